@@ -1,0 +1,68 @@
+#include "common/hash.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+struct hasher {
+	XXH3_state_t state;
+};
+
+uint32_t hash_checksum(struct opa_bytes bytes)
+{
+	return XXH32(bytes.data ?: "", bytes.size, 0);
+}
+
+static struct fingerprint canonical(XXH128_hash_t hash)
+{
+	XXH128_canonical_t digest;
+	XXH128_canonicalFromHash(&digest, hash);
+	struct fingerprint fingerprint;
+	memcpy(fingerprint.bytes, digest.digest, sizeof(fingerprint.bytes));
+	return fingerprint;
+}
+
+struct fingerprint hash_fingerprint(struct opa_bytes bytes)
+{
+	return canonical(XXH3_128bits(bytes.data, bytes.size));
+}
+
+struct opa_error *hasher_create(struct hasher **ret)
+{
+	struct hasher *hasher = aligned_alloc(_Alignof(struct hasher), sizeof(*hasher));
+	if (!hasher)
+		return error_no_memory();
+	memset(hasher, 0, sizeof(*hasher));
+	XXH3_128bits_reset(&hasher->state);
+	*ret = hasher;
+	return NULL;
+}
+
+void hasher_destroy(struct hasher *hasher)
+{
+	free(hasher);
+}
+
+void hasher_add(struct hasher *hasher, struct opa_bytes bytes)
+{
+	XXH3_128bits_update(&hasher->state, bytes.data, bytes.size);
+}
+
+struct fingerprint hasher_result(const struct hasher *hasher)
+{
+	return canonical(XXH3_128bits_digest(&hasher->state));
+}
+
+struct opa_error *hash_file(int fd, const char *name, struct fingerprint *ret)
+{
+	AUTO(hasher_guard) struct hasher *hasher = NULL;
+	TRY(hasher_create(&hasher));
+
+	char piece[64 * 1024];
+	ssize_t size;
+	for (off_t offset = 0; (size = pread(fd, piece, sizeof(piece), offset)) > 0; offset += size)
+		hasher_add(hasher, bytes_at(piece, (size_t)size));
+	if (size < 0)
+		return error_system("cannot read %s", name);
+	*ret = hasher_result(hasher);
+	return NULL;
+}

@@ -1,0 +1,36 @@
+/* Hashes whose values are stored in files, and so are the same on every machine. */
+#ifndef COMMON_HASH_H
+#define COMMON_HASH_H
+
+#include "common/bytes.h"
+#include "common/error.h"
+
+/** XXH32 with seed 0. */
+uint32_t hash_checksum(struct opa_bytes bytes);
+
+/** XXH3-128 with seed 0, most significant byte first. */
+struct fingerprint {
+	char bytes[16];
+};
+
+struct fingerprint hash_fingerprint(struct opa_bytes bytes);
+
+static inline struct opa_bytes fingerprint_bytes(const struct fingerprint *fingerprint)
+{
+	return bytes_at(fingerprint->bytes, sizeof(fingerprint->bytes));
+}
+
+/** Makes the fingerprint of bytes that arrive in pieces. */
+struct hasher;
+
+struct opa_error *hasher_create(struct hasher **ret);
+void hasher_destroy(struct hasher *hasher);
+DEFINE_GUARD(hasher)
+
+void hasher_add(struct hasher *hasher, struct opa_bytes bytes);
+struct fingerprint hasher_result(const struct hasher *hasher);
+
+/** The fingerprint of the whole of a regular file. The file position does not move. */
+struct opa_error *hash_file(int fd, const char *name, struct fingerprint *ret);
+
+#endif

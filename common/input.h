@@ -1,0 +1,55 @@
+/* Reading a file or a pipe from front to back, with as much look-ahead as the caller asks for. */
+#ifndef COMMON_INPUT_H
+#define COMMON_INPUT_H
+
+#include "common/bytes.h"
+#include "common/vector.h"
+
+struct input {
+	int fd;		  ///< Borrowed.
+	const char *name; ///< Borrowed; for messages.
+	uint64_t offset;  ///< Of the next byte, counted from where reading began.
+	char_vector buffer;
+	size_t consumed;
+	bool ended;
+};
+
+static inline struct input input_from(int fd, const char *name)
+{
+	return (struct input){ .fd = fd, .name = name };
+}
+
+void input_deinit(struct input *input);
+
+/**
+ * Shows the next bytes without consuming them: at least @p wanted, unless the input ends first,
+ * and perhaps more. They stay valid until the next peek. Memory follows the bytes that really
+ * arrive, so @p wanted may come from the input.
+ */
+struct opa_error *input_peek(struct input *input, size_t wanted, struct opa_bytes *ret);
+
+/** Consumes bytes that the last peek showed. */
+static inline void input_consume(struct input *input, size_t size)
+{
+	input->consumed += size;
+	input->offset += size;
+}
+
+/**
+ * Takes the next line, without its newline; ret->data is NULL at the end of the input.
+ * A line of more than @p limit bytes is an error.
+ */
+struct opa_error *input_line(struct input *input, size_t limit, struct opa_bytes *ret);
+
+/** Replaces the contents of @p ret with those of a file, which a NUL follows. */
+struct opa_error *read_whole_file(const char *path, char_vector *ret);
+
+/** Like read_whole_file(), but a file that cannot be read counts as empty. For /proc and /sys. */
+struct opa_error *read_optional_file(const char *path, char_vector *ret);
+
+static inline struct opa_bytes bytes_in(const char_vector *vector)
+{
+	return bytes_at(vector->items, vector->count);
+}
+
+#endif

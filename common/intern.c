@@ -1,0 +1,135 @@
+#include "common/intern.h"
+
+#include "common/hash.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/** The hash is kept beside the number, so that probing and growing do not touch the rows. */
+struct intern_slot {
+	uint32_t hash;
+	uint32_t index;
+};
+
+struct pooled_string {
+	struct fingerprint fingerprint;
+	struct opa_bytes bytes;
+};
+
+void intern_deinit(struct intern *table)
+{
+	free(table->rows);
+	free(table->slots);
+	*table = (struct intern){ .row_size = table->row_size, .key_size = table->key_size };
+}
+
+void intern_clear(struct intern *table)
+{
+	if (table->count)
+		memset(table->slots, 0, table->slot_count * sizeof(*table->slots));
+	table->count = 0;
+}
+
+static size_t rows_that_fit(size_t slot_count)
+{
+	return slot_count / 4 * 3;
+}
+
+static struct opa_error *grow_slots(struct intern *table, size_t rows)
+{
+	uint32_t slot_count = table->slot_count ?: 16;
+	while (rows_that_fit(slot_count) < rows)
+		slot_count *= 2;
+	struct intern_slot *slots;
+	TRY(ALLOCATE(slots, slot_count));
+
+	for (uint32_t i = 0; i < table->slot_count; i++) {
+		if (!table->slots[i].index)
+			continue;
+		uint32_t at = table->slots[i].hash & (slot_count - 1);
+		while (slots[at].index)
+			at = (at + 1) & (slot_count - 1);
+		slots[at] = table->slots[i];
+	}
+	free(table->slots);
+	table->slots = slots;
+	table->slot_count = slot_count;
+	return NULL;
+}
+
+struct opa_error *intern_reserve(struct intern *table, size_t count)
+{
+	if (count > INTERN_MAX_ROWS)
+		return error_new(OPA_ERROR_LIMIT, "a table has more than %u rows", INTERN_MAX_ROWS);
+	if (count >= table->capacity) {
+		TRY(vector_grow(&table->rows, &table->capacity, count + 1, table->row_size));
+		memset(table->rows, 0, table->row_size);
+	}
+	return count >= rows_that_fit(table->slot_count) ? grow_slots(table, count + 1) : NULL;
+}
+
+static uint32_t hash_key(const struct intern *table, const void *key)
+{
+	return (uint32_t)XXH3_64bits(key, table->key_size);
+}
+
+/** The slot that holds the key, or the empty one where it belongs. */
+static struct intern_slot *probe(const struct intern *table, const void *key, uint32_t hash)
+{
+	uint32_t mask = table->slot_count - 1;
+	for (uint32_t at = hash & mask;; at = (at + 1) & mask) {
+		struct intern_slot *slot = &table->slots[at];
+		if (!slot->index || (slot->hash == hash && memcmp(intern_row(table, slot->index),
+								  key, table->key_size) == 0))
+			return slot;
+	}
+}
+
+struct opa_error *intern_add(struct intern *table, const void *row, uint32_t *ret)
+{
+	TRY(intern_reserve(table, (size_t)table->count + 1));
+	uint32_t hash = hash_key(table, row);
+	struct intern_slot *slot = probe(table, row, hash);
+	if (!slot->index) {
+		*slot = (struct intern_slot){ .hash = hash, .index = ++table->count };
+		memcpy(intern_row(table, slot->index), row, table->row_size);
+	}
+	*ret = slot->index;
+	return NULL;
+}
+
+uint32_t intern_find(const struct intern *table, const void *key)
+{
+	return table->count ? probe(table, key, hash_key(table, key))->index : 0;
+}
+
+void string_pool_deinit(struct string_pool *pool)
+{
+	intern_deinit(&pool->entries);
+	arena_deinit(&pool->storage);
+}
+
+struct opa_error *string_pool_add(struct string_pool *pool, struct opa_bytes bytes, uint32_t *ret)
+{
+	*ret = 0;
+	if (!bytes.size)
+		return NULL;
+	if (!pool->entries.row_size)
+		pool->entries = INTERN_OF(struct pooled_string, fingerprint);
+
+	// At 128 bits the fingerprint stands in for the bytes, so strings can use fixed-size keys.
+	struct pooled_string entry = { .fingerprint = hash_fingerprint(bytes) };
+	*ret = intern_find(&pool->entries, &entry);
+	if (*ret)
+		return NULL;
+	TRY(arena_copy(&pool->storage, bytes, &entry.bytes));
+	return intern_add(&pool->entries, &entry, ret);
+}
+
+struct opa_bytes string_pool_get(const struct string_pool *pool, uint32_t index)
+{
+	if (!index)
+		return bytes_at(NULL, 0);
+	const struct pooled_string *entry = intern_row(&pool->entries, index);
+	return entry->bytes;
+}

@@ -1,0 +1,75 @@
+/*
+ * Interning: each distinct key is stored once and gets a number, counting from 1 in order of
+ * arrival. This is also the project's hash map, since a row may carry a value after its key.
+ */
+#ifndef COMMON_INTERN_H
+#define COMMON_INTERN_H
+
+#include "common/arena.h"
+#include "common/vector.h"
+
+#include <stddef.h>
+
+#define INTERN_MAX_ROWS (UINT32_C(1) << 30)
+
+/** Rows of one size, whose first key_size bytes are the key. A key must hold no padding. */
+struct intern {
+	char *rows; ///< Row 0 is all zeros, once any room has been reserved.
+	uint32_t count;
+	uint32_t row_size;
+	uint32_t key_size;
+	uint32_t slot_count;
+	size_t capacity;
+	struct intern_slot *slots;
+};
+
+/** An empty table of @p type, whose key ends with the member @p last_key. */
+#define INTERN_OF(type, last_key)                                                                  \
+	((struct intern){ .row_size = sizeof(type),                                                \
+			  .key_size = offsetof(type, last_key) + sizeof(((type *)0)->last_key) })
+
+void intern_deinit(struct intern *table);
+
+/** Removes every row, and keeps the memory. */
+void intern_clear(struct intern *table);
+
+/** Makes room for @p count rows in all. */
+struct opa_error *intern_reserve(struct intern *table, size_t count);
+
+/**
+ * Finds the row with the key of @p row, or else stores a copy of @p row, which must lie outside
+ * the table. A new row raises table->count to its number, and may move the other rows.
+ */
+struct opa_error *intern_add(struct intern *table, const void *row, uint32_t *ret);
+
+/** The number of the row with this key, or 0. */
+uint32_t intern_find(const struct intern *table, const void *key);
+
+static inline void *intern_row(const struct intern *table, uint32_t index)
+{
+	return table->rows + (size_t)index * table->row_size;
+}
+
+/** Like intern_add(), but points @p row_pointer at the stored row until the next addition. */
+#define intern_get(table, row, row_pointer)                                                        \
+	({                                                                                         \
+		uint32_t got_index_;                                                               \
+		struct opa_error *got_ = intern_add(table, row, &got_index_);                      \
+		if (!got_)                                                                         \
+			*(row_pointer) = intern_row(table, got_index_);                            \
+		got_;                                                                              \
+	})
+
+/** Byte strings, which never move. Number 0 is the empty one. A zeroed pool is empty. */
+struct string_pool {
+	struct intern entries;
+	struct arena storage;
+};
+
+void string_pool_deinit(struct string_pool *pool);
+struct opa_error *string_pool_add(struct string_pool *pool, struct opa_bytes bytes, uint32_t *ret);
+
+/** The bytes are followed by a NUL. */
+struct opa_bytes string_pool_get(const struct string_pool *pool, uint32_t index);
+
+#endif

@@ -1,0 +1,191 @@
+#include "common/output.h"
+
+#include "common/path.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+static bool is_standard_stream(const char *path)
+{
+	return strcmp(path, "-") == 0;
+}
+
+// Renaming over what /dev/stdout leads to would take the file away from the shell.
+bool output_is_standard(const char *path)
+{
+	return is_standard_stream(path) || strcmp(path, "/dev/stdout") == 0;
+}
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static struct opa_error *folder_of(const char *path, char **ret)
+{
+	AUTO_FREE char *copy = strdup(path);
+	*ret = copy ? strdup(dirname(copy)) : NULL;
+	return *ret ? NULL : error_no_memory();
+}
+
+static struct opa_error *choose_temporary_name(const struct output *output, char **ret)
+{
+	AUTO_FREE char *folder = NULL;
+	TRY(folder_of(output->path, &folder));
+	unsigned long long salt;
+	if (getentropy(&salt, sizeof(salt)) != 0)
+		return error_system("cannot create %s", output->name);
+	char name[sizeof(".oparchive-") + 2 * sizeof(salt)];
+	snprintf(name, sizeof(name), ".oparchive-%016llx", salt);
+	return path_join(folder, name, ret);
+}
+
+static struct opa_error *open_temporary(struct output *output, mode_t mode, int *ret)
+{
+	// A file with no name vanishes by itself, however the program dies. Naming it needs /proc.
+	AUTO_FREE char *folder = NULL;
+	TRY(folder_of(output->path, &folder));
+	if (access("/proc/self/fd", X_OK) == 0) {
+		*ret = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+		if (*ret >= 0)
+			return NULL;
+	}
+
+	AUTO_FREE char *temporary = NULL;
+	TRY(choose_temporary_name(output, &temporary));
+	*ret = open(temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+	if (*ret < 0)
+		return error_system("cannot create %s", output->name);
+	output->temporary = TAKE(temporary);
+	return NULL;
+}
+
+struct opa_error *output_check_link(const char *path)
+{
+	struct stat link;
+	if (lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && link.st_uid != geteuid() &&
+	    link.st_uid != 0)
+		return error_new(OPA_ERROR_USAGE,
+				 "%s is a link made by another user; name its target instead",
+				 path);
+	return NULL;
+}
+
+static struct opa_error *open_target(struct output *output, const char *path, mode_t mode, int *ret)
+{
+	TRY(output_check_link(path));
+	struct stat target;
+	bool exists = stat(path, &target) == 0;
+	if (output_is_standard(path))
+		*ret = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	else if (exists && !S_ISREG(target.st_mode))
+		*ret = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	else if ((output->path = exists ? realpath(path, NULL) : strdup(path)))
+		return open_temporary(output, exists ? mode & target.st_mode : mode, ret);
+	return *ret < 0 ? error_system("cannot write to %s", output->name) : NULL;
+}
+
+struct opa_error *output_create(const char *path, mode_t mode, struct output **ret)
+{
+	if (!*path)
+		return error_new(OPA_ERROR_USAGE, "the name of the output is empty");
+	AUTO(output_guard) struct output *output = NULL;
+	TRY(ALLOCATE(output, 1));
+	output->name = is_standard_stream(path) ? "standard output" : path;
+
+	AUTO_CLOSE int fd = -1;
+	TRY(open_target(output, path, mode, &fd));
+	output->stream = fdopen(fd, "w");
+	if (!output->stream)
+		return error_system("cannot write to %s", output->name);
+	take_fd(&fd);
+	*ret = TAKE(output);
+	return NULL;
+}
+
+void output_destroy(struct output *output)
+{
+	if (!output)
+		return;
+	if (output->stream)
+		fclose(output->stream);
+	if (output->temporary && !output->published)
+		unlink(output->temporary);
+	free(output->temporary);
+	free(output->path);
+	free(output);
+}
+
+struct opa_error *output_publish(struct output *output)
+{
+	if (!output->path || output->published)
+		return NULL;
+	if (!output->temporary) {
+		// Only rename() replaces a file atomically, so the nameless file needs a name
+		// first.
+		AUTO_FREE char *temporary = NULL;
+		TRY(choose_temporary_name(output, &temporary));
+		char handle[sizeof("/proc/self/fd/") + 11];
+		snprintf(handle, sizeof(handle), "/proc/self/fd/%d", fileno(output->stream));
+		if (linkat(AT_FDCWD, handle, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW) != 0)
+			return error_system("cannot create %s", output->name);
+		output->temporary = TAKE(temporary);
+	}
+	if (rename(output->temporary, output->path) != 0)
+		return error_system("cannot create %s", output->name);
+	output->published = true;
+	return NULL;
+}
+
+struct opa_error *output_finish(struct output *output)
+{
+	if (fflush(output->stream) != 0 || ferror(output->stream))
+		return error_system("cannot write to %s", output->name);
+	// Some file systems report a full disk only on close, which must come before the rename.
+	int copy = dup(fileno(output->stream));
+	if (copy < 0 || close(copy) != 0)
+		return error_system("cannot write to %s", output->name);
+	TRY(output_publish(output));
+	return fclose(TAKE(output->stream)) ? error_system("cannot write to %s", output->name)
+					    : NULL;
+}
+
+static bool stat_regular(const char *path, int standard_fd, struct stat *ret)
+{
+	int status = is_standard_stream(path) ? fstat(standard_fd, ret) : stat(path, ret);
+	return status == 0 && S_ISREG(ret->st_mode);
+}
+
+struct opa_error *output_check_not_input(const char *path, const char *input_path)
+{
+	struct stat target, source;
+	if (stat_regular(path, STDOUT_FILENO, &target) &&
+	    stat_regular(input_path, STDIN_FILENO, &source) && same_file(&target, &source))
+		return error_new(OPA_ERROR_USAGE,
+				 "%s is also an input, and would be lost; choose another output",
+				 path);
+	return NULL;
+}
+
+struct opa_error *output_check_not_terminal(const struct output *output)
+{
+	if (isatty(fileno(output->stream)))
+		return error_new(
+			OPA_ERROR_USAGE,
+			"%s is a terminal, and the data is binary; redirect it or name a file",
+			output->name);
+	return NULL;
+}
+
+struct opa_error *write_fully(int fd, const char *name, struct opa_bytes bytes)
+{
+	while (bytes.size) {
+		ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.data, bytes.size));
+		if (written < 0)
+			return error_system("cannot write to %s", name);
+		bytes = bytes_at(bytes.data + written, bytes.size - (size_t)written);
+	}
+	return NULL;
+}

@@ -1,0 +1,49 @@
+/*
+ * Output that appears whole or not at all. A regular file is written under a temporary name and
+ * renamed; "-", devices and pipes are written directly.
+ */
+#ifndef COMMON_OUTPUT_H
+#define COMMON_OUTPUT_H
+
+#include "common/bytes.h"
+#include "common/error.h"
+
+#include <stdio.h>
+#include <sys/types.h>
+
+struct output {
+	FILE *stream;
+	const char *name; ///< For messages.
+	char *path;	  ///< Where the file will appear, or NULL if it is written directly.
+	char *temporary;  ///< Its name until then, if it needs one.
+	bool published;
+};
+
+/** Whether @p path means standard output. */
+bool output_is_standard(const char *path);
+
+/** @p path is borrowed. A new file gets @p mode less the umask; a replacement gets no more. */
+struct opa_error *output_create(const char *path, mode_t mode, struct output **ret);
+
+/** Discards a file that has not been published. */
+void output_destroy(struct output *output);
+DEFINE_GUARD(output)
+
+/** Gives the file its name now, and leaves it open: for a recording that is read as it grows. */
+struct opa_error *output_publish(struct output *output);
+
+/** Reports any earlier failure of the stream, publishes the file and closes it. */
+struct opa_error *output_finish(struct output *output);
+
+/** Fails if writing to @p path would replace @p input_path. Either may be "-". */
+struct opa_error *output_check_not_input(const char *path, const char *input_path);
+
+/** Fails if @p path is a symbolic link that another user may have planted. */
+struct opa_error *output_check_link(const char *path);
+
+/** Fails if @p output is a terminal, which binary data would garble. */
+struct opa_error *output_check_not_terminal(const struct output *output);
+
+struct opa_error *write_fully(int fd, const char *name, struct opa_bytes bytes);
+
+#endif
