@@ -1,0 +1,227 @@
+#include "format/column.h"
+
+#include "common/vector.h"
+
+#include <sys/param.h>
+
+enum {
+	VARINT_BITS = 7,
+	VARINT_MORE = 0x80,
+	MAX_PLANES = 10,
+	STEP_PROBES = 31,
+};
+
+static uint64_t zigzag(uint64_t value)
+{
+	return value << 1 ^ -(value >> 63);
+}
+
+static uint64_t unzigzag(uint64_t code)
+{
+	return code >> 1 ^ -(code & 1);
+}
+
+static unsigned bit_length(uint64_t value)
+{
+	return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
+}
+
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+	while (b) {
+		uint64_t rest = a % b;
+		a = b;
+		b = rest;
+	}
+	return a;
+}
+
+/** Takes out the least value as the origin, and the common divisor of the rest as the scale. */
+static void factor_out(uint64_t *values, size_t count, Oparchive__Column *column)
+{
+	column->origin = (int64_t)values[0];
+	for (size_t i = 1; i < count; i++)
+		column->origin = MIN(column->origin, (int64_t)values[i]);
+
+	uint64_t scale = 0;
+	for (size_t i = 0; i < count; i++) {
+		values[i] -= (uint64_t)column->origin;
+		if (scale != 1)
+			scale = common_divisor(values[i], scale);
+	}
+	column->scale = scale ?: 1;
+	for (size_t i = 0; scale > 1 && i < count; i++)
+		values[i] /= scale;
+}
+
+static int compare_signed(const void *a, const void *b)
+{
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/** The median of some differences: for times, the sampling period. */
+static uint64_t usual_step(const uint64_t *values, size_t count)
+{
+	int64_t steps[STEP_PROBES];
+	for (size_t i = 0; i < STEP_PROBES; i++) {
+		size_t at = i * (count - 1) / STEP_PROBES;
+		steps[i] = (int64_t)(values[at + 1] - values[at]);
+	}
+	qsort(steps, STEP_PROBES, sizeof(*steps), compare_signed);
+	return (uint64_t)steps[STEP_PROBES / 2];
+}
+
+/** Differences hide repeated values from the compressor, so they must be much shorter to pay. */
+static void take_differences_if_shorter(uint64_t *values, size_t count, Oparchive__Column *column)
+{
+	uint64_t step = usual_step(values, count), plain_bits = 0, difference_bits = 0;
+	for (size_t i = 1; i < count; i++) {
+		plain_bits += bit_length(values[i]);
+		difference_bits += bit_length(zigzag(values[i] - values[i - 1] - step));
+	}
+	if (2 * difference_bits >= plain_bits)
+		return;
+
+	column->has_step = true;
+	column->step = (int64_t)step;
+	column->origin = (int64_t)((uint64_t)column->origin + column->scale * (values[0] - step));
+	for (size_t i = count - 1; i > 0; i--)
+		values[i] = zigzag(values[i] - values[i - 1] - step);
+	values[0] = 0;
+}
+
+static struct opa_error *split_into_planes(struct arena *arena, uint64_t *values, size_t count,
+					   Oparchive__Column *column)
+{
+	uint64_t any = 0;
+	for (size_t i = 0; i < count; i++)
+		any |= values[i];
+	if (!any)
+		return NULL;
+
+	column->planes = arena_allocate(arena, MAX_PLANES * sizeof(*column->planes));
+	if (!column->planes)
+		return error_no_memory();
+	while (count) {
+		uint8_t *plane = arena_allocate(arena, count);
+		if (!plane)
+			return error_no_memory();
+		column->planes[column->n_planes++] = (ProtobufCBinaryData){ count, plane };
+
+		size_t longer = 0;
+		for (size_t i = 0; i < count; i++) {
+			uint64_t rest = values[i] >> VARINT_BITS;
+			plane[i] = (uint8_t)(values[i] % VARINT_MORE | (rest ? VARINT_MORE : 0));
+			values[longer] = rest;
+			longer += rest != 0;
+		}
+		count = longer;
+	}
+	return NULL;
+}
+
+struct opa_error *column_encode(struct arena *arena, uint64_t *values, size_t count,
+				Oparchive__Column **ret)
+{
+	Oparchive__Column *column = arena_allocate(arena, sizeof(*column));
+	if (!column)
+		return error_no_memory();
+	oparchive__column__init(column);
+
+	factor_out(values, count, column);
+	if (count > 1)
+		take_differences_if_shorter(values, count, column);
+	TRY(split_into_planes(arena, values, count, column));
+	column->has_origin = column->origin != 0;
+	column->has_scale = column->scale != 1;
+	*ret = column->has_origin || column->has_step || column->n_planes ? column : NULL;
+	return NULL;
+}
+
+static struct opa_error *join_planes(struct arena *arena, const Oparchive__Column *column,
+				     uint64_t *values, size_t count)
+{
+	uint32_t *unfinished = arena_allocate(arena, count * sizeof(*unfinished));
+	if (!unfinished)
+		return error_no_memory();
+
+	size_t plane = 0;
+	for (; plane < MIN(column->n_planes, (size_t)MAX_PLANES); plane++) {
+		if (column->planes[plane].len != count)
+			break;
+		const uint8_t *bytes = column->planes[plane].data;
+		size_t longer = 0;
+		for (size_t i = 0; i < count; i++) {
+			uint32_t row = plane ? unfinished[i] : (uint32_t)i;
+			values[row] |= (uint64_t)(bytes[i] % VARINT_MORE) << plane * VARINT_BITS;
+			unfinished[longer] = row;
+			longer += bytes[i] / VARINT_MORE;
+		}
+		count = longer;
+	}
+	if (count || plane < column->n_planes)
+		return error_new(OPA_ERROR_CORRUPT, "its planes do not match its rows");
+	return NULL;
+}
+
+struct opa_error *column_decode(struct arena *arena, const Oparchive__Column *column,
+				uint64_t *values, size_t count)
+{
+	memset(values, 0, count * sizeof(*values));
+	if (!column)
+		return NULL;
+	if (column->n_planes)
+		TRY(join_planes(arena, column, values, count));
+
+	uint64_t value = (uint64_t)column->origin, scale = column->scale;
+	if (column->has_step) {
+		for (size_t i = 0; i < count; i++)
+			values[i] = value += scale * ((uint64_t)column->step + unzigzag(values[i]));
+	} else {
+		for (size_t i = 0; i < count; i++)
+			values[i] = value + scale * values[i];
+	}
+	return NULL;
+}
+
+struct opa_error *parents_encode(uint64_t *values, size_t count, uint32_t first)
+{
+	AUTO_FREE u64_vector path = { 0 };
+	uint64_t last_stated = 0;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t parent = values[i];
+		size_t before = path.count;
+		while (path.count && path.items[path.count - 1] != parent)
+			path.count--;
+		if (path.count) {
+			values[i] = 2 * (uint64_t)(before - path.count);
+		} else {
+			values[i] = 2 * zigzag(parent - last_stated) + 1;
+			last_stated = parent;
+			TRY(vector_push(&path, parent));
+		}
+		TRY(vector_push(&path, first + i));
+	}
+	return NULL;
+}
+
+struct opa_error *parents_decode(uint64_t *values, size_t count, uint32_t first)
+{
+	AUTO_FREE u64_vector path = { 0 };
+	uint64_t last_stated = 0;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t amount = values[i] / 2;
+		if (values[i] % 2) {
+			last_stated += unzigzag(amount);
+			path.count = 0;
+			TRY(vector_push(&path, last_stated));
+		} else {
+			path.count -= (size_t)MIN(amount, (uint64_t)path.count);
+		}
+		if (!path.count || path.items[path.count - 1] >= first + i)
+			return error_new(OPA_ERROR_CORRUPT, "a parent does not precede its child");
+		values[i] = path.items[path.count - 1];
+		TRY(vector_push(&path, first + i));
+	}
+	return NULL;
+}

@@ -1,0 +1,22 @@
+/* A column of numbers to and from its message. See "Columns" in spec/format.md. */
+#ifndef FORMAT_COLUMN_H
+#define FORMAT_COLUMN_H
+
+#include "common/arena.h"
+#include "spec/archive.pb-c.h"
+
+/** Builds the message in @p arena, or gives NULL if every value is 0. Overwrites @p values. */
+struct opa_error *column_encode(struct arena *arena, uint64_t *values, size_t count,
+				Oparchive__Column **ret);
+
+/** Fills @p values from a message, which may be NULL. */
+struct opa_error *column_decode(struct arena *arena, const Oparchive__Column *column,
+				uint64_t *values, size_t count);
+
+/** Turns the parents of rows numbered from @p first into small codes, in place. */
+struct opa_error *parents_encode(uint64_t *values, size_t count, uint32_t first);
+
+/** The reverse of parents_encode(). Each parent is checked to come before its child. */
+struct opa_error *parents_decode(uint64_t *values, size_t count, uint32_t first);
+
+#endif

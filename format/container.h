@@ -1,0 +1,70 @@
+/* The framing of a block, and the limits of one. See "Container" in spec/format.md. */
+#ifndef FORMAT_CONTAINER_H
+#define FORMAT_CONTAINER_H
+
+#include "format/schema.h"
+
+/** How every block starts: a skippable frame's magic and length, then the sync marker. */
+#define BLOCK_MARKER "\x5b\x2a\x4d\x18\x20\x00\x00\x00OPA\x1a"
+
+enum {
+	BLOCK_MARKER_SIZE = sizeof(BLOCK_MARKER) - 1,
+	BLOCK_PREFIX_SIZE = 40,
+	BLOCK_MAX_INFLATED = 32 << 20,
+	BLOCK_MAX_STORED = 33 << 20,
+	BLOCK_MAX_ROWS = 1 << 16,
+	BLOCK_MUST_UNDERSTAND = 1,
+};
+
+enum block_kind {
+	BLOCK_HEADER = 1,
+	BLOCK_DEFINITIONS,
+	BLOCK_ATTACHMENTS,
+	BLOCK_MEASUREMENTS,
+	BLOCK_END,
+};
+
+/** The skippable frame that comes before each block's compressed frame. */
+struct block_prefix {
+	uint16_t version;
+	uint8_t kind;
+	uint8_t flags;
+	uint32_t stored_size;
+	uint32_t inflated_size;
+	uint64_t segment;
+	uint32_t sequence;
+};
+
+/** What an end block states, so that a reader can tell what is missing. */
+struct sample_totals {
+	uint64_t rows;
+	uint64_t count;
+	uint64_t weight;
+};
+
+static inline void sample_totals_add(struct sample_totals *totals, const struct opa_sample *sample)
+{
+	totals->rows++;
+	totals->count += (uint64_t)sample->count;
+	totals->weight += (uint64_t)sample->weight;
+}
+
+static inline enum block_kind block_kind_of(enum opa_table table)
+{
+	return table_is_summed(table)	  ? BLOCK_MEASUREMENTS
+	       : table == OPA_ATTACHMENTS ? BLOCK_ATTACHMENTS
+					  : BLOCK_DEFINITIONS;
+}
+
+void block_prefix_encode(const struct block_prefix *prefix, char ret[BLOCK_PREFIX_SIZE]);
+
+/** Whether @p bytes start with a whole prefix whose checksum is right. */
+bool block_prefix_decode(struct opa_bytes bytes, struct block_prefix *ret);
+
+/** The offset of the first sound prefix at or after @p from, or bytes.size if there is none. */
+size_t block_prefix_find(struct opa_bytes bytes, size_t from, struct block_prefix *ret);
+
+/** Whether @p bytes start with the marker, or with as much of it as they have room for. */
+bool block_marker_starts(struct opa_bytes bytes);
+
+#endif

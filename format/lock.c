@@ -1,0 +1,71 @@
+/* One writer to a file, and appending to one. */
+#include "format/lock.h"
+
+#include "format/scanner.h"
+
+#include <sys/file.h>
+#include <sys/stat.h>
+
+enum {
+	LOCK_ATTEMPTS = 20,
+	LOCK_PAUSE_MICROSECONDS = 5000,
+};
+
+static bool is_regular(int fd)
+{
+	struct stat status;
+	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool file_has_writer(int fd)
+{
+	if (!is_regular(fd))
+		return false;
+	if (flock(fd, LOCK_SH | LOCK_NB) != 0)
+		return errno == EWOULDBLOCK;
+	flock(fd, LOCK_UN);
+	return false;
+}
+
+struct opa_error *opa_lock(int fd, const char *name)
+{
+	if (!is_regular(fd))
+		return NULL;
+	// A reader holds the lock for an instant to look for writers, so one refusal proves
+	// nothing.
+	for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
+		// A file system without locks is no reason to refuse a recording.
+		if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+			return NULL;
+		usleep(LOCK_PAUSE_MICROSECONDS);
+	}
+	return error_new(OPA_ERROR_USAGE,
+			 "%s is being written by another program; wait, or choose another file",
+			 name);
+}
+
+struct opa_error *opa_prepare_append(int fd, const char *name, uint64_t *ret)
+{
+	if (!is_regular(fd) || lseek(fd, 0, SEEK_SET) < 0)
+		return error_new(OPA_ERROR_USAGE, "cannot append to %s: it is not a regular file",
+				 name);
+	TRY(opa_lock(fd, name));
+
+	AUTO(input_deinit) struct input input = input_from(fd, name);
+	struct opa_bytes start;
+	TRY(input_peek(&input, BLOCK_MARKER_SIZE, &start));
+	if (start.size && !block_marker_starts(start))
+		return error_new(OPA_ERROR_UNSUPPORTED,
+				 "cannot append to %s: it is not a profile archive", name);
+
+	AUTO(scanner_deinit) struct scanner scanner = { .input = &input };
+	for (bool found = true; found;)
+		TRY(scanner_next(&scanner, &found));
+
+	// Other damage is left where it is: readers step over it, and its owner may yet mend it.
+	off_t end = (off_t)(input.offset - scanner.torn_size);
+	if ((scanner.torn_size && ftruncate(fd, end) != 0) || lseek(fd, end, SEEK_SET) < 0)
+		return error_system("cannot append to %s", name);
+	*ret = scanner.torn_size;
+	return NULL;
+}

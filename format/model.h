@@ -1,0 +1,46 @@
+/* The public library, with the conveniences that this project's own code adds to it. */
+#ifndef FORMAT_MODEL_H
+#define FORMAT_MODEL_H
+
+#include "common/bytes.h"
+#include "common/error.h"
+#include "format/oparchive.h"
+
+#define NANOSECONDS_PER_SECOND INT64_C(1000000000)
+
+/** Of a new archive, which shows command lines and kernel addresses. */
+#define ARCHIVE_MODE 0600
+
+DEFINE_GUARD(opa_profile)
+DEFINE_GUARD(opa_lookup)
+DEFINE_GUARD(opa_writer)
+DEFINE_GUARD(opa_reader)
+
+/** Stores a C string. NULL gives the empty text. */
+static inline struct opa_error *profile_add_string(struct opa_profile *profile, const char *string,
+						   opa_text *ret)
+{
+	return opa_text_add(profile, bytes_of(string), ret);
+}
+
+/** Whether there is anything to report on. */
+static inline bool profile_has_measurements(const struct opa_profile *profile)
+{
+	return opa_count(profile, OPA_SAMPLES) || opa_count(profile, OPA_ARCS) ||
+	       opa_count(profile, OPA_BINS);
+}
+
+/** Removes every row of a table of measurements. Nothing refers to those. */
+void profile_clear(struct opa_profile *profile, enum opa_table table);
+
+/** The total of one kind of loss, over every run and event. */
+struct opa_error *profile_count_losses(const struct opa_profile *profile, enum opa_loss_kind kind,
+				       int64_t *ret);
+
+/** Where a source of samples delivers them, once it has added the rows that they refer to. */
+struct sample_sink {
+	struct opa_error *(*take)(void *context, const struct opa_sample *sample);
+	void *context;
+};
+
+#endif

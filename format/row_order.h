@@ -1,0 +1,25 @@
+/*
+ * The order in which rows are written. Sorted rows compress far better, and an order that
+ * follows from content alone makes the same data give the same bytes.
+ */
+#ifndef FORMAT_ROW_ORDER_H
+#define FORMAT_ROW_ORDER_H
+
+#include "common/vector.h"
+#include "format/table_codec.h"
+
+/** For each table, the number in the file of each row written so far, by its number in memory. */
+struct file_numbers {
+	u32_vector of[OPA_TABLE_COUNT];
+};
+
+void file_numbers_deinit(struct file_numbers *numbers);
+
+/**
+ * Numbers the rows of @p table that have none yet, and gives them in that order, with their
+ * references as in the file. Earlier tables must have been done. The caller frees ret->rows.
+ */
+struct opa_error *order_new_rows(const struct opa_profile *profile, enum opa_table table,
+				 struct file_numbers *numbers, struct row_slice *ret);
+
+#endif

@@ -1,0 +1,39 @@
+/* Finding, checking and inflating the blocks of a file, and stepping over damage between them. */
+#ifndef FORMAT_SCANNER_H
+#define FORMAT_SCANNER_H
+
+#include "common/input.h"
+#include "format/container.h"
+
+#include <zstd.h>
+
+struct scanner {
+	struct input *input;
+	bool skip_attachments;
+	struct opa_condition condition;
+
+	// The block found last.
+	struct block_prefix prefix;
+	uint64_t offset;
+	struct opa_bytes content; ///< Inflated, unless the block was to be skipped.
+
+	/** Bytes at the end of the input that began as a block and did not complete one. */
+	uint64_t torn_size;
+
+	ZSTD_DCtx *inflater;
+	char_vector inflated;
+	char first_fault[256];
+};
+
+void scanner_deinit(struct scanner *scanner);
+
+/**
+ * Moves to the next whole block, if there is one. Damage on the way is counted as a fault, except
+ * a torn block at the very end, which the caller judges: its writer may still be running.
+ */
+struct opa_error *scanner_next(struct scanner *scanner, bool *found);
+
+/** Counts a fault, and keeps the description of the first. */
+void scanner_fault(struct scanner *scanner, const char *format, ...) PRINTF_LIKE(2);
+
+#endif

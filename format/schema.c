@@ -1,0 +1,203 @@
+#include "format/schema.h"
+
+#include <stddef.h>
+
+// clang-format off
+
+// Each of these describes a member of the structure that ROW names at that point.
+#define MEMBER(name, type, target) \
+	{ #name, offsetof(ROW, name), sizeof(((ROW *)0)->name), type, target }
+#define NUMBER(name) MEMBER(name, COLUMN_NUMBER, 0)
+#define TEXT(name) MEMBER(name, COLUMN_TEXT, 0)
+#define REFERENCE(name, table) MEMBER(name, COLUMN_REFERENCE, table)
+#define PARENT(table) MEMBER(parent, COLUMN_PARENT, table)
+
+#define ROW struct opa_label
+static const struct column labels[] = {
+	PARENT(OPA_LABELS), TEXT(key), TEXT(text), NUMBER(is_number), NUMBER(number), TEXT(unit),
+};
+#undef ROW
+
+#define ROW struct opa_run
+static const struct column runs[] = {
+	TEXT(id), NUMBER(start_time), NUMBER(start_clock), NUMBER(time_resolution), TEXT(host),
+	TEXT(kernel), TEXT(architecture), NUMBER(word_bits), NUMBER(byte_order), TEXT(cpu_vendor),
+	TEXT(cpu_model), TEXT(cpu_type), TEXT(core_types), NUMBER(cpu_hz), NUMBER(cpu_count),
+	TEXT(command), TEXT(sampler), NUMBER(stack_method), NUMBER(separate),
+	REFERENCE(labels, OPA_LABELS), TEXT(comment),
+};
+#undef ROW
+
+#define ROW struct opa_event
+static const struct column events[] = {
+	NUMBER(position), TEXT(name), NUMBER(mask), TEXT(scope), NUMBER(excluded), NUMBER(period),
+	NUMBER(frequency), NUMBER(code), TEXT(description), TEXT(mask_description),
+	TEXT(count_name), TEXT(count_unit), TEXT(weight_name), TEXT(weight_unit),
+};
+#undef ROW
+
+#define ROW struct opa_image
+static const struct column images[] = {
+	NUMBER(kind), NUMBER(identity_kind), TEXT(identity), NUMBER(space), TEXT(anchor),
+	TEXT(path), NUMBER(machine), NUMBER(word_bits), NUMBER(byte_order), NUMBER(mtime),
+};
+#undef ROW
+
+#define ROW struct opa_load
+static const struct column loads[] = {
+	REFERENCE(image, OPA_IMAGES), NUMBER(offset), NUMBER(executable), NUMBER(address),
+	NUMBER(size),
+};
+#undef ROW
+
+#define ROW struct opa_process
+static const struct column processes[] = {
+	REFERENCE(run, OPA_RUNS), NUMBER(start_time), NUMBER(has_id), NUMBER(id),
+	NUMBER(parent_id), REFERENCE(application, OPA_IMAGES), TEXT(name),
+};
+#undef ROW
+
+#define ROW struct opa_thread
+static const struct column threads[] = {
+	REFERENCE(process, OPA_PROCESSES), NUMBER(start_time), NUMBER(has_id), NUMBER(id),
+	TEXT(name),
+};
+#undef ROW
+
+#define ROW struct opa_exit
+static const struct column exits[] = {
+	REFERENCE(thread, OPA_THREADS), NUMBER(time), NUMBER(by_exec),
+};
+#undef ROW
+
+#define ROW struct opa_mapping
+static const struct column mappings[] = {
+	REFERENCE(run, OPA_RUNS), REFERENCE(process, OPA_PROCESSES), NUMBER(start), NUMBER(time),
+	REFERENCE(image, OPA_IMAGES), NUMBER(offset), NUMBER(size), NUMBER(copied),
+};
+#undef ROW
+
+#define ROW struct opa_function
+static const struct column functions[] = {
+	TEXT(file), NUMBER(start_line), TEXT(name), TEXT(linkage_name),
+};
+#undef ROW
+
+#define ROW struct opa_frame
+static const struct column frames[] = {
+	PARENT(OPA_FRAMES), REFERENCE(function, OPA_FUNCTIONS), TEXT(file), NUMBER(line),
+	NUMBER(column),
+};
+#undef ROW
+
+#define ROW struct opa_symbol
+static const struct column symbols[] = {
+	REFERENCE(image, OPA_IMAGES), NUMBER(start), NUMBER(source), TEXT(name), NUMBER(size),
+};
+#undef ROW
+
+#define ROW struct opa_line
+static const struct column lines[] = {
+	REFERENCE(image, OPA_IMAGES), NUMBER(start), NUMBER(size), REFERENCE(frame, OPA_FRAMES),
+};
+#undef ROW
+
+#define ROW struct opa_location
+static const struct column locations[] = {
+	REFERENCE(image, OPA_IMAGES), NUMBER(address), NUMBER(role), REFERENCE(frame, OPA_FRAMES),
+};
+#undef ROW
+
+#define ROW struct opa_stack
+static const struct column stacks[] = {
+	PARENT(OPA_STACKS), REFERENCE(location, OPA_LOCATIONS), NUMBER(cut),
+};
+#undef ROW
+
+#define ROW struct opa_histogram
+static const struct column histograms[] = {
+	REFERENCE(run, OPA_RUNS), REFERENCE(event, OPA_EVENTS), REFERENCE(image, OPA_IMAGES),
+	NUMBER(start), NUMBER(size), NUMBER(bin_count),
+};
+#undef ROW
+
+#define ROW struct opa_attachment
+static const struct column attachments[] = {
+	NUMBER(kind), REFERENCE(image, OPA_IMAGES), TEXT(path), NUMBER(start), NUMBER(total_size),
+	NUMBER(mtime), NUMBER(offset), TEXT(data),
+};
+#undef ROW
+
+#define ROW struct opa_part
+static const struct column parts[] = {
+	REFERENCE(run, OPA_RUNS), NUMBER(number), NUMBER(copies), NUMBER(duration),
+};
+#undef ROW
+
+#define ROW struct opa_loss
+static const struct column losses[] = {
+	REFERENCE(run, OPA_RUNS), REFERENCE(event, OPA_EVENTS), NUMBER(kind), NUMBER(count),
+};
+#undef ROW
+
+#define ROW struct opa_arc
+static const struct column arcs[] = {
+	REFERENCE(run, OPA_RUNS), REFERENCE(event, OPA_EVENTS), NUMBER(kind),
+	REFERENCE(thread, OPA_THREADS), NUMBER(cpu_plus_1), REFERENCE(caller, OPA_LOCATIONS),
+	REFERENCE(callee, OPA_LOCATIONS), NUMBER(count),
+};
+#undef ROW
+
+#define ROW struct opa_bin
+static const struct column bins[] = {
+	REFERENCE(histogram, OPA_HISTOGRAMS), NUMBER(bin), NUMBER(count),
+};
+#undef ROW
+
+#define ROW struct opa_sample
+static const struct column samples[] = {
+	REFERENCE(run, OPA_RUNS), REFERENCE(event, OPA_EVENTS), REFERENCE(thread, OPA_THREADS),
+	NUMBER(time), REFERENCE(labels, OPA_LABELS), REFERENCE(stack, OPA_STACKS),
+	NUMBER(cpu_plus_1), NUMBER(count), NUMBER(weight),
+};
+#undef ROW
+
+#define TABLE(columns, type, last_key) \
+	{ #columns, columns, ARRAY_SIZE(columns), sizeof(type), \
+	  offsetof(type, last_key) + sizeof(((type *)0)->last_key) }
+
+static const struct table_schema tables[OPA_TABLE_COUNT] = {
+	[OPA_LABELS] = TABLE(labels, struct opa_label, is_number),
+	[OPA_RUNS] = TABLE(runs, struct opa_run, id),
+	[OPA_EVENTS] = TABLE(events, struct opa_event, weight_unit),
+	[OPA_IMAGES] = TABLE(images, struct opa_image, anchor),
+	[OPA_LOADS] = TABLE(loads, struct opa_load, executable),
+	[OPA_PROCESSES] = TABLE(processes, struct opa_process, parent_id),
+	[OPA_THREADS] = TABLE(threads, struct opa_thread, id),
+	[OPA_EXITS] = TABLE(exits, struct opa_exit, by_exec),
+	[OPA_MAPPINGS] = TABLE(mappings, struct opa_mapping, copied),
+	[OPA_FUNCTIONS] = TABLE(functions, struct opa_function, start_line),
+	[OPA_FRAMES] = TABLE(frames, struct opa_frame, column),
+	[OPA_SYMBOLS] = TABLE(symbols, struct opa_symbol, image),
+	[OPA_LINES] = TABLE(lines, struct opa_line, frame),
+	[OPA_LOCATIONS] = TABLE(locations, struct opa_location, frame),
+	[OPA_STACKS] = TABLE(stacks, struct opa_stack, cut),
+	[OPA_HISTOGRAMS] = TABLE(histograms, struct opa_histogram, bin_count),
+	[OPA_ATTACHMENTS] = TABLE(attachments, struct opa_attachment, data),
+	[OPA_PARTS] = TABLE(parts, struct opa_part, number),
+	[OPA_LOSSES] = TABLE(losses, struct opa_loss, kind),
+	[OPA_ARCS] = TABLE(arcs, struct opa_arc, callee),
+	[OPA_BINS] = TABLE(bins, struct opa_bin, bin),
+	[OPA_SAMPLES] = TABLE(samples, struct opa_sample, cpu_plus_1),
+};
+// clang-format on
+
+const struct table_schema *schema_of(enum opa_table table)
+{
+	return &tables[table];
+}
+
+const char *opa_table_name(enum opa_table table)
+{
+	return tables[table].name;
+}

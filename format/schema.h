@@ -1,0 +1,89 @@
+/*
+ * The columns of every table. Checking, ordering, copying, encoding and decoding rows are all
+ * driven from here, so a new column is a member, a row in schema.c and a field in archive.proto.
+ */
+#ifndef FORMAT_SCHEMA_H
+#define FORMAT_SCHEMA_H
+
+#include "format/model.h"
+
+enum column_type {
+	COLUMN_NUMBER,
+	COLUMN_TEXT,
+	COLUMN_REFERENCE,
+	COLUMN_PARENT, ///< A reference to an earlier row of the same table. Always the first
+		       ///< column.
+};
+
+struct column {
+	const char *name;
+	uint16_t offset;
+	uint8_t width;	///< 4 or 8 bytes.
+	uint8_t type;	///< enum column_type
+	uint8_t target; ///< enum opa_table, for a reference or parent.
+};
+
+struct table_schema {
+	const char *name;
+	const struct column *columns; ///< In the order by which rows are sorted; the key first.
+	size_t column_count;
+	uint32_t row_size;
+	uint32_t key_size;
+};
+
+/** Room for a row of any table. */
+union any_row {
+	struct opa_run largest;
+	char bytes[sizeof(struct opa_run)];
+};
+
+const struct table_schema *schema_of(enum opa_table table);
+
+static inline bool table_is_summed(enum opa_table table)
+{
+	return table >= OPA_PARTS;
+}
+
+static inline bool table_is_tree(const struct table_schema *schema)
+{
+	return schema->columns[0].type == COLUMN_PARENT;
+}
+
+static inline bool column_is_key(const struct table_schema *schema, const struct column *column)
+{
+	return column->offset < schema->key_size;
+}
+
+static inline bool column_refers(const struct column *column)
+{
+	return column->type == COLUMN_REFERENCE || column->type == COLUMN_PARENT;
+}
+
+static inline uint64_t column_get(const struct column *column, const void *row)
+{
+	const void *member = (const char *)row + column->offset;
+	return column->width == 8 ? *(const uint64_t *)member : *(const uint32_t *)member;
+}
+
+static inline void column_set(const struct column *column, void *row, uint64_t value)
+{
+	void *member = (char *)row + column->offset;
+	if (column->width == 8)
+		*(uint64_t *)member = value;
+	else
+		*(uint32_t *)member = (uint32_t)value;
+}
+
+/** Orders two values of a column: texts bytewise, anything else as unsigned numbers. */
+static inline int column_compare(const struct opa_profile *profile, const struct column *column,
+				 uint64_t a, uint64_t b)
+{
+	if (a == b)
+		return 0;
+	if (column->type != COLUMN_TEXT)
+		return a < b ? -1 : 1;
+	return bytes_compare(opa_text_get(profile, (opa_text)a),
+			     opa_text_get(profile, (opa_text)b));
+}
+
+#endif

@@ -1,0 +1,157 @@
+/* Dividing a profile's new rows among blocks. */
+#include "format/block_writer.h"
+#include "format/protobuf.h"
+#include "format/row_order.h"
+
+enum {
+	DEFAULT_LEVEL = 9,
+	/** A slice ends here, which leaves a block room for one more row of the longest texts. */
+	SLICE_MAX_SIZE = 8 << 20,
+	/** Slices share a block, and its framing, while they add up to no more than this. */
+	SHARED_BLOCK_SIZE = 64 << 10,
+	/** The most that a value takes besides any text: a varint, or a tag and a length. */
+	VALUE_MAX_SIZE = 10,
+};
+
+static const uint8_t schema_descriptor[] = {
+#include "spec/archive.descriptor.inc"
+};
+
+struct opa_writer {
+	struct opa_profile *profile;
+	struct block_writer blocks;
+	struct file_numbers numbers;
+	struct sample_totals totals;
+	bool closed; ///< Finished, or broken by a failure.
+
+	// The block that is being filled.
+	Oparchive__Block block;
+	struct arena arena;
+	enum block_kind kind;
+	size_t size_bound;
+};
+
+struct opa_error *opa_writer_create(int fd, const char *name, struct opa_profile *profile,
+				    const struct opa_writer_options *options,
+				    struct opa_writer **ret)
+{
+	AUTO(opa_writer_guard) struct opa_writer *writer = NULL;
+	TRY(ALLOCATE(writer, 1));
+	writer->profile = profile;
+	oparchive__block__init(&writer->block);
+	TRY(block_writer_init(&writer->blocks, fd, name, options->segment_id,
+			      options->level ?: DEFAULT_LEVEL));
+
+	Oparchive__Header header = OPARCHIVE__HEADER__INIT;
+	header.has_format_version = header.has_writer = header.has_schema = true;
+	header.format_version = OPA_FORMAT_VERSION;
+	header.writer = protobuf_from_bytes(bytes_of(options->program));
+	header.schema = protobuf_from_bytes(bytes_at(schema_descriptor, sizeof(schema_descriptor)));
+	Oparchive__Block block = OPARCHIVE__BLOCK__INIT;
+	block.header = &header;
+	TRY(block_write(&writer->blocks, BLOCK_HEADER, &block));
+	*ret = TAKE(writer);
+	return NULL;
+}
+
+void opa_writer_destroy(struct opa_writer *writer)
+{
+	if (!writer)
+		return;
+	block_writer_deinit(&writer->blocks);
+	file_numbers_deinit(&writer->numbers);
+	arena_deinit(&writer->arena);
+	free(writer);
+}
+
+uint64_t opa_writer_size(const struct opa_writer *writer)
+{
+	return writer->blocks.size;
+}
+
+static struct opa_error *end_block(struct opa_writer *writer)
+{
+	if (!writer->size_bound)
+		return NULL;
+	TRY(block_write(&writer->blocks, writer->kind, &writer->block));
+	oparchive__block__init(&writer->block);
+	arena_deinit(&writer->arena);
+	writer->size_bound = 0;
+	return NULL;
+}
+
+/** Shortens @p slice to what one block can hold, and returns a bound on its encoded size. */
+static size_t fit_slice(const struct opa_profile *profile, struct row_slice *slice)
+{
+	const struct table_schema *schema = schema_of(slice->table);
+	size_t size = 0;
+	uint32_t count = 0;
+	for (; count < slice->count && count < BLOCK_MAX_ROWS && size < SLICE_MAX_SIZE; count++) {
+		const char *row = slice->rows + (size_t)count * schema->row_size;
+		size += schema->column_count * VALUE_MAX_SIZE;
+		for (size_t c = 0; c < schema->column_count; c++) {
+			const struct column *column = &schema->columns[c];
+			if (column->type == COLUMN_TEXT)
+				size += opa_text_get(profile, (opa_text)column_get(column, row))
+						.size;
+		}
+	}
+	slice->count = count;
+	return size;
+}
+
+static struct opa_error *write_table(struct opa_writer *writer, enum opa_table table)
+{
+	struct row_slice rest;
+	TRY(order_new_rows(writer->profile, table, &writer->numbers, &rest));
+	AUTO_FREE char *rows = rest.rows;
+
+	while (rest.count) {
+		struct row_slice slice = rest;
+		size_t size = fit_slice(writer->profile, &slice);
+		if (writer->kind != block_kind_of(table) ||
+		    writer->size_bound + size > SHARED_BLOCK_SIZE)
+			TRY(end_block(writer));
+		TRY(table_encode(&writer->arena, writer->profile, &slice, &writer->block));
+		writer->kind = block_kind_of(table);
+		writer->size_bound += size;
+
+		rest.first += rest.first ? slice.count : 0;
+		rest.count -= slice.count;
+		rest.rows += (size_t)slice.count * schema_of(table)->row_size;
+	}
+	return NULL;
+}
+
+struct opa_error *opa_writer_flush(struct opa_writer *writer)
+{
+	if (writer->closed)
+		return error_new(OPA_ERROR_USAGE, "%s: the segment is finished or has failed",
+				 writer->blocks.name);
+	writer->closed = true;
+	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++)
+		TRY(write_table(writer, table));
+	TRY(end_block(writer));
+	writer->closed = false;
+
+	for (opa_index i = 1; i <= opa_count(writer->profile, OPA_SAMPLES); i++)
+		sample_totals_add(&writer->totals, &opa_samples(writer->profile)[i]);
+	for (enum opa_table table = OPA_PARTS; table < OPA_TABLE_COUNT; table++)
+		profile_clear(writer->profile, table);
+	return NULL;
+}
+
+struct opa_error *opa_writer_finish(struct opa_writer *writer)
+{
+	TRY(opa_writer_flush(writer));
+	writer->closed = true;
+
+	Oparchive__End end = OPARCHIVE__END__INIT;
+	end.has_sample_rows = end.has_sample_count = end.has_sample_weight = true;
+	end.sample_rows = writer->totals.rows;
+	end.sample_count = writer->totals.count;
+	end.sample_weight = writer->totals.weight;
+	Oparchive__Block block = OPARCHIVE__BLOCK__INIT;
+	block.end = &end;
+	return block_write(&writer->blocks, BLOCK_END, &block);
+}
