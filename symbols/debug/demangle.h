@@ -1,0 +1,15 @@
+#ifndef SYMBOLS_DEBUG_DEMANGLE_H
+#define SYMBOLS_DEBUG_DEMANGLE_H
+
+#include "common/arena.h"
+
+enum demangle_mode {
+	DEMANGLE_NORMAL,
+	DEMANGLE_NONE,
+};
+
+/** Demangles a C++ or Rust name. Any other name is given back as it is, not copied. */
+struct opa_error *demangle(struct arena *arena, struct opa_bytes name, enum demangle_mode mode,
+			   struct opa_bytes *ret);
+
+#endif

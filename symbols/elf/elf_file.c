@@ -1,0 +1,182 @@
+#include "symbols/elf/elf_file.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+
+enum {
+	MAX_NOTES_SIZE = 1 << 20
+};
+
+struct opa_bytes elf_notes_build_id(struct cursor notes, unsigned alignment)
+{
+	size_t size = notes.left;
+	while (notes.left) {
+		uint32_t name_size = cursor_u32(&notes), value_size = cursor_u32(&notes);
+		uint32_t type = cursor_u32(&notes);
+		struct opa_bytes name = cursor_bytes(&notes, name_size);
+		cursor_skip(&notes, (notes.left - size) % alignment);
+		struct opa_bytes value = cursor_bytes(&notes, value_size);
+		if (type == NT_GNU_BUILD_ID && bytes_equal(name, bytes_at("GNU", sizeof("GNU"))))
+			return value;
+		cursor_skip(&notes, (notes.left - size) % alignment);
+	}
+	return bytes_at(NULL, 0);
+}
+
+static void look_for_build_id(struct elf_file *file, uint64_t offset, uint64_t size,
+			      uint64_t alignment)
+{
+	if (file->build_id.size || size > MAX_NOTES_SIZE)
+		return;
+	Elf_Data *data = elf_getdata_rawchunk(file->elf, (int64_t)offset, (size_t)size, ELF_T_BYTE);
+	if (data)
+		file->build_id = elf_notes_build_id(cursor_over(bytes_at(data->d_buf, data->d_size),
+								elf_file_is_big_endian(file)),
+						    alignment == 8 ? 8 : 4);
+}
+
+static struct opa_error *read_layout(struct elf_file *file)
+{
+	// Sections come first: in a separate debug file, the segments' offsets mean nothing.
+	for (struct elf_section section = { 0 }; elf_next_section(file, &section);)
+		if (section.header.sh_type == SHT_NOTE)
+			look_for_build_id(file, section.header.sh_offset, section.header.sh_size,
+					  section.header.sh_addralign);
+
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_type == PT_NOTE)
+			look_for_build_id(file, segment.p_offset, segment.p_filesz,
+					  segment.p_align);
+		if (segment.p_type != PT_LOAD || !segment.p_filesz)
+			continue;
+		struct opa_load load = {
+			.offset = segment.p_offset,
+			.executable = (segment.p_flags & PF_X) != 0,
+			.address = segment.p_vaddr,
+			.size = segment.p_filesz,
+		};
+		TRY(vector_push(&file->loads, load));
+	}
+	return NULL;
+}
+
+/** Hands @p file over to @p ret if libelf has recognised it. */
+static struct opa_error *accept_if_elf(struct elf_file **file, struct elf_file **ret)
+{
+	if (!(*file)->elf || !gelf_getehdr((*file)->elf, &(*file)->header))
+		return NULL;
+	TRY(read_layout(*file));
+	*ret = TAKE(*file);
+	return NULL;
+}
+
+struct opa_error *elf_file_open(const char *path, struct elf_file **ret)
+{
+	*ret = NULL;
+	AUTO(elf_file_guard) struct elf_file *file = NULL;
+	TRY(ALLOCATE(file, 1));
+	file->fd = -1;
+
+	// Merely opening a device can have effects, and the path may change between the two calls.
+	if (stat(path, &file->status) != 0 || !S_ISREG(file->status.st_mode))
+		return NULL;
+	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (file->fd < 0 || fstat(file->fd, &file->status) != 0 || !S_ISREG(file->status.st_mode))
+		return NULL;
+
+	// A mapped file that is truncated raises SIGBUS; one that is read does not.
+	elf_version(EV_CURRENT);
+	file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+	return accept_if_elf(&file, ret);
+}
+
+struct opa_error *elf_file_from_memory(struct opa_bytes image, struct elf_file **ret)
+{
+	*ret = NULL;
+	AUTO(elf_file_guard) struct elf_file *file = NULL;
+	TRY(ALLOCATE(file, 1));
+	file->fd = -1;
+	TRY(ALLOCATE(file->memory, image.size));
+	memcpy(file->memory, image.data, image.size);
+	file->status.st_size = (off_t)image.size;
+
+	elf_version(EV_CURRENT);
+	file->elf = elf_memory(file->memory, image.size);
+	return accept_if_elf(&file, ret);
+}
+
+void elf_file_destroy(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	close_guard(&file->fd);
+	free(file->loads.items);
+	free(file->memory);
+	free(file);
+}
+
+bool elf_file_changed(const struct elf_file *file)
+{
+	struct stat now;
+	return file->fd >= 0 &&
+	       (fstat(file->fd, &now) != 0 || now.st_size != file->status.st_size ||
+		now.st_mtim.tv_sec != file->status.st_mtim.tv_sec ||
+		now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec);
+}
+
+struct opa_error *elf_file_release_sections(struct elf_file *file)
+{
+	if (file->fd < 0)
+		return NULL;
+	elf_end(file->elf);
+	file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+	file->build_id = bytes_at(NULL, 0);
+	file->loads.count = 0;
+	return read_layout(file);
+}
+
+bool elf_next_section(const struct elf_file *file, struct elf_section *section)
+{
+	size_t names = 0;
+	elf_getshdrstrndx(file->elf, &names);
+	while ((section->handle = elf_nextscn(file->elf, section->handle))) {
+		if (gelf_getshdr(section->handle, &section->header)) {
+			section->name = elf_strptr(file->elf, names, section->header.sh_name) ?: "";
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_find_section(const struct elf_file *file, const char *name, struct elf_section *ret)
+{
+	for (*ret = (struct elf_section){ 0 }; elf_next_section(file, ret);)
+		if (strcmp(ret->name, name) == 0)
+			return true;
+	return false;
+}
+
+struct cursor elf_section_at(const struct elf_file *file, const struct elf_section *section,
+			     uint64_t address)
+{
+	Elf_Data *data = elf_rawdata(section->handle, NULL);
+	struct cursor cursor = cursor_over(data && data->d_buf ? bytes_at(data->d_buf, data->d_size)
+							       : bytes_at(NULL, 0),
+					   elf_file_is_big_endian(file));
+	cursor_skip(&cursor, address - section->header.sh_addr);
+	return cursor;
+}
+
+const struct opa_load *load_holding_offset(const load_vector *loads, uint64_t offset)
+{
+	const struct opa_load *found = NULL;
+	for (size_t i = 0; i < loads->count; i++) {
+		const struct opa_load *load = &loads->items[i];
+		if (offset - load->offset < load->size &&
+		    (!found || load->executable > found->executable))
+			found = load;
+	}
+	return found;
+}

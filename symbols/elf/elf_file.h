@@ -1,0 +1,71 @@
+/* An ELF file of any ABI, opened with libelf: its identity and its layout. */
+#ifndef SYMBOLS_ELF_ELF_FILE_H
+#define SYMBOLS_ELF_ELF_FILE_H
+
+#include "common/cursor.h"
+#include "common/vector.h"
+#include "format/model.h"
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+typedef VECTOR(struct opa_load) load_vector;
+
+struct elf_file {
+	Elf *elf;
+	GElf_Ehdr header;
+	struct opa_bytes build_id; ///< At its true length; empty if there is none.
+	load_vector loads;	   ///< Their image is 0.
+	int fd;			   ///< -1 for an image in memory.
+	struct stat status;	   ///< When it was opened.
+	char *memory;
+};
+
+/** Gives NULL if @p path is not a readable, regular ELF file. Never opens a FIFO or a device. */
+struct opa_error *elf_file_open(const char *path, struct elf_file **ret);
+
+/** Copies @p image. Gives NULL if it is not ELF. */
+struct opa_error *elf_file_from_memory(struct opa_bytes image, struct elf_file **ret);
+
+void elf_file_destroy(struct elf_file *file);
+DEFINE_GUARD(elf_file)
+
+/** Whether the file has been written to since it was opened, so that nothing read can be trusted.
+ */
+bool elf_file_changed(const struct elf_file *file);
+
+/** Frees the sections that libelf has read. Whatever pointed into the file is then invalid. */
+struct opa_error *elf_file_release_sections(struct elf_file *file);
+
+static inline unsigned elf_file_word_bits(const struct elf_file *file)
+{
+	return file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 64 : 32;
+}
+
+static inline bool elf_file_is_big_endian(const struct elf_file *file)
+{
+	return file->header.e_ident[EI_DATA] == ELFDATA2MSB;
+}
+
+struct elf_section {
+	Elf_Scn *handle; ///< NULL before the first section.
+	GElf_Shdr header;
+	const char *name;
+};
+
+/** Moves a zeroed @p section through those that can be read. Returns false after the last. */
+bool elf_next_section(const struct elf_file *file, struct elf_section *section);
+
+bool elf_find_section(const struct elf_file *file, const char *name, struct elf_section *ret);
+
+/** A section's bytes as they are in the file, from @p address on; none if it lies outside. */
+struct cursor elf_section_at(const struct elf_file *file, const struct elf_section *section,
+			     uint64_t address);
+
+/** The build-id among some notes whose fields are padded to @p alignment, or no bytes. */
+struct opa_bytes elf_notes_build_id(struct cursor notes, unsigned alignment);
+
+/** The load segment that holds a file offset, preferring an executable one; or NULL. */
+const struct opa_load *load_holding_offset(const load_vector *loads, uint64_t offset);
+
+#endif

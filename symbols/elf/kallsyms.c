@@ -1,0 +1,151 @@
+#include "symbols/elf/kallsyms.h"
+
+#include "common/cursor.h"
+#include "common/input.h"
+#include "common/intern.h"
+
+#include <fcntl.h>
+
+enum {
+	MAX_LINE_SIZE = 64 * 1024,
+	/** How far an owner's last function may reach, since nothing says where it ends. */
+	LAST_FUNCTION_SIZE = 4096,
+};
+
+struct kallsyms {
+	struct string_pool owners;
+	VECTOR(struct symbol_table) tables; ///< By owner.
+};
+
+struct entry {
+	uint64_t address;
+	char type;
+	struct opa_bytes name;
+	struct opa_bytes owner;
+};
+
+/** Takes the next sound line. At the end, ret->name is empty. */
+static struct opa_error *next_entry(struct input *input, struct entry *ret)
+{
+	for (;;) {
+		struct opa_bytes line;
+		TRY(input_line(input, MAX_LINE_SIZE, &line));
+		*ret = (struct entry){ 0 };
+		if (!line.data)
+			return NULL;
+		// A copy taken over a serial console has carriage returns.
+		line.size -= bytes_end_with(line, "\r");
+
+		struct cursor fields = cursor_over(line, false);
+		bool has_address = parse_number(cursor_field(&fields), 16, &ret->address);
+		struct opa_bytes type = cursor_field(&fields);
+		ret->name = cursor_field(&fields);
+		cursor_until(&fields, '[');
+		ret->owner = cursor_until(&fields, ']');
+		if (has_address && type.size == 1 && ret->name.size) {
+			ret->type = type.data[0];
+			return NULL;
+		}
+	}
+}
+
+static struct opa_error *add_function(struct kallsyms *kallsyms, const struct entry *entry,
+				      uint32_t owner)
+{
+	if (owner >= kallsyms->tables.count)
+		TRY(vector_resize(&kallsyms->tables, owner + 1));
+
+	// Names such as _stext and __sched_text_start share an address with a real function.
+	bool is_bound =
+		bytes_start_with(entry->name, "_") &&
+		(bytes_end_with(entry->name, "text") || bytes_end_with(entry->name, "_start") ||
+		 bytes_end_with(entry->name, "_end"));
+	struct symbol symbol = {
+		.start = entry->address,
+		.source = OPA_SOURCE_KALLSYMS,
+		.rank = symbol_rank(entry->name, entry->type == 't' || is_bound,
+				    entry->type == 'W' || entry->type == 'w' || is_bound),
+		.open_ended = true,
+	};
+	return symbol_table_add(&kallsyms->tables.items[owner], symbol, entry->name);
+}
+
+/** Ends each function at the next symbol, be that data or another owner's. */
+static struct opa_error *finish_table(struct symbol_table *table, const range_vector *gaps)
+{
+	for (size_t i = 0; i < table->symbols.count; i++) {
+		struct symbol *symbol = &table->symbols.items[i];
+		const struct range *gap = ranges_find(gaps, 0, symbol->start);
+		if (!gap)
+			continue;
+		const struct range *next = gap + 1;
+		bool same_owner = next < gaps->items + gaps->count && next->value == gap->value;
+		symbol->size = same_owner || gap->size < LAST_FUNCTION_SIZE ? gap->size
+									    : LAST_FUNCTION_SIZE;
+	}
+	return symbol_table_finish(table);
+}
+
+struct opa_error *kallsyms_read(const char *path, struct kallsyms **ret)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_system("cannot open %s", path);
+	AUTO(input_deinit) struct input input = input_from(fd, path);
+	AUTO(kallsyms_guard) struct kallsyms *kallsyms = NULL;
+	TRY(ALLOCATE(kallsyms, 1));
+
+	AUTO_FREE range_vector gaps = { 0 };
+	for (;;) {
+		struct entry entry;
+		TRY(next_entry(&input, &entry));
+		if (!entry.name.size)
+			break;
+		if (!entry.address || entry.type == 'A' || entry.type == 'a' ||
+		    entry.name.data[0] == '$')
+			continue;
+		struct range gap = { .start = entry.address, .size = UINT64_MAX };
+		TRY(string_pool_add(&kallsyms->owners, entry.owner, &gap.value));
+		TRY(vector_push(&gaps, gap));
+		if (strchr("TtWw", entry.type))
+			TRY(add_function(kallsyms, &entry, gap.value));
+	}
+	TRY(ranges_flatten(&gaps));
+	for (size_t i = 0; i < kallsyms->tables.count; i++)
+		TRY(finish_table(&kallsyms->tables.items[i], &gaps));
+	*ret = TAKE(kallsyms);
+	return NULL;
+}
+
+void kallsyms_destroy(struct kallsyms *kallsyms)
+{
+	if (!kallsyms)
+		return;
+	for (size_t i = 0; i < kallsyms->tables.count; i++)
+		symbol_table_deinit(&kallsyms->tables.items[i]);
+	free(kallsyms->tables.items);
+	string_pool_deinit(&kallsyms->owners);
+	free(kallsyms);
+}
+
+const struct symbol_table *kallsyms_of(const struct kallsyms *kallsyms, struct opa_bytes module)
+{
+	for (uint32_t owner = 0; owner < kallsyms->tables.count; owner++)
+		if (bytes_equal(string_pool_get(&kallsyms->owners, owner), module))
+			return &kallsyms->tables.items[owner];
+	return NULL;
+}
+
+struct opa_error *kallsyms_read_address(const char *path, struct opa_bytes name, uint64_t *ret)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_system("cannot open %s", path);
+	AUTO(input_deinit) struct input input = input_from(fd, path);
+	struct entry entry;
+	do
+		TRY(next_entry(&input, &entry));
+	while (entry.name.size && (entry.owner.size || !bytes_equal(entry.name, name)));
+	*ret = entry.address;
+	return NULL;
+}
