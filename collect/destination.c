@@ -1,0 +1,112 @@
+#include "collect/destination.h"
+
+#include "common/path.h"
+#include "format/model.h"
+#include "format/session.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+static struct opa_error *use_session(struct destination *destination, const char *folder)
+{
+	if (mkdir(folder, ACCESSPERMS) != 0 && errno != EEXIST)
+		return error_system("cannot create the folder %s", folder);
+	TRY(path_join(folder, SESSION_CURRENT, &destination->current));
+	return path_join(folder, SESSION_PREVIOUS, &destination->previous);
+}
+
+static struct opa_error *open_to_append(struct destination *destination, const char *path,
+					struct notices *notices)
+{
+	destination->name = path;
+	TRY(output_check_link(path));
+	destination->fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY);
+	if (destination->fd < 0)
+		return error_system("cannot append to %s", path);
+	uint64_t cut;
+	TRY(opa_prepare_append(destination->fd, path, &cut));
+	destination->appended_at = lseek(destination->fd, 0, SEEK_CUR);
+	return cut ? notices_warn(notices,
+				  "%s ended in a torn block of %" PRIu64 " bytes, now removed",
+				  path, cut)
+		   : NULL;
+}
+
+static struct opa_error *check_no_writer(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	return fd < 0 ? NULL : opa_lock(fd, path);
+}
+
+static struct opa_error *open_afresh(struct destination *destination, const char *path)
+{
+	TRY(output_create(path, ARCHIVE_MODE, &destination->output));
+	TRY(output_check_not_terminal(destination->output));
+	if (destination->output->path)
+		TRY(check_no_writer(path));
+	destination->name = destination->output->name;
+	destination->fd = fileno(destination->output->stream);
+	return opa_lock(destination->fd, destination->name);
+}
+
+struct opa_error *destination_create(const struct destination_options *options,
+				     struct notices *notices, struct destination **ret)
+{
+	AUTO(destination_guard) struct destination *destination = NULL;
+	TRY(ALLOCATE(destination, 1));
+	destination->fd = -1;
+	destination->appended_at = -1;
+	if (!options->path)
+		TRY(use_session(destination, options->session_dir ?: SESSION_DIR));
+
+	const char *path = options->path ?: destination->current;
+	if (options->append && output_is_standard(path))
+		return error_new(OPA_ERROR_USAGE,
+				 "--append needs a file; with '-o -', use the shell's >> instead");
+	if (options->append && access(path, F_OK) == 0)
+		TRY(open_to_append(destination, path, notices));
+	else
+		TRY(open_afresh(destination, path));
+	*ret = TAKE(destination);
+	return NULL;
+}
+
+void destination_destroy(struct destination *destination)
+{
+	if (!destination)
+		return;
+	// Should this fail, readers find an unfinished segment with nothing in it.
+	if (destination->appended_at >= 0)
+		(void)!ftruncate(destination->fd, destination->appended_at);
+	if (destination->output)
+		output_destroy(destination->output);
+	else
+		close_guard(&destination->fd);
+	free(destination->current);
+	free(destination->previous);
+	free(destination);
+}
+
+struct opa_error *destination_publish(struct destination *destination)
+{
+	destination->appended_at = -1;
+	if (!destination->output)
+		return NULL;
+	if (destination->output->path)
+		TRY(check_no_writer(destination->output->path));
+	if (destination->previous && rename(destination->current, destination->previous) != 0 &&
+	    errno != ENOENT)
+		return error_system("cannot keep %s as %s", destination->current,
+				    destination->previous);
+	return output_publish(destination->output);
+}
+
+struct opa_error *destination_close(struct destination *destination)
+{
+	if (destination->output)
+		return output_finish(destination->output);
+	return close(take_fd(&destination->fd))
+		       ? error_system("cannot write to %s", destination->name)
+		       : NULL;
+}

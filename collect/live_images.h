@@ -1,0 +1,20 @@
+/* Finding the very file that a running process has mapped, and never another at the same path. */
+#ifndef COLLECT_LIVE_IMAGES_H
+#define COLLECT_LIVE_IMAGES_H
+
+#include "collect/track/image_finder.h"
+#include "common/intern.h"
+
+struct live_images {
+	struct image_set *images;
+	struct intern files; ///< Those without a build-id, so that each is fingerprinted once.
+	image_id vdso[2];    ///< Of processes with 64-bit and with 32-bit addresses.
+};
+
+void live_images_init(struct live_images *live, struct image_set *images);
+void live_images_deinit(struct live_images *live);
+
+/** The finder borrows @p live. */
+struct image_finder live_images_finder(struct live_images *live);
+
+#endif

@@ -1,0 +1,104 @@
+#include "collect/machine.h"
+
+#include "common/arena.h"
+#include "common/cursor.h"
+#include "common/input.h"
+
+#include <ctype.h>
+#include <glob.h>
+#include <sys/utsname.h>
+
+static struct opa_bytes trim(struct opa_bytes text)
+{
+	while (text.size && isspace((unsigned char)text.data[text.size - 1]))
+		text.size--;
+	while (text.size && isspace((unsigned char)text.data[0]))
+		text = bytes_at(text.data + 1, text.size - 1);
+	return text;
+}
+
+/** The first value under the first of @p keys that occurs. Each architecture has its own. */
+static struct opa_bytes find_value(struct opa_bytes cpuinfo, const char *const *keys)
+{
+	for (; *keys; keys++) {
+		for (struct cursor lines = cursor_over(cpuinfo, false); lines.left;) {
+			struct cursor line = cursor_over(cursor_until(&lines, '\n'), false);
+			if (bytes_are(trim(cursor_until(&line, ':')), *keys))
+				return trim(cursor_rest(&line));
+		}
+	}
+	return bytes_at(NULL, 0);
+}
+
+#define VALUE(cpuinfo, ...) find_value(cpuinfo, (const char *const[]){ __VA_ARGS__, NULL })
+
+struct opa_error *machine_parse_cpuinfo(struct opa_profile *profile, struct opa_bytes cpuinfo,
+					struct opa_run *run)
+{
+	struct opa_bytes vendor = VALUE(cpuinfo, "vendor_id", "CPU implementer", "mvendorid");
+	struct opa_bytes model =
+		VALUE(cpuinfo, "model name", "Processor", "cpu model", "cpu", "uarch");
+	struct opa_bytes family = VALUE(cpuinfo, "cpu family", "CPU architecture");
+	struct opa_bytes part = VALUE(cpuinfo, "CPU part", "marchid", "model", "machine");
+
+	AUTO(arena_deinit) struct arena arena = { 0 };
+	struct opa_bytes type = model, speed;
+	if (vendor.size && part.size)
+		TRY(arena_format(&arena, &type, "%.*s-%.*s%s%.*s", BYTES_FORMAT(vendor),
+				 BYTES_FORMAT(family), family.size ? "-" : "", BYTES_FORMAT(part)));
+	TRY(arena_copy(&arena, VALUE(cpuinfo, "cpu MHz", "cpu MHz static", "clock"), &speed));
+	double kilohertz = strtod(speed.data, NULL) * 1000;
+	run->cpu_hz = kilohertz > 0 && kilohertz < 1e9 ? (uint64_t)(kilohertz + 0.5) * 1000 : 0;
+
+	TRY(opa_text_add(profile, vendor, &run->cpu_vendor));
+	TRY(opa_text_add(profile, model.size ? model : type, &run->cpu_model));
+	return opa_text_add(profile, type, &run->cpu_type);
+}
+
+/** Where cores differ, each type has a PMU of its own, which lists its CPUs. */
+static struct opa_error *add_core_types(struct opa_profile *profile, opa_text *ret)
+{
+	static const char folder[] = "/sys/bus/event_source/devices/";
+	AUTO(globfree) glob_t found = { 0 };
+	if (glob("/sys/bus/event_source/devices/*/cpus", 0, NULL, &found) != 0 ||
+	    found.gl_pathc < 2)
+		return NULL;
+
+	AUTO(arena_deinit) struct arena arena = { 0 };
+	AUTO_FREE char_vector cpus = { 0 };
+	struct opa_bytes list = bytes_of("");
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		struct cursor path =
+			cursor_over(bytes_of(found.gl_pathv[i] + strlen(folder)), false);
+		struct opa_bytes name = cursor_until(&path, '/');
+		TRY(read_optional_file(found.gl_pathv[i], &cpus));
+		TRY(arena_format(&arena, &list, "%s%s%.*s=%.*s", list.data, i ? " " : "",
+				 BYTES_FORMAT(name), BYTES_FORMAT(trim(bytes_in(&cpus)))));
+	}
+	return opa_text_add(profile, list, ret);
+}
+
+struct opa_error *machine_describe(struct opa_profile *profile, struct opa_run *run)
+{
+	struct utsname names;
+	if (uname(&names) != 0)
+		return error_system("cannot get the name of this machine");
+	TRY(profile_add_string(profile, names.nodename, &run->host));
+	TRY(profile_add_string(profile, names.release, &run->kernel));
+	TRY(profile_add_string(profile, names.machine, &run->architecture));
+	// The kernel's words, which may be wider than this program's.
+	run->word_bits = sizeof(long) == 8 || strstr(names.machine, "64") ? 64 : 32;
+	run->byte_order = HOST_IS_BIG_ENDIAN ? OPA_BIG_ENDIAN : OPA_LITTLE_ENDIAN;
+	run->cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+
+	AUTO_FREE char_vector text = { 0 };
+	TRY(read_optional_file("/proc/cpuinfo", &text));
+	TRY(machine_parse_cpuinfo(profile, bytes_in(&text), run));
+
+	// cpuinfo has the speed of the moment, if any; the top speed says more about the CPU.
+	uint64_t kilohertz;
+	TRY(read_optional_file("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq", &text));
+	if (parse_number(trim(bytes_in(&text)), 10, &kilohertz))
+		run->cpu_hz = kilohertz * 1000;
+	return add_core_types(profile, &run->core_types);
+}

@@ -1,0 +1,32 @@
+/*
+ * The kernel's ring buffers, and a thread that does nothing but empty them. Loading symbols or
+ * waiting for a disk then delays records instead of losing them.
+ */
+#ifndef COLLECT_SOURCE_RINGS_H
+#define COLLECT_SOURCE_RINGS_H
+
+#include "common/vector.h"
+
+/** With its control page, this is what an unprivileged user may lock for each CPU. */
+#define RING_SIZE (512 * 1024)
+
+struct rings;
+
+/** Maps a ring for each of the borrowed perf events @p fds, smaller if memory cannot be locked. */
+struct opa_error *rings_create(const int *fds, size_t count, struct rings **ret);
+void rings_destroy(struct rings *rings);
+DEFINE_GUARD(rings)
+
+/** Starts the thread, which inherits the caller's signal mask. */
+struct opa_error *rings_start(struct rings *rings);
+
+/** Ends the thread, after it has emptied the rings once more. */
+void rings_stop(struct rings *rings);
+
+/** Readable when there is something to take. */
+int rings_ready_fd(const struct rings *rings);
+
+/** Replaces @p records by those read since the last call, with a mark after each round. */
+struct opa_error *rings_take(struct rings *rings, char_vector *records);
+
+#endif

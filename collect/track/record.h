@@ -1,0 +1,108 @@
+/* The records that a kernel sampler produces, and the one decoder of their perf_event form. */
+#ifndef COLLECT_TRACK_RECORD_H
+#define COLLECT_TRACK_RECORD_H
+
+#include "common/cursor.h"
+#include "format/model.h"
+
+enum {
+	RECORD_HEADER_SIZE = 8,
+	/** perf.data's mark that every CPU's buffer has been read once. See order.h. */
+	RECORD_TYPE_FINISHED_ROUND = 68,
+};
+
+enum record_kind {
+	RECORD_IGNORED,
+	RECORD_SAMPLE,
+	RECORD_MAP,
+	RECORD_NAME,
+	RECORD_FORK,
+	RECORD_EXIT,
+	RECORD_LOSS,
+};
+
+enum code_mode {
+	MODE_UNKNOWN, ///< Also hypervisors and guests, whose mappings are not recorded.
+	MODE_KERNEL,
+	MODE_USER,
+};
+
+struct sample_record {
+	uint64_t address;
+	uint64_t period; ///< 0 if it is not known.
+	/** 64-bit addresses from the leaf outwards, among PERF_CONTEXT_ markers. */
+	struct cursor chain;
+	bool has_user_stack; ///< A copy of the stack was taken, to be unwound.
+};
+
+struct map_record {
+	uint64_t start;
+	uint64_t size;
+	uint64_t offset;
+	uint64_t inode; ///< 0 if it is not known.
+	struct opa_bytes build_id;
+	struct opa_bytes path; ///< Without the kernel's " (deleted)".
+	bool deleted;
+};
+
+/** Bytes are borrowed from what was decoded. */
+struct record {
+	enum record_kind kind;
+	enum code_mode mode;
+	uint64_t time; ///< 0 if it is not known.
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t cpu_plus_1;
+	union {
+		struct sample_record sample;
+		struct map_record map;
+		struct {
+			struct opa_bytes text;
+			bool by_exec;
+		} name;
+		struct {
+			uint32_t pid;
+			uint32_t tid;
+			bool existed; ///< Made up for a process that was running already.
+		} parent;
+		struct {
+			enum opa_loss_kind kind;
+			uint64_t count;
+		} loss;
+	};
+};
+
+/** The parts of an event's perf_event_attr that shape its records. */
+struct record_layout {
+	uint64_t sample_type;
+	uint64_t read_format;
+	uint64_t branch_sample_type;
+	uint64_t sample_regs_user;
+	uint64_t fixed_period; ///< 0 in frequency mode.
+	bool sample_id_all;
+	bool big_endian;
+};
+
+struct record_header {
+	uint32_t type;
+	uint16_t misc;
+	uint16_t size; ///< Of the whole record.
+};
+
+static inline struct record_header record_read_header(struct cursor *cursor)
+{
+	struct record_header header;
+	header.type = cursor_u32(cursor);
+	header.misc = cursor_u16(cursor);
+	header.size = cursor_u16(cursor);
+	return header;
+}
+
+/** The id of the event that wrote a whole record, or 0. Any of a recording's layouts will do. */
+uint64_t record_event_id(const struct record_layout *layout, struct opa_bytes bytes);
+
+/** Decodes a whole record. Fails, as corrupt, if it is too short for its fields. */
+struct opa_error *record_decode(const struct record_layout *layout, struct opa_bytes bytes,
+				struct record *ret);
+
+#endif

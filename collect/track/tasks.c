@@ -1,0 +1,99 @@
+#include "collect/track/tasks.h"
+
+/** The kernel reports this for a task that is too far into its exit to have an id. */
+#define NO_ID UINT32_MAX
+
+void tasks_init(struct tasks *tasks, struct opa_profile *profile, opa_index run,
+		struct image_set *images)
+{
+	*tasks = (struct tasks){
+		.profile = profile,
+		.run = run,
+		.images = images,
+		.processes = INTERN_OF(struct process, pid),
+		.threads = INTERN_OF(struct thread, tid),
+	};
+	tasks_space_changed(tasks, &tasks->kernel);
+}
+
+void tasks_deinit(struct tasks *tasks)
+{
+	for (uint32_t i = 1; i <= tasks->processes.count; i++) {
+		struct process *process = intern_row(&tasks->processes, i);
+		free(process->space.items);
+		free(process->waiting.items);
+	}
+	free(tasks->kernel.space.items);
+	intern_deinit(&tasks->processes);
+	intern_deinit(&tasks->threads);
+	string_pool_deinit(&tasks->names);
+}
+
+struct opa_error *tasks_process(struct tasks *tasks, uint32_t pid, struct process **ret)
+{
+	TRY(intern_get(&tasks->processes, &(struct process){ .pid = pid }, ret));
+	if (!(*ret)->space_version)
+		tasks_space_changed(tasks, *ret);
+	return NULL;
+}
+
+struct opa_error *tasks_thread(struct tasks *tasks, const struct process *process, uint32_t tid,
+			       struct thread **ret)
+{
+	struct thread fresh = { .tid = tid, .pid = process->pid, .name = process->name };
+	TRY(intern_get(&tasks->threads, &fresh, ret));
+	if ((*ret)->pid != process->pid)
+		**ret = fresh;
+	return NULL;
+}
+
+static struct opa_error *add_name(struct tasks *tasks, uint32_t name, opa_text *ret)
+{
+	return opa_text_add(tasks->profile, string_pool_get(&tasks->names, name), ret);
+}
+
+struct opa_error *tasks_process_row(struct tasks *tasks, struct process *process, opa_index *ret)
+{
+	if (!process->row) {
+		struct opa_process row = {
+			.start_time = process->start_time,
+			.run = tasks->run,
+			.has_id = process->pid != NO_ID,
+			.id = process->pid != NO_ID ? process->pid : 0,
+			.parent_id = process->parent_pid,
+		};
+		TRY(image_set_row(tasks->images, process->application, &row.application));
+		TRY(add_name(tasks, process->name, &row.name));
+		TRY(opa_add_process(tasks->profile, &row, &process->row));
+	}
+	*ret = process->row;
+	return NULL;
+}
+
+struct opa_error *tasks_thread_row(struct tasks *tasks, struct process *process, uint32_t tid,
+				   opa_index *ret)
+{
+	struct thread *thread;
+	TRY(tasks_thread(tasks, process, tid, &thread));
+	if (!thread->row || !process->row || thread->process_row != process->row) {
+		struct opa_thread row = {
+			.start_time = thread->start_time,
+			.has_id = tid != NO_ID,
+			.id = tid != NO_ID ? tid : 0,
+		};
+		TRY(tasks_process_row(tasks, process, &row.process));
+		TRY(add_name(tasks, thread->name, &row.name));
+		TRY(opa_add_thread(tasks->profile, &row, &thread->row));
+		thread->process_row = row.process;
+	}
+	*ret = thread->row;
+	return NULL;
+}
+
+void tasks_forget_rows(struct tasks *tasks, struct process *process)
+{
+	process->row = 0;
+	for (size_t i = 0; i < process->space.count; i++)
+		process->space.items[i].row = 0;
+	tasks_space_changed(tasks, process);
+}

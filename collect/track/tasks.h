@@ -1,0 +1,70 @@
+/* The processes and threads of a recording as they are now, and their rows in the profile. */
+#ifndef COLLECT_TRACK_TASKS_H
+#define COLLECT_TRACK_TASKS_H
+
+#include "collect/track/address_space.h"
+#include "common/intern.h"
+
+struct process {
+	uint32_t pid;
+	uint32_t parent_pid;
+	uint32_t name; ///< In tasks.names, like the names of threads and the labels of regions.
+	image_id application;
+	uint64_t start_time;
+	address_space space;
+	uint64_t space_version; ///< Unique to these regions of this process.
+	opa_index row;
+
+	/** An exec has begun, and the program is not mapped yet. Its samples wait until it is. */
+	bool in_exec;
+	VECTOR(struct opa_sample) waiting;
+};
+
+struct thread {
+	uint32_t tid;
+	uint32_t pid;
+	uint32_t name;
+	bool exited;
+	uint64_t start_time;
+	opa_index row;
+	opa_index process_row; ///< What the row was made under.
+};
+
+struct tasks {
+	struct opa_profile *profile;
+	opa_index run;
+	struct image_set *images;
+
+	struct intern processes;
+	struct intern threads;
+	struct string_pool names;
+	struct process kernel; ///< Only its address space is used.
+	uint64_t last_version;
+};
+
+void tasks_init(struct tasks *tasks, struct opa_profile *profile, opa_index run,
+		struct image_set *images);
+void tasks_deinit(struct tasks *tasks);
+
+/** Finds a process, or adds an empty one, which may move the others. */
+struct opa_error *tasks_process(struct tasks *tasks, uint32_t pid, struct process **ret);
+
+/** Finds a thread of @p process, or adds one under the process's name. */
+struct opa_error *tasks_thread(struct tasks *tasks, const struct process *process, uint32_t tid,
+			       struct thread **ret);
+
+/** Call after any change to a process's regions. */
+static inline void tasks_space_changed(struct tasks *tasks, struct process *process)
+{
+	process->space_version = ++tasks->last_version;
+}
+
+/** Rows are added only when they are asked for, so tasks without samples cost no space. */
+struct opa_error *tasks_process_row(struct tasks *tasks, struct process *process, opa_index *ret);
+struct opa_error *tasks_thread_row(struct tasks *tasks, struct process *process, uint32_t tid,
+				   opa_index *ret);
+
+/** Makes the process, and its threads and mappings, get new rows when next asked. */
+void tasks_forget_rows(struct tasks *tasks, struct process *process);
+
+#endif

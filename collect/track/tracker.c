@@ -1,0 +1,285 @@
+#include "collect/track/tracker.h"
+
+#include "collect/track/stacks.h"
+
+#include <sys/param.h>
+
+/** An exec takes a few samples at most. More means that the program's mapping was lost. */
+enum {
+	MAX_WAITING_SAMPLES = 1024
+};
+
+struct tracker {
+	struct tracker_options options;
+	uint64_t time_resolution;
+	struct tasks tasks;
+	struct stack_builder stacks;
+};
+
+struct opa_error *tracker_create(const struct tracker_options *options, struct tracker **ret)
+{
+	struct tracker *tracker;
+	TRY(ALLOCATE(tracker, 1));
+	tracker->options = *options;
+	tracker->time_resolution = opa_runs(options->profile)[options->run].time_resolution;
+	tasks_init(&tracker->tasks, options->profile, options->run, options->images);
+	tracker->stacks = (struct stack_builder){
+		.tasks = &tracker->tasks,
+		.finder = &tracker->options.finder,
+		.max_depth = options->max_depth,
+	};
+	*ret = tracker;
+	return NULL;
+}
+
+void tracker_destroy(struct tracker *tracker)
+{
+	if (!tracker)
+		return;
+	stack_builder_deinit(&tracker->stacks);
+	tasks_deinit(&tracker->tasks);
+	free(tracker);
+}
+
+static uint64_t stored_time(const struct tracker *tracker, const struct record *record)
+{
+	uint64_t resolution = tracker->time_resolution;
+	return resolution ? record->time - record->time % resolution : 0;
+}
+
+static struct opa_error *deliver(struct tracker *tracker, struct process *process, uint32_t tid,
+				 struct opa_sample *sample)
+{
+	TRY(tasks_thread_row(&tracker->tasks, process, tid, &sample->thread));
+	return tracker->options.sink.take(tracker->options.sink.context, sample);
+}
+
+static struct opa_error *end_exec(struct tracker *tracker, struct process *process)
+{
+	process->in_exec = false;
+	// An exec leaves one thread, whose id is the process's.
+	for (size_t i = 0; i < process->waiting.count; i++)
+		TRY(deliver(tracker, process, process->pid, &process->waiting.items[i]));
+	process->waiting.count = 0;
+	return NULL;
+}
+
+static struct opa_error *on_sample(struct tracker *tracker, const struct record *record,
+				   opa_index event)
+{
+	struct process *process;
+	TRY(tasks_process(&tracker->tasks, record->pid, &process));
+	if (record->mode == MODE_USER || process->waiting.count >= MAX_WAITING_SAMPLES)
+		TRY(end_exec(tracker, process));
+	if (record->sample.period > INT64_MAX)
+		return error_new(OPA_ERROR_CORRUPT, "a sample's period does not fit in 63 bits");
+
+	struct opa_sample sample = {
+		.time = stored_time(tracker, record),
+		.run = tracker->tasks.run,
+		.event = event,
+		.cpu_plus_1 = record->cpu_plus_1,
+		.count = 1,
+		.weight = (int64_t)record->sample.period,
+	};
+	TRY(stack_builder_add(&tracker->stacks, process, record, &sample.stack));
+	return process->in_exec ? vector_push(&process->waiting, sample)
+				: deliver(tracker, process, record->tid, &sample);
+}
+
+static bool is_anonymous(const struct map_record *map)
+{
+	static const char *const prefixes[] = {
+		"//", "[", "/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:", "/dev/ashmem",
+	};
+	if (map->build_id.size || bytes_are(map->path, "[vdso]"))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (bytes_start_with(map->path, prefixes[i]))
+			return true;
+	return !map->path.size;
+}
+
+static struct opa_error *on_map(struct tracker *tracker, const struct record *record)
+{
+	struct tasks *tasks = &tracker->tasks;
+	const struct map_record *map = &record->map;
+	struct process *owner = &tasks->kernel;
+	if (record->mode == MODE_USER)
+		TRY(tasks_process(tasks, record->pid, &owner));
+	else if (record->mode != MODE_KERNEL)
+		return NULL;
+
+	struct region region = {
+		.start = map->start,
+		.end = map->start + MIN(map->size, UINT64_MAX - map->start),
+		.offset = map->offset,
+		.time = stored_time(tracker, record),
+	};
+	if (record->mode == MODE_USER && is_anonymous(map)) {
+		region.kind = REGION_ANONYMOUS;
+		region.offset = region.start;
+		bool unlabelled = !map->path.size || bytes_are(map->path, "//anon");
+		TRY(string_pool_add(&tasks->names, unlabelled ? bytes_of("anon") : map->path,
+				    &region.label));
+	} else {
+		const struct image_finder *finder = &tracker->options.finder;
+		TRY(finder->identify(finder->context, record, &region));
+	}
+	TRY(address_space_map(&owner->space, &region));
+	tasks_space_changed(tasks, owner);
+
+	// An exec maps the program first, and then its loader.
+	if (record->mode == MODE_USER && !owner->application && region.image &&
+	    !bytes_are(map->path, "[vdso]")) {
+		owner->application = region.image;
+		tasks_forget_rows(tasks, owner);
+		TRY(end_exec(tracker, owner));
+	}
+	return NULL;
+}
+
+static struct opa_error *end_thread(struct tracker *tracker, struct thread *thread,
+				    const struct record *record)
+{
+	bool is_news = thread->row && !thread->exited;
+	thread->exited = true;
+	struct opa_exit exit = {
+		.time = stored_time(tracker, record),
+		.thread = thread->row,
+		.by_exec = record->kind == RECORD_NAME,
+	};
+	return is_news && exit.time ? opa_add_exit(tracker->tasks.profile, &exit, NULL) : NULL;
+}
+
+static void restart_thread(const struct tracker *tracker, struct thread *thread, uint32_t name,
+			   const struct record *record)
+{
+	*thread = (struct thread){
+		.tid = record->tid,
+		.pid = record->pid,
+		.name = name,
+		.start_time = stored_time(tracker, record),
+	};
+}
+
+static struct opa_error *on_name(struct tracker *tracker, const struct record *record)
+{
+	struct tasks *tasks = &tracker->tasks;
+	struct process *process;
+	struct thread *thread;
+	uint32_t name;
+	TRY(string_pool_add(&tasks->names, record->name.text, &name));
+	TRY(tasks_process(tasks, record->pid, &process));
+	TRY(tasks_thread(tasks, process, record->tid, &thread));
+
+	if (record->name.by_exec) {
+		TRY(end_thread(tracker, thread, record));
+		process->name = name;
+		process->application = 0;
+		process->start_time = stored_time(tracker, record);
+		process->space.count = 0;
+		process->in_exec = true;
+		tasks_forget_rows(tasks, process);
+	} else if (!process->name && record->tid == record->pid) {
+		process->name = name;
+		tasks_forget_rows(tasks, process);
+	}
+	if (record->name.by_exec || name != thread->name)
+		restart_thread(tracker, thread, name, record);
+	return NULL;
+}
+
+static struct opa_error *on_fork(struct tracker *tracker, const struct record *record)
+{
+	struct tasks *tasks = &tracker->tasks;
+	struct process *parent, *child;
+	struct thread *thread;
+	// Adding the child may move the parent, which is therefore found a second time.
+	TRY(tasks_process(tasks, record->parent.pid, &parent));
+	TRY(tasks_process(tasks, record->pid, &child));
+	TRY(tasks_process(tasks, record->parent.pid, &parent));
+	TRY(tasks_thread(tasks, parent, record->parent.tid, &thread));
+	uint32_t name = thread->name;
+
+	if (child != parent && record->tid == record->pid) {
+		TRY(end_exec(tracker, child));
+		child->parent_pid = parent->pid;
+		child->start_time = stored_time(tracker, record);
+		child->space.count = 0;
+		child->name = record->parent.existed ? 0 : name;
+		child->application = record->parent.existed ? 0 : parent->application;
+		if (!record->parent.existed)
+			TRY(vector_append(&child->space, parent->space.items, parent->space.count));
+		tasks_forget_rows(tasks, child);
+	}
+	TRY(tasks_thread(tasks, child, record->tid, &thread));
+	restart_thread(tracker, thread, name, record);
+	return NULL;
+}
+
+// The mappings stay: other threads may run on, and samples can follow the exit.
+static struct opa_error *on_exit_record(struct tracker *tracker, const struct record *record)
+{
+	struct process *process;
+	struct thread *thread;
+	TRY(tasks_process(&tracker->tasks, record->pid, &process));
+	if (record->tid == record->pid)
+		TRY(end_exec(tracker, process));
+	TRY(tasks_thread(&tracker->tasks, process, record->tid, &thread));
+	return end_thread(tracker, thread, record);
+}
+
+static struct opa_error *add_loss(struct tracker *tracker, opa_index event, enum opa_loss_kind kind,
+				  uint64_t count)
+{
+	if (count > INT64_MAX)
+		return error_new(OPA_ERROR_CORRUPT, "a count of losses does not fit in 63 bits");
+	struct opa_loss loss = { tracker->tasks.run, event, kind, (int64_t)count };
+	return count ? opa_add_loss(tracker->tasks.profile, &loss, NULL) : NULL;
+}
+
+struct opa_error *tracker_feed(struct tracker *tracker, const struct record *record,
+			       opa_index event)
+{
+	switch (record->kind) {
+	case RECORD_SAMPLE:
+		TRY(add_loss(tracker, event, OPA_LOSS_NOT_UNWOUND, record->sample.has_user_stack));
+		return on_sample(tracker, record, event);
+	case RECORD_MAP:
+		return on_map(tracker, record);
+	case RECORD_NAME:
+		return on_name(tracker, record);
+	case RECORD_FORK:
+		return on_fork(tracker, record);
+	case RECORD_EXIT:
+		return on_exit_record(tracker, record);
+	case RECORD_LOSS:
+		// Events share a buffer, so nothing tells whose records it dropped.
+		return add_loss(tracker, record->loss.kind == OPA_LOSS_RECORDS ? 0 : event,
+				record->loss.kind, record->loss.count);
+	case RECORD_IGNORED:
+		break;
+	}
+	return NULL;
+}
+
+struct opa_error *tracker_finish(struct tracker *tracker)
+{
+	for (uint32_t i = 1; i <= tracker->tasks.processes.count; i++)
+		TRY(end_exec(tracker, intern_row(&tracker->tasks.processes, i)));
+	return NULL;
+}
+
+void tracker_move(struct tracker *tracker, struct opa_profile *profile, opa_index run)
+{
+	struct tasks *tasks = &tracker->tasks;
+	tasks->profile = profile;
+	tasks->run = run;
+	tasks_forget_rows(tasks, &tasks->kernel);
+	for (uint32_t i = 1; i <= tasks->processes.count; i++)
+		tasks_forget_rows(tasks, intern_row(&tasks->processes, i));
+	for (uint32_t i = 1; i <= tasks->threads.count; i++)
+		((struct thread *)intern_row(&tasks->threads, i))->row = 0;
+	stack_builder_forget(&tracker->stacks);
+}
