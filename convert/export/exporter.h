@@ -1,0 +1,61 @@
+/* The outputs of opconvert. A new one is a file, a row in exporter.c, and its tests. */
+#ifndef CONVERT_EXPORT_EXPORTER_H
+#define CONVERT_EXPORT_EXPORTER_H
+
+#include "convert/view/view.h"
+
+#include <stdio.h>
+
+struct export_job {
+	struct view *view;
+	FILE *out;		///< The caller checks it for write errors.
+	uint32_t first_measure; ///< The measures to write follow one another.
+	uint32_t measure_count;
+	bool weights; ///< Where a format holds one value: the weight, not the count.
+};
+
+struct exporter {
+	const char *name;
+	const char *summary;
+	const char *const *patterns; ///< Names of files that imply this format; NULL-terminated.
+	bool is_binary;
+	bool holds_one_event;
+	struct opa_error *(*write)(const struct export_job *job);
+};
+
+extern const struct exporter callgrind_exporter, folded_exporter, pprof_exporter;
+
+struct opa_error *exporter_named(const char *name, const struct exporter **ret);
+struct opa_error *exporter_for_path(const char *path, const struct exporter **ret);
+void exporters_print_help(FILE *out);
+
+/** The place of a sample's measure among the job's, counting from 1; 0 if it is left out. */
+static inline uint32_t export_measure_of(const struct export_job *job,
+					 const struct opa_sample *sample)
+{
+	uint32_t place = job->view->measure_of_event[sample->event] - job->first_measure;
+	return place < job->measure_count ? place + 1 : 0;
+}
+
+/** export_measure_of() for every sample, as the groups of a call tree. The caller frees it. */
+struct opa_error *export_groups(const struct export_job *job, uint32_t **ret);
+
+/** One value of one measure. */
+struct export_column {
+	uint32_t measure; ///< As export_measure_of() gives it.
+	bool is_weight;
+	const char *name; ///< Distinct.
+	const char *unit;
+};
+
+typedef VECTOR(struct export_column) column_vector;
+
+/** Lists what the job's measures hold: for each, its count and its weight, if it has them. */
+struct opa_error *export_columns(const struct export_job *job, column_vector *ret);
+
+static inline int64_t export_value(const struct export_column *column, struct cost cost)
+{
+	return column->is_weight ? cost.weight : cost.count;
+}
+
+#endif

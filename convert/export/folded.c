@@ -1,0 +1,68 @@
+/* Folded stacks: one line for each, as flame graph tools read them. */
+#include "common/text.h"
+#include "convert/export/exporter.h"
+#include "convert/view/call_tree.h"
+
+#include <inttypes.h>
+
+struct folding {
+	struct intern tree;
+	const char **names; ///< By function, without semicolons.
+	size_t *ends;	    ///< By node: the length of the line up to and including its name.
+};
+
+static void folding_deinit(struct folding *folding)
+{
+	intern_deinit(&folding->tree);
+	free(folding->names);
+	free(folding->ends);
+}
+
+static int compare_names(const void *left, const void *right, void *context)
+{
+	const struct folding *folding = context;
+	uint32_t a = call_node(&folding->tree, *(const uint32_t *)left)->function;
+	uint32_t b = call_node(&folding->tree, *(const uint32_t *)right)->function;
+	return a == b ? 0 : strcmp(folding->names[a], folding->names[b]);
+}
+
+static struct opa_error *write_folded(const struct export_job *job)
+{
+	struct view *view = job->view;
+	AUTO(folding_deinit) struct folding folding = { 0 };
+	AUTO_FREE uint32_t *groups = NULL;
+	TRY(export_groups(job, &groups));
+	TRY(call_tree_build(view, &(struct call_tree_options){ .groups = groups, .inlines = true },
+			    &folding.tree));
+	TRY(ALLOCATE(folding.ends, (size_t)folding.tree.count + 1));
+	TRY(ALLOCATE(folding.names, (size_t)view->functions.count + 1));
+	for (uint32_t i = 1; i <= view->functions.count; i++)
+		TRY(text_escape(&view->arena, bytes_of(view_function(view, i)->distinct_name), ";",
+				&folding.names[i]));
+
+	AUTO_FREE u32_vector order = { 0 };
+	TRY(call_tree_preorder(&folding.tree, compare_names, &folding, &order));
+	AUTO_FREE char_vector line = { 0 };
+	for (size_t i = 0; i < order.count; i++) {
+		const struct call_node *node = call_node(&folding.tree, order.items[i]);
+		const char *name = folding.names[node->function];
+		line.count = folding.ends[node->parent];
+		TRY(vector_append(&line, ";", node->parent != 0));
+		TRY(vector_append(&line, name, strlen(name)));
+		folding.ends[order.items[i]] = line.count;
+
+		int64_t value = job->weights ? node->self.weight : node->self.count;
+		if (value)
+			fprintf(job->out, "%.*s %" PRId64 "\n", (int)line.count, line.items,
+				value);
+	}
+	return NULL;
+}
+
+const struct exporter folded_exporter = {
+	.name = "folded",
+	.summary = "one stack a line, for flame graph tools",
+	.patterns = (const char *const[]){ "*.folded", "*.collapsed", NULL },
+	.holds_one_event = true,
+	.write = write_folded,
+};

@@ -1,0 +1,207 @@
+/* pprof files: their columns, samples and labels. */
+#include "common/text.h"
+#include "convert/export/exporter.h"
+#include "convert/export/pprof_code.h"
+
+#include <math.h>
+
+struct writing {
+	const struct export_job *job;
+	struct pprof_stream stream;
+	column_vector columns;
+	bool *used_locations;
+	double *application_counts;
+
+	// The current sample. Its labels are kept while the next has the same.
+	u64_vector location_ids;
+	VECTOR(int64_t) values;
+	const struct opa_sample *labelled;
+	VECTOR(Pprof__Label) labels;
+	VECTOR(Pprof__Label *) label_pointers;
+};
+
+static void writing_deinit(struct writing *writing)
+{
+	pprof_stream_deinit(&writing->stream);
+	free(writing->columns.items);
+	free(writing->used_locations);
+	free(writing->application_counts);
+	free(writing->location_ids.items);
+	free(writing->values.items);
+	free(writing->labels.items);
+	free(writing->label_pointers.items);
+}
+
+static struct opa_error *describe_column(struct writing *writing,
+					 const struct export_column *column, Pprof__ValueType *type)
+{
+	pprof__value_type__init(type);
+	type->has_type_text = type->has_unit_text = true;
+	TRY(pprof_string(&writing->stream, column->name, &type->type_text));
+	return pprof_string(&writing->stream, column->unit, &type->unit_text);
+}
+
+static struct opa_error *put_description(struct writing *writing)
+{
+	const struct view *view = writing->job->view;
+	Pprof__ValueType type, shown = PPROF__VALUE_TYPE__INIT;
+	for (size_t i = 0; i < writing->columns.count; i++) {
+		TRY(describe_column(writing, &writing->columns.items[i], &type));
+		TRY(pprof_put_one(&writing->stream, sample_types, &type));
+		if (writing->columns.items[i].measure == 1)
+			shown = type;
+	}
+
+	Pprof__Profile piece = PPROF__PROFILE__INIT;
+	piece.period_type = &shown;
+	PPROF_SET(piece, default_sample_type_text, shown.type_text);
+	PPROF_SET(piece, period,
+		  (int64_t)view->measures.items[writing->job->first_measure].event.period);
+	for (opa_index i = 1; i <= opa_count(view->profile, OPA_RUNS); i++) {
+		int64_t start = opa_runs(view->profile)[i].start_time;
+		if (start && (!piece.start_time || start < piece.start_time))
+			PPROF_SET(piece, start_time, start);
+	}
+	for (opa_index i = 1; i <= opa_count(view->profile, OPA_PARTS); i++)
+		TRY(checked_add(&piece.duration, opa_parts(view->profile)[i].duration));
+	piece.has_duration = piece.duration != 0;
+	return pprof_put(&writing->stream, &piece);
+}
+
+/** Adds a label, unless one of the first @p senior has its key. */
+static struct opa_error *add_label(struct writing *writing, size_t senior,
+				   const struct opa_label *label)
+{
+	const struct opa_profile *profile = writing->job->view->profile;
+	Pprof__Label message = PPROF__LABEL__INIT;
+	TRY(pprof_text(&writing->stream, profile, label->key, &message.key_text));
+	for (size_t i = 0; i < senior; i++)
+		if (writing->labels.items[i].key_text == message.key_text)
+			return NULL;
+	TRY(pprof_text(&writing->stream, profile, label->text, &message.value_text));
+	TRY(pprof_text(&writing->stream, profile, label->unit, &message.unit_text));
+	message.has_key_text = true;
+	message.has_value_text = message.value_text != 0;
+	message.has_unit_text = message.unit_text != 0;
+	PPROF_SET(message, number, label->number);
+	return vector_push(&writing->labels, message);
+}
+
+static struct opa_error *add_label_set(struct writing *writing, opa_index set)
+{
+	const struct opa_label *labels = opa_labels(writing->job->view->profile);
+	for (size_t senior = writing->labels.count; set; set = labels[set].parent)
+		TRY(add_label(writing, senior, &labels[set]));
+	return NULL;
+}
+
+static struct opa_error *add_task_label(struct writing *writing, const char *key, opa_text name,
+					uint32_t id)
+{
+	struct opa_label label = { .text = name, .number = id };
+	TRY(profile_add_string(writing->job->view->profile, key, &label.key));
+	return name || id ? add_label(writing, writing->labels.count, &label) : NULL;
+}
+
+static struct opa_error *set_labels(struct writing *writing, const struct opa_sample *sample)
+{
+	const struct opa_sample *last = writing->labelled;
+	if (last && last->thread == sample->thread && last->labels == sample->labels &&
+	    last->run == sample->run)
+		return NULL;
+	writing->labelled = sample;
+	writing->labels.count = 0;
+
+	const struct opa_profile *profile = writing->job->view->profile;
+	const struct opa_thread *thread = &opa_threads(profile)[sample->thread];
+	TRY(add_label_set(writing, sample->labels));
+	TRY(add_label_set(writing, opa_runs(profile)[sample->run].labels));
+	TRY(add_task_label(writing, "thread", thread->name, 0));
+	TRY(add_task_label(writing, "tid", 0, thread->id));
+	TRY(add_task_label(writing, "pid", 0, opa_processes(profile)[thread->process].id));
+
+	TRY(vector_resize(&writing->label_pointers, writing->labels.count));
+	for (size_t i = 0; i < writing->labels.count; i++)
+		writing->label_pointers.items[i] = &writing->labels.items[i];
+	return NULL;
+}
+
+static struct opa_error *put_sample(struct writing *writing, const struct opa_sample *sample)
+{
+	const struct view *view = writing->job->view;
+	const struct opa_stack *stacks = opa_stacks(view->profile);
+	writing->location_ids.count = 0;
+	opa_index stack = sample->stack;
+	do {
+		writing->used_locations[stacks[stack].location] = true;
+		TRY(vector_push(&writing->location_ids, pprof_location_id(stacks[stack].location)));
+		stack = stacks[stack].parent;
+	} while (stack);
+
+	struct cost cost = view_cost(view, sample);
+	uint32_t measure = export_measure_of(writing->job, sample);
+	for (size_t i = 0; i < writing->columns.count; i++) {
+		const struct export_column *column = &writing->columns.items[i];
+		writing->values.items[i] =
+			column->measure == measure ? export_value(column, cost) : 0;
+	}
+	writing->application_counts[view_application(view, sample->thread, 0)] +=
+		fabs((double)cost.count);
+	TRY(set_labels(writing, sample));
+
+	Pprof__Sample message = PPROF__SAMPLE__INIT;
+	message.n_location_ids = writing->location_ids.count;
+	message.location_ids = writing->location_ids.items;
+	message.n_values = writing->values.count;
+	message.values = writing->values.items;
+	message.n_labels = writing->labels.count;
+	message.labels = writing->label_pointers.items;
+	return pprof_put_one(&writing->stream, samples, &message);
+}
+
+/** Neighbours then share their labels and most of their stacks, which suits gzip's short window. */
+static int compare_samples(const void *left, const void *right, void *context)
+{
+	const struct opa_sample *samples = context;
+	const struct opa_sample *a = &samples[*(const opa_index *)left];
+	const struct opa_sample *b = &samples[*(const opa_index *)right];
+	return COMPARE(a->thread, b->thread) ?: COMPARE(a->labels, b->labels) ?:
+	       COMPARE(a->stack, b->stack);
+}
+
+static struct opa_error *write_pprof(const struct export_job *job)
+{
+	const struct opa_profile *profile = job->view->profile;
+	AUTO(writing_deinit) struct writing writing = { .job = job };
+	TRY(pprof_stream_init(&writing.stream, job->out));
+	TRY(export_columns(job, &writing.columns));
+	TRY(vector_resize(&writing.values, writing.columns.count));
+	TRY(ALLOCATE(writing.used_locations, (size_t)opa_count(profile, OPA_LOCATIONS) + 1));
+	TRY(ALLOCATE(writing.application_counts, (size_t)opa_count(profile, OPA_IMAGES) + 1));
+	TRY(put_description(&writing));
+
+	AUTO_FREE u32_vector order = { 0 };
+	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
+		if (export_measure_of(job, &opa_samples(profile)[i]))
+			TRY(vector_push(&order, i));
+	vector_sort(&order, compare_samples, (void *)opa_samples(profile));
+	for (size_t i = 0; i < order.count; i++)
+		TRY(put_sample(&writing, &opa_samples(profile)[order.items[i]]));
+
+	opa_index program = 0;
+	writing.application_counts[0] = 0;
+	for (opa_index i = 1; i <= opa_count(profile, OPA_IMAGES); i++)
+		if (writing.application_counts[i] > writing.application_counts[program])
+			program = i;
+	TRY(pprof_put_code(&writing.stream, job->view, writing.used_locations, program));
+	return pprof_stream_finish(&writing.stream);
+}
+
+const struct exporter pprof_exporter = {
+	.name = "pprof",
+	.summary = "for go tool pprof",
+	.patterns =
+		(const char *const[]){ "*.pb.gz", "*.pprof", "*.pprof.gz", "*.pb", "*.pgo", NULL },
+	.is_binary = true,
+	.write = write_pprof,
+};

@@ -1,0 +1,78 @@
+#include "convert/info/survey.h"
+
+#include "import/importer.h"
+
+static struct opa_error *fit_tallies(struct survey *survey)
+{
+	TRY(vector_resize(&survey->by_run, (size_t)opa_count(survey->profile, OPA_RUNS) + 1));
+	TRY(vector_resize(&survey->by_event, (size_t)opa_count(survey->profile, OPA_EVENTS) + 1));
+	return vector_resize(&survey->by_image, (size_t)opa_count(survey->profile, OPA_IMAGES) + 1);
+}
+
+static struct opa_error *count_sample(void *context, const struct opa_sample *sample)
+{
+	struct survey *survey = context;
+	const struct opa_profile *profile = survey->profile;
+	opa_index image = opa_locations(profile)[opa_stacks(profile)[sample->stack].location].image;
+	TRY(fit_tallies(survey));
+	TRY(checked_add(&survey->samples, sample->count));
+	TRY(checked_add(&survey->by_run.items[sample->run].count, sample->count));
+	TRY(checked_add(&survey->by_image.items[image].count, sample->count));
+	TRY(checked_add(&survey->by_event.items[sample->event].count, sample->count));
+	return checked_add(&survey->by_event.items[sample->event].weight, sample->weight);
+}
+
+static struct opa_error *measure_block(void *context, const struct opa_block *block)
+{
+	struct survey *survey = context;
+	survey->blocks++;
+	survey->bytes += (int64_t)block->stored_size;
+	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++) {
+		struct table_size *size = &survey->tables[table];
+		uint64_t inflated = block->table_sizes[table];
+		size->rows += block->table_rows[table];
+		size->inflated += (int64_t)inflated;
+		size->stored +=
+			(int64_t)(block->stored_size * inflated / (block->inflated_size ?: 1));
+	}
+	if (!block->writer.size)
+		return NULL;
+	survey->segments++;
+	return opa_text_add(survey->profile, block->writer, &survey->writer);
+}
+
+struct opa_error *survey_take(struct survey *survey, const char *path, bool verify,
+			      struct notices *notices)
+{
+	TRY(opa_profile_create(&survey->profile));
+	AUTO(file_search_deinit) struct file_search search = { 0 };
+	struct import_target target = {
+		.profile = survey->profile,
+		.sink = { count_sample, survey },
+		.search = &search,
+		.notices = notices,
+		.skip_attachments = !verify,
+		.watch_block = measure_block,
+	};
+	const struct importer *importer;
+	TRY(import_path(path, &target, &importer));
+	survey->name = path;
+	survey->format = importer->name;
+	survey->damaged = notices->damaged;
+	survey->verified = verify && !notices->damaged;
+
+	TRY(fit_tallies(survey));
+	for (opa_index i = 1; i <= opa_count(survey->profile, OPA_PARTS); i++) {
+		const struct opa_part *part = &opa_parts(survey->profile)[i];
+		TRY(checked_add(&survey->by_run.items[part->run].duration, part->duration));
+	}
+	return NULL;
+}
+
+void survey_deinit(struct survey *survey)
+{
+	opa_profile_destroy(survey->profile);
+	free(survey->by_run.items);
+	free(survey->by_event.items);
+	free(survey->by_image.items);
+}

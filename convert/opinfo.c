@@ -1,0 +1,67 @@
+/* opinfo: says what a profile holds, and whether it is whole. */
+#include "common/output.h"
+#include "common/program.h"
+#include "convert/info/survey.h"
+#include "import/importer.h"
+
+struct settings {
+	bool json;
+	bool verify;
+};
+
+enum {
+	OPTION_JSON = OPTION_LONG_ONLY,
+	OPTION_VERIFY,
+};
+
+static const struct option_spec options[] = {
+	{ OPTION_JSON, "json", NULL, "write JSON, for scripts" },
+	{ OPTION_VERIFY, "verify", NULL, "check every block, attached files included" },
+	{ 0 },
+};
+
+static struct opa_error *take_option(void *context, int id, const char *value)
+{
+	struct settings *settings = context;
+	settings->json |= id == OPTION_JSON;
+	settings->verify |= id == OPTION_VERIFY;
+	return NULL;
+}
+
+static const struct program opinfo = {
+	.name = "opinfo",
+	.usage = "[OPTION...] [IN]",
+	.summary = "Describe the profile IN: its runs, CPUs, events, images, losses and size.",
+	.examples = "  opinfo run.opa\n"
+		    "  opinfo --json run.opa | jq -r '.images[].build_id'\n"
+		    "  opinfo --verify run.opa >/dev/null && echo whole\n",
+	.groups = (const struct option_group[]){ { options, take_option, 0 }, { 0 } },
+};
+
+static struct opa_error *run(int argc, char **argv, struct notices *notices)
+{
+	struct settings settings = { 0 };
+	struct operands operands;
+	TRY(program_parse(&opinfo, argc, argv, &settings, &operands));
+	if (!operands.items)
+		return NULL;
+	if (operands.count > 1)
+		return error_new(OPA_ERROR_USAGE, "name one profile; see 'opinfo --help'");
+
+	AUTO_FREE char *path = NULL;
+	TRY(import_resolve(operands.items[0], &path));
+	AUTO(survey_deinit) struct survey survey = { 0 };
+	TRY(survey_take(&survey, path, settings.verify, notices));
+
+	AUTO(output_guard) struct output *output = NULL;
+	TRY(output_create("-", 0, &output));
+	struct outline outline = { .out = output->stream, .json = settings.json };
+	AUTO_ERROR struct opa_error *error = survey_describe(&survey, &outline);
+	TRY(outline.error);
+	return error ? TAKE(error) : output_finish(output);
+}
+
+int main(int argc, char **argv)
+{
+	return program_run(&opinfo, run, argc, argv);
+}

@@ -1,0 +1,162 @@
+/* The report without -l: each application, and the images that it spent its time in. */
+#include "convert/report/text.h"
+
+#include <inttypes.h>
+
+enum {
+	TITLE_WIDTH = 17
+};
+
+struct summary {
+	const struct report *report;
+	FILE *out;
+	struct cost_table applications; ///< By application and 0.
+	struct cost_table images;	///< By row of applications, and image.
+	struct cost *totals;
+};
+
+static void summary_deinit(struct summary *summary)
+{
+	cost_table_deinit(&summary->applications);
+	cost_table_deinit(&summary->images);
+	free(summary->totals);
+}
+
+static void print_title(const struct report *report, const struct report_class *class, FILE *out)
+{
+	const struct measure *measure = &report->view->measures.items[class->measure];
+	char title[64];
+	if (report->axis == AXIS_CPU)
+		snprintf(title, sizeof(title), "cpu:%d", (int)(class->cpu - 1));
+	else if (report->axis == AXIS_TID)
+		snprintf(title, sizeof(title), "tid:%d", (int)(class->tid - 1));
+	else if (report->axis == AXIS_TGID)
+		snprintf(title, sizeof(title), "tgid:%d", (int)(class->tgid - 1));
+	else if (measure->event.period && !measure->periods_differ)
+		snprintf(title, sizeof(title), "%.20s:%" PRIu64, measure->name,
+			 measure->event.period);
+	else
+		snprintf(title, sizeof(title), "%.20s", measure->name);
+
+	if (strlen(title) > TITLE_WIDTH) {
+		size_t kept = TITLE_WIDTH - strlen("...");
+		// Never in the middle of a UTF-8 character.
+		while (((unsigned char)title[kept] & 0xc0) == 0x80)
+			kept--;
+		memcpy(title + kept, "...", sizeof("..."));
+	}
+	fprintf(out, "%*s|", TITLE_WIDTH, title);
+}
+
+static void print_titles(const struct summary *summary, const char *indent)
+{
+	const struct report *report = summary->report;
+	if (report->options->no_header)
+		return;
+	for (int line = 0; line < 3; line++) {
+		fputs(indent, summary->out);
+		for (size_t i = 0; i < report->classes.count; i++) {
+			if (line == 0)
+				print_title(report, report_column(report, i), summary->out);
+			else
+				fputs(line == 1 ? "  samples|      %|" : "------------------",
+				      summary->out);
+		}
+		fputc('\n', summary->out);
+	}
+}
+
+static void print_row(const struct summary *summary, const char *indent, const struct cost *costs,
+		      const struct cost *totals, opa_index image)
+{
+	fputs(indent, summary->out);
+	for (size_t i = 0; i < summary->report->classes.count; i++)
+		fprintf(summary->out, "%9" PRId64 " %s ", costs[i].count,
+			format_percent(costs[i].weight, totals[i].weight).text);
+	fprintf(summary->out, "%s\n", report_image_name(summary->report, image));
+}
+
+static int compare_shares(const struct report *report, const struct cost *a, opa_index a_image,
+			  const struct cost *b, opa_index b_image)
+{
+	const char **paths = report->view->image_paths;
+	int order = COMPARE(b->weight, a->weight);
+	return (report->options->reverse ? -order : order)
+		       ?: strcmp(paths[a_image], paths[b_image]);
+}
+
+/** By application, and within one by image. */
+static int compare_image_rows(const void *left, const void *right, void *context)
+{
+	const struct summary *summary = context;
+	const struct cost_table *images = &summary->images, *applications = &summary->applications;
+	uint32_t first = *(const uint32_t *)left, second = *(const uint32_t *)right;
+	struct cost_key a = cost_table_key(images, first), b = cost_table_key(images, second);
+	if (a.first == b.first)
+		return compare_shares(summary->report, cost_table_costs(images, first), a.second,
+				      cost_table_costs(images, second), b.second);
+	return compare_shares(summary->report, cost_table_costs(applications, a.first),
+			      cost_table_key(applications, a.first).first,
+			      cost_table_costs(applications, b.first),
+			      cost_table_key(applications, b.first).first)
+		       ?: COMPARE(a.first, b.first);
+}
+
+static void print_application(const struct summary *summary, const uint32_t *rows, size_t count)
+{
+	struct cost_key first = cost_table_key(&summary->images, rows[0]);
+	opa_index application = cost_table_key(&summary->applications, first.first).first;
+	const struct cost *costs = cost_table_costs(&summary->applications, first.first);
+	if (!report_reaches_threshold(summary->report, costs, summary->totals))
+		return;
+	print_row(summary, "", costs, summary->totals, application);
+	if (count == 1 && first.second == application)
+		return;
+
+	print_titles(summary, "\t");
+	for (size_t i = 0; i < count; i++)
+		print_row(summary, "\t", cost_table_costs(&summary->images, rows[i]),
+			  summary->report->options->global_percent ? summary->totals : costs,
+			  cost_table_key(&summary->images, rows[i]).second);
+}
+
+static struct opa_error *sum_symbols(struct summary *summary)
+{
+	const struct cost_table *symbols = &summary->report->symbols;
+	for (uint32_t row = 1; row <= symbols->keys.count; row++) {
+		struct cost_key key = cost_table_key(symbols, row);
+		opa_index image = view_function(summary->report->view, key.second)->image;
+		uint32_t whole, part;
+		TRY(cost_table_row(&summary->applications, (struct cost_key){ key.first, 0 },
+				   &whole));
+		TRY(cost_table_row(&summary->images, (struct cost_key){ whole, image }, &part));
+		const struct cost *costs = cost_table_costs(symbols, row);
+		costs_add(cost_table_costs(&summary->applications, whole), costs, symbols->columns);
+		costs_add(cost_table_costs(&summary->images, part), costs, symbols->columns);
+	}
+	return NULL;
+}
+
+struct opa_error *write_image_summary(const struct report *report, FILE *out)
+{
+	AUTO(summary_deinit) struct summary summary = { .report = report, .out = out };
+	cost_table_init(&summary.applications, report->classes.count);
+	cost_table_init(&summary.images, report->classes.count);
+	TRY(report_totals(report, &summary.totals));
+	TRY(sum_symbols(&summary));
+
+	AUTO_FREE u32_vector rows = { 0 };
+	for (uint32_t row = 1; row <= summary.images.keys.count; row++)
+		TRY(vector_push(&rows, row));
+	vector_sort(&rows, compare_image_rows, &summary);
+
+	print_titles(&summary, "");
+	for (size_t first = 0, end; first < rows.count; first = end) {
+		uint32_t application = cost_table_key(&summary.images, rows.items[first]).first;
+		for (end = first + 1; end < rows.count; end++)
+			if (cost_table_key(&summary.images, rows.items[end]).first != application)
+				break;
+		print_application(&summary, rows.items + first, end - first);
+	}
+	return NULL;
+}

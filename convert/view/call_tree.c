@@ -1,0 +1,153 @@
+#include "convert/view/call_tree.h"
+
+struct visited_stack {
+	uint32_t group; ///< The last that reached this stack, and for which the node holds.
+	uint32_t node;
+};
+
+struct building {
+	const struct view *view;
+	const struct call_tree_options *options;
+	struct intern *tree;
+	struct visited_stack *visited;
+	u32_vector unvisited;
+};
+
+static void building_deinit(struct building *building)
+{
+	free(building->visited);
+	free(building->unvisited.items);
+}
+
+/** Adds the nodes of one stack's location, below those of its parent. */
+static struct opa_error *add_nodes(struct building *building, opa_index stack, uint32_t group)
+{
+	const struct view *view = building->view;
+	const struct opa_stack *stacks = opa_stacks(view->profile);
+	opa_index parent = stacks[stack].parent, location = stacks[stack].location;
+	const struct view_place *place = &view->places[location];
+	bool sites = building->options->sites;
+
+	struct call_node node = { .parent = parent ? building->visited[parent].node : 0,
+				  .group = group };
+	if (sites && parent) {
+		node.site = stacks[parent].location;
+		node.site_frame = view->places[node.site].first_frame +
+				  view->places[node.site].frame_count - 1;
+	}
+	for (uint32_t i = 0; i < (building->options->inlines ? place->frame_count : 1); i++) {
+		node.function = view->frames.items[place->first_frame + i].function;
+		uint32_t added;
+		TRY(intern_add(building->tree, &node, &added));
+		node.parent = added;
+		node.site = sites ? location : 0;
+		node.site_frame = sites ? place->first_frame + i : 0;
+	}
+	building->visited[stack] = (struct visited_stack){ group, node.parent };
+	return NULL;
+}
+
+static struct opa_error *add_sample(struct building *building, const struct opa_sample *sample,
+				    uint32_t group)
+{
+	const struct opa_stack *stacks = opa_stacks(building->view->profile);
+	u32_vector *unvisited = &building->unvisited;
+	for (opa_index stack = sample->stack; building->visited[stack].group != group;) {
+		TRY(vector_push(unvisited, stack));
+		stack = stacks[stack].parent;
+		if (!stack)
+			break;
+	}
+	while (unvisited->count)
+		TRY(add_nodes(building, unvisited->items[--unvisited->count], group));
+	cost_add(&call_node(building->tree, building->visited[sample->stack].node)->self,
+		 view_cost(building->view, sample));
+	return NULL;
+}
+
+static int compare_groups(const void *a, const void *b, void *context)
+{
+	const uint32_t *groups = context;
+	return COMPARE(groups[*(const uint32_t *)a], groups[*(const uint32_t *)b]);
+}
+
+struct opa_error *call_tree_build(const struct view *view, const struct call_tree_options *options,
+				  struct intern *tree)
+{
+	const struct opa_profile *profile = view->profile;
+	*tree = INTERN_OF(struct call_node, site_frame);
+	TRY(intern_reserve(tree, 0));
+	AUTO(building_deinit)
+	struct building building = { .view = view, .options = options, .tree = tree };
+	TRY(ALLOCATE(building.visited, (size_t)opa_count(profile, OPA_STACKS) + 1));
+
+	AUTO_FREE u32_vector samples = { 0 };
+	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
+		if (options->groups[i])
+			TRY(vector_push(&samples, i));
+	vector_sort(&samples, compare_groups, (void *)options->groups);
+	for (size_t i = 0; i < samples.count; i++)
+		TRY(add_sample(&building, &opa_samples(profile)[samples.items[i]],
+			       options->groups[samples.items[i]]));
+
+	for (uint32_t i = tree->count; i > 0; i--) {
+		struct call_node *node = call_node(tree, i);
+		cost_add(&node->total, node->self);
+		if (node->parent)
+			cost_add(&call_node(tree, node->parent)->total, node->total);
+	}
+	return NULL;
+}
+
+struct opa_error *call_tree_preorder(const struct intern *tree,
+				     int (*compare)(const void *, const void *, void *),
+				     void *context, u32_vector *ret)
+{
+	struct links {
+		uint32_t first_child;
+		uint32_t next_sibling;
+	};
+	AUTO_FREE struct links *links = NULL;
+	TRY(ALLOCATE(links, (size_t)tree->count + 1));
+	TRY(vector_resize(ret, tree->count));
+	for (uint32_t i = 0; i < tree->count; i++)
+		ret->items[i] = i + 1;
+	if (compare)
+		vector_sort(ret, compare, context);
+	for (uint32_t i = tree->count; i > 0; i--) {
+		uint32_t node = ret->items[i - 1], parent = call_node(tree, node)->parent;
+		links[node].next_sibling = links[parent].first_child;
+		links[parent].first_child = node;
+	}
+
+	uint32_t node = links[0].first_child;
+	for (uint32_t i = 0; i < tree->count; i++) {
+		ret->items[i] = node;
+		uint32_t next = links[node].first_child;
+		for (; !next && node; node = call_node(tree, node)->parent)
+			next = links[node].next_sibling;
+		node = next;
+	}
+	return NULL;
+}
+
+struct opa_error *call_tree_keep_outermost(const struct intern *tree, uint32_t *keys,
+					   uint32_t key_count)
+{
+	AUTO_FREE u32_vector order = { 0 };
+	TRY(call_tree_preorder(tree, NULL, NULL, &order));
+	AUTO_FREE bool *on_path = NULL;
+	TRY(ALLOCATE(on_path, (size_t)key_count + 1));
+
+	uint32_t previous = 0;
+	for (size_t i = 0; i < order.count; i++) {
+		uint32_t node = order.items[i], parent = call_node(tree, node)->parent;
+		for (; previous != parent; previous = call_node(tree, previous)->parent)
+			on_path[keys[previous]] = false;
+		if (on_path[keys[node]])
+			keys[node] = 0;
+		on_path[keys[node]] = true;
+		previous = node;
+	}
+	return NULL;
+}

@@ -1,0 +1,133 @@
+/* Finding the functions at every location. */
+#include "common/text.h"
+#include "convert/view/view.h"
+
+#include <inttypes.h>
+
+struct naming {
+	struct view *view;
+	enum demangle_mode mode;
+	bool *image_has_symbols;
+	u32_vector chain;
+};
+
+static void naming_deinit(struct naming *naming)
+{
+	free(naming->image_has_symbols);
+	free(naming->chain.items);
+}
+
+/** @p shown is the function's name as a person wrote it, or its mangled name. */
+static struct opa_error *add_function(struct naming *naming, struct view_function function,
+				      opa_text shown, uint32_t *ret)
+{
+	struct view *view = naming->view;
+	*ret = intern_find(&view->functions, &function);
+	if (*ret)
+		return NULL;
+
+	struct opa_bytes name = bytes_of(view->image_paths[function.image]);
+	if (function.kind == FUNCTION_SYMBOL || function.kind == FUNCTION_UNNAMED)
+		function.address = opa_link_address(view->lookup, function.image, function.start);
+	if (function.kind == FUNCTION_UNNAMED)
+		TRY(arena_format(&view->arena, &name, "%s+0x%" PRIx64,
+				 view_image_name(view, function.image), function.address));
+	function.name = name.data;
+	if (function.kind == FUNCTION_SYMBOL || function.kind == FUNCTION_FRAME) {
+		AUTO(arena_deinit) struct arena scratch = { 0 };
+		name = opa_text_get(view->profile,
+				    naming->mode == DEMANGLE_NONE ? function.symbol : shown);
+		TRY(demangle(&scratch, name, naming->mode, &name));
+		TRY(text_escape(&view->arena, name, "", &function.name));
+	}
+	return intern_add(&view->functions, &function, ret);
+}
+
+/** The function that an address belongs to, going by symbols alone. */
+static struct view_function function_by_symbol(const struct naming *naming, opa_index image,
+					       uint64_t address)
+{
+	const struct view *view = naming->view;
+	opa_index row = opa_find_symbol(view->lookup, image, address);
+	const struct opa_symbol *symbol = &opa_symbols(view->profile)[row];
+	if (!image || !naming->image_has_symbols[image])
+		return (struct view_function){ .image = image, .kind = FUNCTION_IMAGE };
+	return (struct view_function){
+		.start = row ? symbol->start : address,
+		.image = image,
+		.symbol = symbol->name,
+		.kind = symbol->name ? FUNCTION_SYMBOL : FUNCTION_UNNAMED,
+	};
+}
+
+static struct opa_error *add_frame(struct naming *naming, opa_index row,
+				   const struct view_function *holder)
+{
+	struct view *view = naming->view;
+	const struct opa_frame *frame = &opa_frames(view->profile)[row];
+	const struct opa_function *source = &opa_functions(view->profile)[frame->function];
+	struct view_function function = *holder;
+	opa_text shown = holder->symbol;
+	if (frame->parent || holder->kind != FUNCTION_SYMBOL) {
+		shown = source->name ?: source->linkage_name;
+		function = (struct view_function){
+			.image = holder->image,
+			.symbol = source->linkage_name ?: source->name,
+			.file = source->file,
+			.kind = FUNCTION_FRAME,
+		};
+	}
+
+	struct view_frame added = { .line = frame->line, .file = frame->file ?: source->file };
+	TRY(add_function(naming, function, shown, &added.function));
+	struct view_function *stored = view_function(view, added.function);
+	stored->start_line = stored->start_line ?: source->start_line;
+	stored->source_file = stored->source_file ?: source->file;
+	return vector_push(&view->frames, added);
+}
+
+static struct opa_error *add_place(struct naming *naming, const struct opa_location *location,
+				   struct view_place *place)
+{
+	struct view *view = naming->view;
+	const struct opa_profile *profile = view->profile;
+	uint64_t address = opa_lookup_address(location);
+	place->address = opa_link_address(view->lookup, location->image, address);
+	place->first_frame = (uint32_t)view->frames.count;
+
+	struct view_function holder = { .image = location->image, .kind = FUNCTION_IMAGE };
+	opa_index innermost = location->frame;
+	if (!innermost) {
+		holder = function_by_symbol(naming, location->image, address);
+		innermost =
+			opa_lines(profile)[opa_find_line(view->lookup, location->image, address)]
+				.frame;
+	}
+
+	naming->chain.count = 0;
+	for (opa_index frame = innermost; frame; frame = opa_frames(profile)[frame].parent)
+		TRY(vector_push(&naming->chain, frame));
+	for (size_t i = naming->chain.count; i > 0; i--)
+		TRY(add_frame(naming, naming->chain.items[i - 1], &holder));
+	if (!innermost) {
+		struct view_frame frame = { 0 };
+		TRY(add_function(naming, holder, holder.symbol, &frame.function));
+		TRY(vector_push(&view->frames, frame));
+	}
+	place->frame_count = (uint32_t)view->frames.count - place->first_frame;
+	return NULL;
+}
+
+struct opa_error *view_name_locations(struct view *view, enum demangle_mode mode)
+{
+	const struct opa_profile *profile = view->profile;
+	AUTO(naming_deinit) struct naming naming = { .view = view, .mode = mode };
+	TRY(ALLOCATE(naming.image_has_symbols, (size_t)opa_count(profile, OPA_IMAGES) + 1));
+	for (opa_index i = 1; i <= opa_count(profile, OPA_SYMBOLS); i++)
+		naming.image_has_symbols[opa_symbols(profile)[i].image] = true;
+
+	TRY(ALLOCATE(view->places, (size_t)opa_count(profile, OPA_LOCATIONS) + 1));
+	for (opa_index i = 0; i <= opa_count(profile, OPA_LOCATIONS); i++)
+		TRY(add_place(&naming, &opa_locations(profile)[i], &view->places[i]));
+	return NULL;
+}

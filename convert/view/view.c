@@ -1,0 +1,98 @@
+#include "convert/view/view.h"
+
+#include "common/text.h"
+#include "import/importer.h"
+
+struct loading {
+	struct opa_profile *profile;
+	struct cost magnitude;
+};
+
+static struct opa_error *add_magnitude(int64_t *sum, int64_t value)
+{
+	// Taken in two steps, since the most negative value has no magnitude of its own.
+	TRY(checked_add(sum, value < 0 ? -(value + 1) : value));
+	return checked_add(sum, value < 0);
+}
+
+/** Sums samples as they arrive, so that memory follows distinct stacks and not the file's size. */
+static struct opa_error *sum_sample(void *context, const struct opa_sample *sample)
+{
+	struct loading *loading = context;
+	TRY(add_magnitude(&loading->magnitude.count, sample->count));
+	TRY(add_magnitude(&loading->magnitude.weight, sample->weight));
+	struct opa_sample summed = *sample;
+	summed.time = 0;
+	if (!(opa_runs(loading->profile)[sample->run].separate & OPA_SEPARATE_CPUS))
+		summed.cpu_plus_1 = 0;
+	return opa_add_sample(loading->profile, &summed, NULL);
+}
+
+static struct opa_error *name_images(struct view *view)
+{
+	opa_index count = opa_count(view->profile, OPA_IMAGES);
+	TRY(ALLOCATE(view->image_paths, (size_t)count + 1));
+	for (opa_index i = 0; i <= count; i++) {
+		opa_text path = opa_images(view->profile)[i].path;
+		view->image_paths[i] = "[unknown]";
+		if (path)
+			TRY(view_text(view, path, &view->image_paths[i]));
+	}
+	return NULL;
+}
+
+struct opa_error *view_load(const char *path, struct view_options *options, struct notices *notices,
+			    struct view **ret)
+{
+	AUTO(view_guard) struct view *view = NULL;
+	TRY(ALLOCATE(view, 1));
+	view->name = import_name(path);
+	view->functions = INTERN_OF(struct view_function, kind);
+	TRY(opa_profile_create(&view->profile));
+
+	struct loading loading = { .profile = view->profile };
+	struct import_target target = {
+		.profile = view->profile,
+		.sink = { sum_sample, &loading },
+		.search = &options->search,
+		.notices = notices,
+		.skip_attachments = true,
+	};
+	TRY(import_path(path, &target, NULL));
+	if (!profile_has_measurements(view->profile) && !notices->damaged)
+		return import_no_samples(path);
+
+	TRY(opa_lookup_create(view->profile, &view->lookup));
+	TRY(view_group_events(view));
+	TRY(name_images(view));
+	TRY(view_name_locations(view, options->demangle));
+	TRY(view_distinguish_names(view));
+	*ret = TAKE(view);
+	return NULL;
+}
+
+void view_destroy(struct view *view)
+{
+	if (!view)
+		return;
+	opa_lookup_destroy(view->lookup);
+	opa_profile_destroy(view->profile);
+	arena_deinit(&view->arena);
+	intern_deinit(&view->functions);
+	free(view->measures.items);
+	free(view->measure_of_event);
+	free(view->frames.items);
+	free(view->places);
+	free(view->image_paths);
+	free(view);
+}
+
+struct opa_error *view_text(struct view *view, opa_text text, const char **ret)
+{
+	return text_escape(&view->arena, opa_text_get(view->profile, text), "", ret);
+}
+
+const char *view_image_name(const struct view *view, opa_index image)
+{
+	return bytes_base_name(bytes_of(view->image_paths[image])).data;
+}

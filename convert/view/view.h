@@ -1,0 +1,148 @@
+/*
+ * A profile made ready for output: samples summed, events grouped and every location named.
+ * All reports and exporters read this, so they show the same frames and the same totals.
+ */
+#ifndef CONVERT_VIEW_VIEW_H
+#define CONVERT_VIEW_VIEW_H
+
+#include "common/intern.h"
+#include "common/notices.h"
+#include "format/model.h"
+#include "symbols/debug/demangle.h"
+#include "symbols/elf/file_search.h"
+
+struct cost {
+	int64_t count;
+	int64_t weight;
+};
+
+/** Needs no check: loading refuses a profile whose magnitudes add up to more than 63 bits. */
+static inline void cost_add(struct cost *sum, struct cost cost)
+{
+	sum->count += cost.count;
+	sum->weight += cost.weight;
+}
+
+/** Events that may be added up: they differ at most in how often they were sampled. */
+struct measure {
+	struct opa_event event; ///< The first of them.
+	const char *name;	///< Distinct, and escaped like every `const char *` in a view.
+	bool periods_differ;
+	struct cost total;
+};
+
+struct view_function {
+	// The key.
+	uint64_t start; ///< In the image; 0 for a function that only a frame names.
+	opa_index image;
+	opa_text symbol; ///< The mangled name, or 0 if there is no name.
+	opa_text file;
+	uint32_t kind; ///< enum function_kind
+
+	uint64_t address; ///< The link address of the start.
+	uint32_t start_line;
+	opa_text source_file; ///< As `file`, but also known for symbols, once lines are.
+	const char *name;
+	const char *distinct_name; ///< Longer, where two functions have one name.
+};
+
+enum function_kind {
+	FUNCTION_SYMBOL,
+	FUNCTION_FRAME,	  ///< Named by a frame: inlined, or imported by name.
+	FUNCTION_UNNAMED, ///< Shown as image plus offset.
+	FUNCTION_IMAGE,	  ///< Stands for all of an image about which nothing is known.
+};
+
+struct view_frame {
+	uint32_t function;
+	uint32_t line;
+	opa_text file;
+};
+
+/** What lies at a location: one function, and those inlined into it. */
+struct view_place {
+	uint64_t address;     ///< The link address; within the call, for a caller.
+	uint32_t first_frame; ///< The outermost.
+	uint32_t frame_count;
+};
+
+struct view {
+	struct opa_profile *profile; ///< Its samples have no times.
+	struct opa_lookup *lookup;
+	struct arena arena;
+	const char *name; ///< Of the input, for messages.
+
+	VECTOR(struct measure) measures;
+	uint32_t *measure_of_event;
+
+	struct intern functions; ///< Of struct view_function, counting from 1.
+	VECTOR(struct view_frame) frames;
+	struct view_place *places; ///< By location. Place 0 is the unknown one.
+	const char **image_paths;  ///< By image. Image 0 is the unknown one.
+};
+
+struct view_options {
+	struct file_search search;
+	enum demangle_mode demangle;
+};
+
+/**
+ * Reads @p path (NULL for the default session). A profile with no samples is an error that gives
+ * the likely causes, unless it is damaged.
+ */
+struct opa_error *view_load(const char *path, struct view_options *options, struct notices *notices,
+			    struct view **ret);
+void view_destroy(struct view *view);
+DEFINE_GUARD(view)
+
+/** Warns, in one line, of losses, missing names and, if they are @p used, missing callers. */
+struct opa_error *view_warn_of_gaps(const struct view *view, bool stacks_used,
+				    struct notices *notices);
+
+/** Finds a measure by its name, or that of one of its values. */
+struct opa_error *view_find_measure(const struct view *view, const char *name, uint32_t *ret);
+
+/** Escapes one of the profile's texts into the view's arena. */
+struct opa_error *view_text(struct view *view, opa_text text, const char **ret);
+
+/** The last component of an image's path. */
+const char *view_image_name(const struct view *view, opa_index image);
+
+static inline struct view_function *view_function(const struct view *view, uint32_t function)
+{
+	return intern_row(&view->functions, function);
+}
+
+/** The function whose code holds a location, whatever was inlined there. */
+static inline uint32_t view_function_at(const struct view *view, opa_index location)
+{
+	return view->frames.items[view->places[location].first_frame].function;
+}
+
+static inline opa_index view_leaf(const struct view *view, const struct opa_sample *sample)
+{
+	return opa_stacks(view->profile)[sample->stack].location;
+}
+
+/** The program that a thread was running; for one with none, such as the kernel's, @p image. */
+static inline opa_index view_application(const struct view *view, opa_index thread, opa_index image)
+{
+	return opa_processes(view->profile)[opa_threads(view->profile)[thread].process].application
+		       ?: image;
+}
+
+/** A value that the event did not measure is replaced by the other, so that both can be shown. */
+static inline struct cost view_cost(const struct view *view, const struct opa_sample *sample)
+{
+	const struct opa_event *event = &opa_events(view->profile)[sample->event];
+	bool only_weight = !event->count_name && event->weight_name;
+	return (struct cost){ only_weight ? sample->weight : sample->count,
+			      event->weight_name ? sample->weight : sample->count };
+}
+
+// The steps of view_load().
+struct opa_error *view_group_events(struct view *view);
+struct opa_error *view_name_locations(struct view *view, enum demangle_mode mode);
+struct opa_error *view_distinguish_names(struct view *view);
+
+#endif

@@ -1,0 +1,25 @@
+/* How much of a profile has no names. Zeroed means that no samples have been seen. */
+#ifndef IMPORT_COVERAGE_H
+#define IMPORT_COVERAGE_H
+
+#include "common/vector.h"
+#include "format/model.h"
+
+/** Smaller gaps are in nearly every profile, and a warning that is always there goes unread. */
+#define NOTABLE_PERCENT 1
+
+struct coverage {
+	VECTOR(double) by_location; ///< Samples, of either sign.
+	bool any_samples;
+};
+
+void coverage_deinit(struct coverage *coverage);
+
+struct opa_error *coverage_add(struct coverage *coverage, const struct opa_profile *profile,
+			       const struct opa_sample *sample);
+
+/** Says what share of the samples has no name, and where; NULL if too few. The caller frees it. */
+struct opa_error *coverage_describe(const struct coverage *coverage,
+				    const struct opa_profile *profile, char **ret);
+
+#endif

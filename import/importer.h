@@ -1,0 +1,53 @@
+/* Reading a profile of any known format, recognised by its content, into the one model. */
+#ifndef IMPORT_IMPORTER_H
+#define IMPORT_IMPORTER_H
+
+#include "common/input.h"
+#include "common/notices.h"
+#include "symbols/elf/file_search.h"
+
+/** How much of a file's start an importer is shown, if the file has that much. */
+#define IMPORT_PROBE_SIZE 8192
+
+/** Where a profile goes. Everything is borrowed. */
+struct import_target {
+	struct opa_profile *profile; ///< Gets every row but samples. May hold rows already.
+	struct sample_sink sink;
+	struct file_search *search; ///< For the files that names are taken from.
+	struct notices *notices;
+	bool skip_attachments;
+	/** Optional: is shown each block of an archive, and the sink's context. */
+	struct opa_error *(*watch_block)(void *context, const struct opa_block *block);
+};
+
+struct import_source {
+	const char *path;	///< NULL for standard input.
+	const char *name;	///< For messages.
+	struct input *input;	///< At the start of the file; NULL for a directory.
+	struct opa_bytes start; ///< The first bytes, for recognising only.
+};
+
+struct importer {
+	const char *name;
+	bool (*recognises)(const struct import_source *source);
+	/** Damage that leaves something to read is a notice, not an error. */
+	struct opa_error *(*read)(const struct import_source *source,
+				  const struct import_target *target);
+};
+
+/** Reads @p path: a file, a session directory, or "-". Gives its importer unless @p ret is NULL. */
+struct opa_error *import_path(const char *path, const struct import_target *target,
+			      const struct importer **ret);
+
+/** The file that import_path() would read, for the caller to free(). NULL means the default. */
+struct opa_error *import_resolve(const char *path, char **ret);
+
+/** What to call @p path, which may be NULL or "-", in a message. */
+const char *import_name(const char *path);
+
+/** The error for a sound profile with nothing in it, which gives the likely causes. */
+struct opa_error *import_no_samples(const char *path);
+
+extern const struct importer archive_importer;
+
+#endif

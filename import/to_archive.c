@@ -1,0 +1,76 @@
+#include "import/to_archive.h"
+
+#include "common/hash.h"
+#include "config.h"
+#include "import/coverage.h"
+
+enum {
+	SAMPLES_IN_BLOCK = 1 << 16
+};
+
+struct conversion {
+	struct opa_profile *profile;
+	struct output *output;
+	struct opa_writer *writer;
+	struct coverage coverage;
+};
+
+static void conversion_deinit(struct conversion *conversion)
+{
+	opa_writer_destroy(conversion->writer);
+	opa_profile_destroy(conversion->profile);
+	coverage_deinit(&conversion->coverage);
+}
+
+/** Not before there is something to write: the segment's id follows from the first run's. */
+static struct opa_error *start_writer(struct conversion *conversion)
+{
+	const struct opa_profile *profile = conversion->profile;
+	if (conversion->writer)
+		return NULL;
+	opa_text run_id = opa_runs(profile)[opa_count(profile, OPA_RUNS) > 0].id;
+	struct fingerprint fingerprint = hash_fingerprint(opa_text_get(profile, run_id));
+	struct cursor id = cursor_over(fingerprint_bytes(&fingerprint), false);
+	struct opa_writer_options options = {
+		.program = "opimport " PACKAGE_VERSION,
+		.segment_id = cursor_u64(&id),
+	};
+	return opa_writer_create(fileno(conversion->output->stream), conversion->output->name,
+				 conversion->profile, &options, &conversion->writer);
+}
+
+static struct opa_error *take_sample(void *context, const struct opa_sample *sample)
+{
+	struct conversion *conversion = context;
+	TRY(opa_add_sample(conversion->profile, sample, NULL));
+	TRY(coverage_add(&conversion->coverage, conversion->profile, sample));
+	if (opa_count(conversion->profile, OPA_SAMPLES) < SAMPLES_IN_BLOCK)
+		return NULL;
+	TRY(start_writer(conversion));
+	return opa_writer_flush(conversion->writer);
+}
+
+struct opa_error *import_to_archive(const char *path, struct file_search *search,
+				    struct output *output, struct notices *notices)
+{
+	AUTO(conversion_deinit) struct conversion conversion = { .output = output };
+	TRY(opa_profile_create(&conversion.profile));
+	struct import_target target = {
+		.profile = conversion.profile,
+		.sink = { take_sample, &conversion },
+		.search = search,
+		.notices = notices,
+	};
+	TRY(import_path(path, &target, NULL));
+	if (!conversion.coverage.any_samples && !profile_has_measurements(conversion.profile) &&
+	    !notices->damaged)
+		return import_no_samples(path);
+
+	AUTO_FREE char *gaps = NULL;
+	TRY(coverage_describe(&conversion.coverage, conversion.profile, &gaps));
+	if (gaps)
+		TRY(notices_warn(notices, "%s: %s", import_name(path), gaps));
+	TRY(start_writer(&conversion));
+	TRY(opa_writer_finish(conversion.writer));
+	return output_finish(output);
+}
