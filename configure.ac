@@ -1,0 +1,47 @@
+AC_INIT([oparchive], [0.1.0])
+AC_CONFIG_SRCDIR([format/oparchive.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+: ${AR_FLAGS=cr}
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+dnl Everything that is missing is listed at the end, so that one command installs it all.
+dnl OPA_MISSING(WHAT, DEBIAN PACKAGE, FEDORA PACKAGE)
+AC_DEFUN([OPA_MISSING],
+	 [missing="$missing $1" debian_packages="$debian_packages $2" fedora_packages="$fedora_packages $3"])
+dnl OPA_LIBRARY(VARIABLE, PKG-CONFIG MODULE, LEAST VERSION, DEBIAN PACKAGE, FEDORA PACKAGE)
+AC_DEFUN([OPA_LIBRARY], [PKG_CHECK_MODULES([$1], [$2 >= $3], [], [OPA_MISSING([$2], [$4], [$5])])])
+
+OPA_LIBRARY([ZSTD], [libzstd], [1.4], [libzstd-dev], [libzstd-devel])
+OPA_LIBRARY([PROTOBUF_C], [libprotobuf-c], [1.3], [libprotobuf-c-dev], [protobuf-c-devel])
+OPA_LIBRARY([XXHASH], [libxxhash], [0.8], [libxxhash-dev], [xxhash-devel])
+OPA_LIBRARY([LIBELF], [libelf], [0.170], [libelf-dev], [elfutils-libelf-devel])
+OPA_LIBRARY([ZLIB], [zlib], [1.2], [zlib1g-dev], [zlib-devel])
+AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([LIBIBERTY_LIBS], [-liberty])],
+	     [OPA_MISSING([libiberty], [libiberty-dev], [binutils-devel])])
+
+AC_ARG_VAR([PROTOC], [the protobuf compiler])
+AC_CHECK_PROGS([PROTOC], [protoc protoc-c])
+AC_CHECK_PROGS([PROTOC_GEN_C], [protoc-gen-c])
+AS_IF([test -z "$PROTOC" || test -z "$PROTOC_GEN_C"],
+      [OPA_MISSING([protoc-gen-c], [protobuf-c-compiler], [protobuf-c-compiler])])
+
+AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing or too old:$missing
+  Debian, Ubuntu: sudo apt-get install$debian_packages
+  Fedora:         sudo dnf install$fedora_packages])])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])
+
+AC_CONFIG_FILES([Makefile format/oparchive.pc])
+AC_OUTPUT

@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs the tests.
+# Usage: tests/run.sh [--sanitize] [FILE...]    where FILE is in tests/unit or tests/cli
+set -euo pipefail
+
+cd "$(dirname "$0")/.."
+build=build/test
+options=(--enable-werror)
+if [[ ${1:-} == --sanitize ]]; then
+	shift
+	build=build/sanitize
+	options+=('CFLAGS=-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all')
+	# A finding must not pass for the exit status 1 that a test expects.
+	export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 SANITIZED=1
+fi
+(($#)) || set -- tests/cli/*.bats tests/unit/*_test.c
+
+scripts/install-packages.sh build test
+scripts/build.sh "$build" test-programs "${options[@]}"
+
+# Runs one file of tests. One that fails without saying which test did counts as a failed test.
+run_file() {
+	local log status=0
+	log=$LOGS/$(basename "$1").tap
+	case $1 in
+	*.bats) timeout 900 bats --tap --print-output-on-failure "$1" ;;
+	*) CMOCKA_MESSAGE_OUTPUT=TAP timeout 900 "$BUILD_DIR/${1%.c}" ;;
+	esac >"$log" 2>&1 </dev/null || status=$?
+	if ((status)) && ! grep -iv '# skip' "$log" | grep -q '^not ok'; then
+		echo "not ok - $1 ended with status $status" >>"$log"
+	fi
+	printf '%s\n' "== $1" "$(cat "$log")"
+}
+export -f run_file
+
+export BUILD_DIR=$PWD/$build SOURCE_DIR=$PWD SHARED_DIR=${SHARED_DIR:-$PWD/../shared}
+LOGS=$(mktemp -d)
+export LOGS
+trap 'rm -r "$LOGS"' EXIT
+unset DEBUGINFOD_URLS
+# shellcheck disable=SC2016 # The inner shell expands it.
+printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" bash -c 'run_file "$1"' -
+
+awk '
+	/^(not )?ok/ && tolower($0) ~ /# skip/ { skipped++; notes = notes "skipped: " $0 "\n"; next }
+	/^ok/ { passed++ }
+	/^not ok/ { failed++; notes = notes "FAILED: " $0 "\n" }
+	END {
+		printf "%s%d passed, %d failed, %d skipped\n", notes, passed, failed, skipped
+		exit failed || !passed
+	}' "$LOGS"/*.tap
