@@ -10,6 +10,7 @@
 /** The first that recognises an input reads it, so formats with weak signs come last. */
 static const struct importer *const importers[] = {
 	&archive_importer,
+	&folded_importer,
 };
 
 /** Files that are mistaken for profiles, and what to tell whoever tried. */
@@ -19,6 +20,8 @@ static const struct {
 } lookalikes[] = {
 	{ "\177ELF", "it is a program; record one with 'operf PROGRAM'" },
 	{ "\x28\xb5\x2f\xfd", "it is some other zstd file; unpack it with 'zstd -d'" },
+	{ "\xff\xfe", "it is UTF-16 text; convert it with 'iconv -f UTF-16 -t UTF-8'" },
+	{ "\xfe\xff", "it is UTF-16 text; convert it with 'iconv -f UTF-16 -t UTF-8'" },
 	{ "# callgrind", "it is a callgrind file; open it with kcachegrind" },
 };
 
