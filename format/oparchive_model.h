@@ -320,6 +320,7 @@ struct opa_part {
 
 	int64_t copies; ///< More than 1 means that the same data was included twice.
 	int64_t duration;
+	int64_t damaged; ///< Copies that were taken from a damaged or unfinished file.
 };
 
 enum opa_loss_kind {

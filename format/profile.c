@@ -96,7 +96,7 @@ static struct opa_error *check_references(const struct opa_profile *profile,
 static struct opa_error *add_measurements(const struct table_schema *schema, void *stored,
 					  const void *row)
 {
-	int64_t sums[2];
+	int64_t sums[3];
 	size_t first = (schema->key_size + sizeof(*sums) - 1) / sizeof(*sums);
 	size_t count = schema->row_size / sizeof(*sums) - first;
 	int64_t *values = (int64_t *)stored + first;

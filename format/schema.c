@@ -131,6 +131,7 @@ static const struct column attachments[] = {
 #define ROW struct opa_part
 static const struct column parts[] = {
 	REFERENCE(run, OPA_RUNS), NUMBER(number), NUMBER(copies), NUMBER(duration),
+	NUMBER(damaged),
 };
 #undef ROW
 
