@@ -26,5 +26,6 @@ include format/local.am
 include symbols/local.am
 include collect/local.am
 include import/local.am
+include merge/local.am
 include convert/local.am
 include tests/local.am

@@ -63,6 +63,17 @@ struct opa_error *import_resolve(const char *path, char **ret)
 	return *ret ? NULL : error_no_memory();
 }
 
+struct opa_error *import_directory_is_profile(const char *path, bool *ret)
+{
+	AUTO_FREE char *resolved = NULL;
+	TRY(import_resolve(path, &resolved));
+	*ret = strcmp(resolved, path) != 0;
+	struct import_source source = { .path = path, .name = path };
+	for (size_t i = 0; !*ret && i < ARRAY_SIZE(importers); i++)
+		*ret = importers[i]->recognises(&source);
+	return NULL;
+}
+
 struct opa_error *import_path(const char *path, const struct import_target *target,
 			      const struct importer **ret)
 {

@@ -42,6 +42,9 @@ struct opa_error *import_path(const char *path, const struct import_target *targ
 /** The file that import_path() would read, for the caller to free(). NULL means the default. */
 struct opa_error *import_resolve(const char *path, char **ret);
 
+/** Whether the directory @p path is one profile, such as a session, and not a place for several. */
+struct opa_error *import_directory_is_profile(const char *path, bool *ret);
+
 /** What to call @p path, which may be NULL or "-", in a message. */
 const char *import_name(const char *path);
 
