@@ -19,7 +19,6 @@ static const struct option_spec options[] = {
 	{ 'w', "show-address", NULL, "add each function's address to a list" },
 	{ '%', "global-percent", NULL, "give every share as one of the grand total" },
 	{ 't', "threshold", "PERCENT", "leave out rows with a smaller share" },
-	{ 'x', "exclude-dependent", NULL, "leave out libraries and the kernel" },
 	{ 'm', "merge", "LIST", "add up across cpu, tid, tgid, lib or all" },
 	{ 'r', "reverse-sort", NULL, "put the smallest first" },
 	{ 'f', "long-filenames", NULL, "show whole paths" },
@@ -50,7 +49,6 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 	report->accumulated |= id == 'a';
 	report->show_address |= id == 'w';
 	report->global_percent |= id == '%';
-	report->exclude_dependent |= id == 'x';
 	report->reverse |= id == 'r';
 	report->long_filenames |= id == 'f';
 	report->no_header |= id == 'n';
@@ -63,7 +61,7 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 
 static const struct program opreport = {
 	.name = "opreport",
-	.usage = "[OPTION...] [IN]",
+	.usage = "[OPTION...] " READING_OPERANDS,
 	.summary = "Show where the samples of IN (an archive, a session directory or '-') fell.",
 	.examples = "  opreport run.opa\n"
 		    "  opreport -l -t 1 run.opa\n"
@@ -71,6 +69,7 @@ static const struct program opreport = {
 	.groups = (const struct option_group[]){ { options, take_option, 0 },
 						 READING_OPTION_GROUPS(struct settings),
 						 { 0 } },
+	.print_more_help = reading_print_help,
 };
 
 static struct opa_error *check_options(const struct report_options *report)

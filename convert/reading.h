@@ -2,15 +2,20 @@
 #ifndef CONVERT_READING_H
 #define CONVERT_READING_H
 
-#include "common/program.h"
 #include "convert/view/view.h"
 #include "import/search_options.h"
 
+/** The operands, for a program's usage line. */
+#define READING_OPERANDS "[IN...] [SPECIFICATION...]"
+
 struct reading_settings {
 	const char *session_dir;
+	bool exclude_dependent;
+	unsigned verbose; ///< Bits of enum trace_topic.
 	struct view_options view;
 };
 
+/** --session-dir, --exclude-dependent, --demangle and --verbose. */
 extern const struct option_spec reading_options[];
 struct opa_error *reading_take_option(void *context, int id, const char *value);
 
@@ -24,8 +29,28 @@ struct opa_error *reading_take_option(void *context, int id, const char *value);
 /** @p settings may be any structure that starts with a struct reading_settings. */
 void reading_settings_deinit(void *settings);
 
-/** Loads the profile that the command line names, which must not be @p output_path. */
+/** Describes the operands, for --help. */
+void reading_print_help(FILE *out);
+
+/**
+ * Fills the zeroed @p ret with what the command line chooses, for a program that then calls
+ * selection_read() and needs no view. No input may be @p output_path.
+ */
+struct opa_error *reading_select(const struct reading_settings *settings,
+				 const struct operands *operands, const char *output_path,
+				 struct selection *ret);
+
+/** Loads what the command line chooses. No input may be @p output_path. */
 struct opa_error *reading_load(struct reading_settings *settings, const struct operands *operands,
 			       const char *output_path, struct notices *notices, struct view **ret);
+
+/** Whether the operands have the form "COMMON { OLD } { NEW }". */
+bool reading_is_difference(const struct operands *operands);
+
+/** Loads both sides of such operands. The caller destroys both, even after a failure. */
+struct opa_error *reading_load_difference(struct reading_settings *settings,
+					  const struct operands *operands, const char *output_path,
+					  struct notices *notices, struct view **old,
+					  struct view **new);
 
 #endif

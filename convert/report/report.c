@@ -43,7 +43,7 @@ static bool find_application(const struct report *report, const struct opa_sampl
 	const struct view *view = report->view;
 	opa_index image = opa_locations(view->profile)[view_leaf(view, sample)].image;
 	*ret = view_application(view, sample->thread, image);
-	return !report->options->exclude_dependent || *ret == image;
+	return true;
 }
 
 bool report_place(const struct report *report, const struct opa_sample *sample,

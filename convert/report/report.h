@@ -22,7 +22,6 @@ struct report_options {
 	bool no_header;
 	bool reverse;
 	bool show_address;
-	bool exclude_dependent;
 	unsigned merge; ///< Bits of enum merge_axis.
 	double threshold;
 };

@@ -1,7 +1,6 @@
 #include "convert/view/view.h"
 
 #include "common/text.h"
-#include "import/importer.h"
 
 struct loading {
 	struct opa_profile *profile;
@@ -41,12 +40,14 @@ static struct opa_error *name_images(struct view *view)
 	return NULL;
 }
 
-struct opa_error *view_load(const char *path, struct view_options *options, struct notices *notices,
-			    struct view **ret)
+struct opa_error *view_load(struct selection *selection, struct view_options *options,
+			    struct notices *notices, struct view **ret)
 {
 	AUTO(view_guard) struct view *view = NULL;
 	TRY(ALLOCATE(view, 1));
-	view->name = import_name(path);
+	struct opa_bytes name;
+	TRY(arena_copy(&view->arena, bytes_of(selection->name), &name));
+	view->name = name.data;
 	view->functions = INTERN_OF(struct view_function, kind);
 	TRY(opa_profile_create(&view->profile));
 
@@ -58,9 +59,7 @@ struct opa_error *view_load(const char *path, struct view_options *options, stru
 		.notices = notices,
 		.skip_attachments = true,
 	};
-	TRY(import_path(path, &target, NULL));
-	if (!profile_has_measurements(view->profile) && !notices->damaged)
-		return import_no_samples(path);
+	TRY(selection_read(selection, &target));
 
 	TRY(opa_lookup_create(view->profile, &view->lookup));
 	TRY(view_group_events(view));

@@ -7,6 +7,7 @@
 
 #include "common/intern.h"
 #include "common/notices.h"
+#include "convert/select/selection.h"
 #include "format/model.h"
 #include "symbols/debug/demangle.h"
 #include "symbols/elf/file_search.h"
@@ -86,12 +87,9 @@ struct view_options {
 	enum demangle_mode demangle;
 };
 
-/**
- * Reads @p path (NULL for the default session). A profile with no samples is an error that gives
- * the likely causes, unless it is damaged.
- */
-struct opa_error *view_load(const char *path, struct view_options *options, struct notices *notices,
-			    struct view **ret);
+/** Reads what @p selection chooses, and fails as selection_read() does. */
+struct opa_error *view_load(struct selection *selection, struct view_options *options,
+			    struct notices *notices, struct view **ret);
 void view_destroy(struct view *view);
 DEFINE_GUARD(view)
 

@@ -6,6 +6,7 @@
 enum demangle_mode {
 	DEMANGLE_NORMAL,
 	DEMANGLE_NONE,
+	DEMANGLE_SMART,
 };
 
 /** Demangles a C++ or Rust name. Any other name is given back as it is, not copied. */
