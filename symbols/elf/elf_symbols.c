@@ -5,6 +5,7 @@ struct reading {
 	const struct elf_file *file;
 	struct symbol_table *table;
 	enum opa_symbol_source source;
+	Elf_Scn *text;
 	range_vector code;		///< The executable sections.
 	struct elf_section descriptors; ///< ppc64 ELFv1's .opd, if its handle is set.
 };
@@ -39,6 +40,22 @@ static uint64_t entry_address(const struct reading *reading, const GElf_Sym *ent
 	return entry->st_value;
 }
 
+/**
+ * In a module or a JIT's object, values count from their sections. A module's sections all start
+ * at 0, and only .text is known to start where the module was loaded.
+ */
+static bool relocate(const struct reading *reading, const GElf_Sym *entry, uint64_t *address)
+{
+	if (reading->file->header.e_type != ET_REL)
+		return true;
+	GElf_Shdr header;
+	Elf_Scn *section = elf_getscn(reading->file->elf, entry->st_shndx);
+	if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR))
+		return false;
+	*address += header.sh_addr;
+	return header.sh_addr || section == reading->text;
+}
+
 static struct opa_error *add_entry(const struct reading *reading, const GElf_Sym *entry,
 				   const char *name)
 {
@@ -48,6 +65,8 @@ static struct opa_error *add_entry(const struct reading *reading, const GElf_Sym
 	    is_marker(reading->file, name))
 		return NULL;
 	uint64_t start = entry_address(reading, entry);
+	if (!relocate(reading, entry, &start))
+		return NULL;
 	const struct range *section = ranges_find(&reading->code, 0, start);
 	if (!section)
 		return NULL;
@@ -85,7 +104,11 @@ struct opa_error *elf_add_symbols(const struct elf_file *file, struct symbol_tab
 	struct elf_section full = { 0 }, dynamic = { 0 };
 	for (struct elf_section section = { 0 }; elf_next_section(file, &section);) {
 		const GElf_Shdr *header = &section.header;
-		if (header->sh_flags & SHF_EXECINSTR)
+		if (strcmp(section.name, ".text") == 0)
+			reading.text = section.handle;
+		if ((header->sh_flags & SHF_EXECINSTR) &&
+		    (file->header.e_type != ET_REL || header->sh_addr ||
+		     section.handle == reading.text))
 			TRY(vector_push(&reading.code, (struct range){ .start = header->sh_addr,
 								       .size = header->sh_size }));
 		if (header->sh_type == SHT_SYMTAB)

@@ -143,6 +143,21 @@ struct opa_error *image_set_use_kallsyms(struct image_set *set, image_id image, 
 	return NULL;
 }
 
+/** Where addresses count from a section of the file, that takes the place of its load segments. */
+static bool find_anchor_section(const struct image_set *set, image_id image, struct opa_load *ret)
+{
+	const struct opa_image *row = &opa_images(set->catalogue)[image];
+	const struct elf_file *file = set->images.items[image].file;
+	struct elf_section section;
+	if (!file || row->space != OPA_SPACE_ANCHOR_OFFSET ||
+	    !elf_find_section(file, opa_text_get(set->catalogue, row->anchor).data, &section))
+		return false;
+	// A kernel's other code, such as .init.text, follows at the same distance as when linked.
+	uint64_t start = section.header.sh_addr;
+	*ret = (struct opa_load){ .executable = true, .address = start, .size = ~start };
+	return true;
+}
+
 struct opa_error *image_set_row(struct image_set *set, image_id image, opa_index *ret)
 {
 	struct known_image *known = &set->images.items[image];
@@ -151,7 +166,15 @@ struct opa_error *image_set_row(struct image_set *set, image_id image, opa_index
 		TRY(opa_copy(set->profile, set->catalogue, OPA_IMAGES, image, &row));
 		if (row >= set->id_of_row.count)
 			TRY(vector_resize(&set->id_of_row, (size_t)row + 1));
-		for (size_t i = 0; known->file && i < known->file->loads.count; i++) {
+		struct opa_load anchor;
+		bool anchored = find_anchor_section(set, image, &anchor);
+		if (anchored) {
+			anchor.image = row;
+			TRY(opa_add_load(set->profile, &anchor, NULL));
+			if (!known->uses_kallsyms)
+				known->base = anchor.address;
+		}
+		for (size_t i = 0; !anchored && known->file && i < known->file->loads.count; i++) {
 			struct opa_load load = known->file->loads.items[i];
 			load.image = row;
 			TRY(opa_add_load(set->profile, &load, NULL));
