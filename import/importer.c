@@ -10,6 +10,7 @@
 /** The first that recognises an input reads it, so formats with weak signs come last. */
 static const struct importer *const importers[] = {
 	&archive_importer,
+	&oprofile_importer,
 	&folded_importer,
 };
 

@@ -12,6 +12,7 @@ struct file_search {
 	const char *root;	///< Put before every path.
 	const char *kallsyms;	///< A copy of the recording kernel's /proc/kallsyms.
 	const char *executable; ///< The program, wherever it was when it ran.
+	const char *abi;	///< The recording machine's abi file, for an OProfile session.
 	VECTOR(struct opa_bytes) image_paths; ///< Trees that are searched by file name.
 
 	// What those trees hold, listed when first needed.

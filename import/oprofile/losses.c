@@ -1,0 +1,71 @@
+/* A session's stats folder: one number in each file. */
+#include "import/oprofile/import.h"
+
+#include <glob.h>
+
+/** Frames that were missing from arcs are left out: their samples were kept. */
+static const struct {
+	const char *pattern;
+	enum opa_loss_kind kind;
+} statistics[] = {
+	{ "lost_records_by_kernel", OPA_LOSS_RECORDS },
+	{ "lost_invalid_*", OPA_LOSS_SAMPLES },
+	{ "lost_kernel", OPA_LOSS_SAMPLES },
+	{ "lost_samplefile", OPA_LOSS_SAMPLES },
+	{ "lost_no_*", OPA_LOSS_SAMPLES },
+	{ "throttled/*", OPA_LOSS_THROTTLED },
+	// The daemon's.
+	{ "event_lost_overflow", OPA_LOSS_RECORDS },
+	{ "cpu*/sample_lost_overflow", OPA_LOSS_RECORDS },
+	{ "sample_lost_no_*", OPA_LOSS_SAMPLES },
+};
+
+static opa_index event_named(const struct session_import *import, struct opa_bytes name)
+{
+	for (size_t i = 0; i < import->files.count; i++)
+		if (bytes_equal(import->files.items[i].file->name.event, name))
+			return import->files.items[i].event;
+	return 0;
+}
+
+static struct opa_error *add_loss(struct session_import *import, const char *path,
+				  enum opa_loss_kind kind)
+{
+	struct opa_loss loss = { .run = import->run, .kind = kind };
+	uint64_t count = 1;
+	if (kind == OPA_LOSS_THROTTLED) {
+		// The file is empty: it says that this happened, but not how often.
+		loss.event = event_named(import, bytes_base_name(bytes_of(path)));
+	} else {
+		AUTO_FREE char_vector text = { 0 };
+		TRY(read_optional_file(path, &text));
+		if (!parse_number(bytes_at(text.items, strcspn(text.items, " \r\n")), 10, &count) ||
+		    count > INT64_MAX)
+			return notices_warn(import->target->notices,
+					    "%s holds no number, so losses may be understated",
+					    path);
+	}
+	loss.count = (int64_t)count;
+	return count ? opa_add_loss(import->target->profile, &loss, NULL) : NULL;
+}
+
+struct opa_error *session_add_losses(struct session_import *import)
+{
+	AUTO_FREE char_vector folder = { 0 };
+	for (const char *next = import->session.samples; *next; next++) {
+		if (strchr("*?[\\", *next))
+			TRY(vector_push(&folder, '\\'));
+		TRY(vector_push(&folder, *next));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(statistics); i++) {
+		struct opa_bytes pattern;
+		TRY(arena_format(&import->arena, &pattern, "%.*s/stats/%s",
+				 BYTES_FORMAT(bytes_in(&folder)), statistics[i].pattern));
+		AUTO(globfree) glob_t found = { 0 };
+		if (glob(pattern.data, 0, NULL, &found) == GLOB_NOSPACE)
+			return error_no_memory();
+		for (size_t j = 0; j < found.gl_pathc; j++)
+			TRY(add_loss(import, found.gl_pathv[j], statistics[i].kind));
+	}
+	return NULL;
+}
