@@ -29,12 +29,13 @@ struct opa_error *error_format_prefix(struct opa_error *cause, const char *forma
 struct opa_error *error_shared_no_memory(void);
 
 /** Tells compilers and analysers that making an error always gives one. */
-static inline struct opa_error *error_made(struct opa_error *error)
-{
-	if (!error)
-		__builtin_unreachable();
-	return error;
-}
+#define error_made(call)                                                                           \
+	({                                                                                         \
+		struct opa_error *made_ = (call);                                                  \
+		if (!made_)                                                                        \
+			__builtin_unreachable();                                                   \
+		made_;                                                                             \
+	})
 
 #define error_new(kind, ...) error_made(error_format(kind, 0, __VA_ARGS__))
 #define error_no_memory() error_made(error_shared_no_memory())

@@ -37,7 +37,7 @@ tidy() {
 	local flags
 	read -ra flags < <(make --silent -C build/test print-cppflags)
 	printf '%s\0' "$@" | xargs -0 -P "$(nproc)" -I{} \
-		clang-tidy --quiet {} -- -std=gnu11 -I. -Ibuild/test -iquote common "${flags[@]}" 2>&1 |
+		clang-tidy --quiet {} -- -std=gnu11 -I. -Iformat -Ibuild/test -iquote common "${flags[@]}" 2>&1 |
 		{ grep -v 'warnings\? generated\.$' || true; }
 }
 

@@ -1,0 +1,128 @@
+#include "collect/machine.h"
+#include "common/cursor.h"
+#include "common/ranges.h"
+#include "common/text.h"
+#include "tests/support/support.h"
+
+static void only_printable_utf8_is_left_as_it_is(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "caf\xc3\xa9 \xf0\x9f\x94\xa5", "caf\xc3\xa9 \xf0\x9f\x94\xa5" },
+		{ "cut\xe2\x82", "cut\\xe2\\x82" },
+		{ "\xff!\xc3\xa9", "\\xff!\xc3\xa9" },
+		{ "\xc0\xaf", "\\xc0\\xaf" },
+		{ "\xed\xa0\x80", "\\xed\\xa0\\x80" },
+		{ "\xf4\x90\x80\x80", "\\xf4\\x90\\x80\\x80" },
+		{ "\033[2J\n\x7f", "\\x1b[2J\\x0a\\x7f" },
+		{ "\xc2\x9b", "\\xc2\\x9b" },
+		{ "\xe2\x80\xa8", "\\xe2\\x80\\xa8" },
+		{ "a;b", "a\\x3bb" },
+	};
+	AUTO(arena_deinit) struct arena arena = { 0 };
+	const char *text;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		OK(text_escape(&arena, bytes_of(cases[i][0]), ";", &text));
+		assert_string_equal(text, cases[i][1]);
+	}
+	OK(text_escape(&arena, bytes_at("a\0b", 3), "", &text));
+	assert_string_equal(text, "a\\x00b");
+}
+
+static void commands_are_quoted_as_a_shell_needs(void **state)
+{
+	static const char arguments[] = "sh\0-c\0it's $HOME\0";
+	AUTO(arena_deinit) struct arena arena = { 0 };
+	const char *text;
+	OK(text_command(&arena, bytes_at(arguments, sizeof(arguments)), &text));
+	assert_string_equal(text, "sh -c 'it'\\''s $HOME' ''");
+}
+
+static void a_cursor_stays_overrun(void **state)
+{
+	struct cursor cursor = cursor_over(bytes_of("\1\2\3\4\5"), true);
+	assert_int_equal(cursor_u16(&cursor), 0x0102);
+	assert_int_equal(cursor_array(&cursor, UINT64_C(1) << 63, 2).size, 0);
+	assert_int_equal(cursor_u8(&cursor), 0);
+	assert_true(cursor.overrun);
+}
+
+static void numbers_are_parsed_whole_or_not_at_all(void **state)
+{
+	uint64_t value;
+	assert_true(parse_number(bytes_of("18446744073709551615"), 10, &value) &&
+		    value == UINT64_MAX);
+	assert_true(parse_number(bytes_of("0xfF"), 16, &value) && value == 255);
+	const char *const bad[] = { "", "18446744073709551616", "-1", " 1", "1f", "0x1" };
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		assert_false(parse_number(bytes_of(bad[i]), 10, &value));
+}
+
+static const struct range *find_slowly(const range_vector *ranges, uint32_t group, uint64_t address)
+{
+	const struct range *best = NULL;
+	for (const struct range *range = ranges->items; range < ranges->items + ranges->count;
+	     range++)
+		if (range->group == group && address - range->start < range->size &&
+		    (!best || range->start > best->start ||
+		     (range->start == best->start && range->size < best->size)))
+			best = range;
+	return best;
+}
+
+static void flattened_ranges_agree_with_a_plain_search(void **state)
+{
+	for (uint64_t seed = 1; seed <= 200; seed++) {
+		uint64_t random = seed;
+		AUTO_FREE range_vector ranges = { 0 };
+		AUTO_FREE range_vector flat = { 0 };
+		for (uint32_t i = 1; i <= 20; i++)
+			OK(vector_push(&ranges,
+				       (struct range){ random_below(&random, 50),
+						       random_below(&random, 20), i % 2, i }));
+		OK(vector_append(&flat, ranges.items, ranges.count));
+		OK(ranges_flatten(&flat));
+		for (uint32_t probe = 0; probe < 150; probe++) {
+			const struct range *expected = find_slowly(&ranges, probe % 2, probe / 2);
+			const struct range *found = ranges_find(&flat, probe % 2, probe / 2);
+			assert_int_equal(found ? found->value : 0, expected ? expected->value : 0);
+		}
+	}
+}
+
+static void cpus_of_several_architectures_are_described(void **state)
+{
+	static const struct {
+		const char *cpuinfo, *model, *type;
+		uint64_t hz;
+	} cases[] = {
+		{ "vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 85\nmodel name\t: Xeon\n"
+		  "cpu MHz\t\t: 2500.004\n",
+		  "Xeon", "GenuineIntel-6-85", 2500004000 },
+		{ "CPU implementer\t: 0x41\nCPU architecture: 8\nCPU part\t: 0xd07\n",
+		  "0x41-8-0xd07", "0x41-8-0xd07", 0 },
+		{ "cpu\t\t: POWER9\nclock\t\t: 2200.000000MHz\nmodel\t: 9006\n", "POWER9", "POWER9",
+		  2200000000 },
+		{ "", "", "", 0 },
+	};
+	AUTO(opa_profile_guard) struct opa_profile *profile = new_profile();
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct opa_run run = { 0 };
+		OK(machine_parse_cpuinfo(profile, bytes_of(cases[i].cpuinfo), &run));
+		assert_string_equal(opa_text_get(profile, run.cpu_model).data, cases[i].model);
+		assert_string_equal(opa_text_get(profile, run.cpu_type).data, cases[i].type);
+		assert_int_equal(run.cpu_hz, cases[i].hz);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(only_printable_utf8_is_left_as_it_is),
+		cmocka_unit_test(commands_are_quoted_as_a_shell_needs),
+		cmocka_unit_test(a_cursor_stays_overrun),
+		cmocka_unit_test(numbers_are_parsed_whole_or_not_at_all),
+		cmocka_unit_test(flattened_ranges_agree_with_a_plain_search),
+		cmocka_unit_test(cpus_of_several_architectures_are_described),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
