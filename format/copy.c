@@ -1,56 +1,98 @@
 /* Adding rows that need other rows added first. */
-#include "common/vector.h"
+#include "format/copier.h"
 #include "format/schema.h"
 
-static const void *row_at(const struct opa_profile *profile, enum opa_table table, opa_index index)
+void copier_deinit(struct copier *copier)
 {
-	return (const char *)opa_rows(profile, table) + (size_t)index * schema_of(table)->row_size;
+	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++)
+		free(copier->copies[table].items);
+	free(copier->texts.items);
+	free(copier->ancestry.items);
+}
+
+static uint32_t recall(const u32_vector *copies, uint32_t original)
+{
+	return original < copies->count ? copies->items[original] : 0;
+}
+
+static struct opa_error *remember(const struct copier *copier, u32_vector *copies,
+				  uint32_t original, uint32_t copy)
+{
+	if (!copier->remembers)
+		return NULL;
+	if (original >= copies->count)
+		TRY(vector_resize(copies, 2 * (size_t)original));
+	copies->items[original] = copy;
+	return NULL;
+}
+
+static struct opa_error *copy_text(struct copier *copier, opa_text text, opa_text *ret)
+{
+	*ret = recall(&copier->texts, text);
+	if (*ret || !text)
+		return NULL;
+	TRY(opa_text_add(copier->target, opa_text_get(copier->source, text), ret));
+	return remember(copier, &copier->texts, text, *ret);
 }
 
 // The recursion goes from a table to earlier ones only, so it is shallow.
 // NOLINTBEGIN(misc-no-recursion)
-static struct opa_error *copy_row(struct opa_profile *profile, const struct opa_profile *source,
-				  enum opa_table table, opa_index index, opa_index *parent_then_ret)
+static struct opa_error *copy_row(struct copier *copier, enum opa_table table, opa_index index,
+				  opa_index *parent_then_ret)
 {
 	const struct table_schema *schema = schema_of(table);
 	union any_row row;
-	memcpy(&row, row_at(source, table, index), schema->row_size);
+	memcpy(&row, profile_row(copier->source, table, index), schema->row_size);
+	if (copier->rewrite)
+		TRY(copier->rewrite(copier->context, table, &row));
 	for (size_t i = 0; i < schema->column_count; i++) {
 		const struct column *column = &schema->columns[i];
 		if (column->type == COLUMN_NUMBER)
 			continue;
 		uint32_t old = (uint32_t)column_get(column, &row), copied = *parent_then_ret;
 		if (column->type == COLUMN_TEXT)
-			TRY(opa_text_add(profile, opa_text_get(source, old), &copied));
+			TRY(copy_text(copier, old, &copied));
 		else if (column->type == COLUMN_REFERENCE)
-			TRY(opa_copy(profile, source, column->target, old, &copied));
+			TRY(copier_copy(copier, column->target, old, &copied));
 		column_set(column, &row, copied);
 	}
-	return opa_add(profile, table, &row, parent_then_ret);
+	TRY(opa_add(copier->target, table, &row, parent_then_ret));
+	return remember(copier, &copier->copies[table], index, *parent_then_ret);
 }
+
+struct opa_error *copier_copy(struct copier *copier, enum opa_table table, opa_index index,
+			      opa_index *ret)
+{
+	*ret = recall(&copier->copies[table], index);
+	if (*ret || !index)
+		return NULL;
+	const struct table_schema *schema = schema_of(table);
+	if (!table_is_tree(schema))
+		return copy_row(copier, table, index, ret);
+
+	u32_vector *ancestry = &copier->ancestry;
+	size_t callers = ancestry->count;
+	while (index && !*ret) {
+		TRY(vector_push(ancestry, index));
+		index = (opa_index)column_get(schema->columns,
+					      profile_row(copier->source, table, index));
+		*ret = recall(&copier->copies[table], index);
+	}
+	while (ancestry->count > callers)
+		TRY(copy_row(copier, table, ancestry->items[--ancestry->count], ret));
+	return NULL;
+}
+// NOLINTEND(misc-no-recursion)
 
 struct opa_error *opa_copy(struct opa_profile *profile, const struct opa_profile *source,
 			   enum opa_table table, opa_index index, opa_index *ret)
 {
-	const struct table_schema *schema = schema_of(table);
 	if (index > opa_count(source, table))
-		return error_new(OPA_ERROR_USAGE, "%s has no row %u", schema->name, index);
-
-	AUTO_FREE u32_vector ancestry = { 0 };
-	while (index) {
-		TRY(vector_push(&ancestry, index));
-		index = table_is_tree(schema) ? (opa_index)column_get(schema->columns,
-								      row_at(source, table, index))
-					      : 0;
-	}
-	opa_index copied = 0;
-	while (ancestry.count)
-		TRY(copy_row(profile, source, table, ancestry.items[--ancestry.count], &copied));
-	if (ret)
-		*ret = copied;
-	return NULL;
+		return error_new(OPA_ERROR_USAGE, "%s has no row %u", opa_table_name(table), index);
+	AUTO(copier_deinit) struct copier copier = { .target = profile, .source = source };
+	opa_index unwanted;
+	return copier_copy(&copier, table, index, ret ?: &unwanted);
 }
-// NOLINTEND(misc-no-recursion)
 
 static int compare_labels(const struct opa_profile *profile, const struct opa_label *a,
 			  const struct opa_label *b)

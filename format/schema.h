@@ -39,6 +39,12 @@ union any_row {
 
 const struct table_schema *schema_of(enum opa_table table);
 
+static inline const void *profile_row(const struct opa_profile *profile, enum opa_table table,
+				      opa_index index)
+{
+	return (const char *)opa_rows(profile, table) + (size_t)index * schema_of(table)->row_size;
+}
+
 static inline bool table_is_summed(enum opa_table table)
 {
 	return table >= OPA_PARTS;

@@ -1,0 +1,32 @@
+/* Copying rows from one profile to another, each with the rows and texts that it refers to. */
+#ifndef FORMAT_COPIER_H
+#define FORMAT_COPIER_H
+
+#include "common/vector.h"
+#include "format/model.h"
+
+struct copier {
+	struct opa_profile *target;
+	const struct opa_profile *source;
+	/**
+	 * Optional: may change a row, still numbered as in the source, before it is copied. It may
+	 * add rows to the source's earlier tables.
+	 */
+	struct opa_error *(*rewrite)(void *context, enum opa_table table, void *row);
+	void *context;
+	/** Copies each row once, at a cost in memory that pays when much of the source is copied.
+	 */
+	bool remembers;
+
+	u32_vector copies[OPA_TABLE_COUNT]; ///< Numbers in the target, by those in the source.
+	u32_vector texts;
+	u32_vector ancestry;
+};
+
+void copier_deinit(struct copier *copier);
+
+/** @p index must exist in the source. 0 gives 0. */
+struct opa_error *copier_copy(struct copier *copier, enum opa_table table, opa_index index,
+			      opa_index *ret);
+
+#endif
