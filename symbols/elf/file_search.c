@@ -31,6 +31,14 @@ void file_search_deinit(struct file_search *search)
 	free(search->next_with_name.items);
 }
 
+struct opa_error *file_search_copy(const struct file_search *search, struct file_search *ret)
+{
+	*ret = *search;
+	memset(&ret->image_paths, 0, sizeof(ret->image_paths));
+	return vector_append(&ret->image_paths, search->image_paths.items,
+			     search->image_paths.count);
+}
+
 bool build_ids_match(struct opa_bytes actual, struct opa_bytes recorded)
 {
 	if (recorded.size == PADDED_BUILD_ID_SIZE)
