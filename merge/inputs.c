@@ -70,8 +70,12 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
 
 struct opa_error *inputs_add(struct inputs *inputs, const char *path, struct notices *notices)
 {
+	bool is_standard = strcmp(path, "-") == 0;
+	if (is_standard && inputs->has_standard)
+		return error_new(OPA_ERROR_USAGE, "standard input is named twice; leave one out");
+	inputs->has_standard |= is_standard;
 	struct stat status;
-	if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+	if (is_standard || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
 		return add_path(inputs, path);
 
 	FTS *walk = fts_open((char *[]){ (char *)path, NULL }, FTS_LOGICAL, compare_names);

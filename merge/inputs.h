@@ -9,6 +9,7 @@
 struct inputs {
 	VECTOR(const char *) paths; ///< Each for import_path().
 	struct arena storage;
+	bool has_standard;
 };
 
 void inputs_deinit(struct inputs *inputs);

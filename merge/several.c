@@ -7,7 +7,7 @@ struct reading {
 	struct intern ledger;
 	sampled_runs runs;
 	VECTOR(struct opa_part)
-		parts; ///< Kept out of the profile, so that each input's stand alone.
+	parts; ///< Kept out of the profile, so that each input's stand alone.
 };
 
 static void reading_deinit(struct reading *reading)

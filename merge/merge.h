@@ -1,0 +1,37 @@
+/* Summing any number of profiles into one. See docs/merge.md. */
+#ifndef MERGE_MERGE_H
+#define MERGE_MERGE_H
+
+#include "common/progress.h"
+#include "merge/inputs.h"
+#include "merge/staging.h"
+
+struct merge_options {
+	struct merge_keep keep;
+	bool keep_going; ///< An input that cannot be read counts as damage, and adds nothing.
+	unsigned threads;
+	struct file_search search;
+};
+
+struct merge;
+
+/** Everything is borrowed. */
+struct opa_error *merge_create(const struct merge_options *options, const struct inputs *inputs,
+			       struct progress *progress, struct notices *notices,
+			       struct merge **ret);
+void merge_destroy(struct merge *merge);
+DEFINE_GUARD(merge)
+
+/** Optional: reads the inputs, and leaves out those whose data others hold. */
+struct opa_error *merge_skip_duplicates(struct merge *merge);
+
+/** The path of each input that is left, in turn; then NULL. */
+const char *merge_input(const struct merge *merge, size_t index);
+
+/** Reads and sums the inputs, and gives how many could be read. The same data twice is an error. */
+struct opa_error *merge_sum(struct merge *merge, size_t *ret);
+
+/** Writes the sum, once, as one segment whose bytes follow from its content. */
+struct opa_error *merge_write(struct merge *merge, int fd, const char *name);
+
+#endif

@@ -1,0 +1,236 @@
+/* opmerge: sums profiles into one archive. */
+#include "common/cursor.h"
+#include "common/output.h"
+#include "import/search_options.h"
+#include "merge/merge.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/param.h>
+
+enum {
+	/** One thread adds to the sum at a time, and more readers than this only wait for it. */
+	USEFUL_THREADS = 4,
+	MAX_THREADS = 256,
+};
+
+struct settings {
+	struct merge_options merge;
+	const char *output;
+	VECTOR(const char *) lists;
+	bool skip_duplicates;
+	bool allow_empty;
+	bool list_only;
+};
+
+enum {
+	OPTION_KEEP = OPTION_LONG_ONLY,
+	OPTION_FILES_FROM,
+	OPTION_SKIP_DUPLICATES,
+	OPTION_KEEP_GOING,
+	OPTION_ALLOW_EMPTY,
+	OPTION_IGNORE_CPU_TYPE,
+	OPTION_LIST,
+};
+
+static const struct option_spec options[] = {
+	{ 'o', "output", "OUT", "the archive to write, or '-' for standard output" },
+	{ OPTION_KEEP, "keep", "WHAT", "keep apart any of time,thread,cpu,run" },
+	{ OPTION_FILES_FROM, "files-from", "LIST", "also merge what the file LIST, or '-', names" },
+	{ OPTION_SKIP_DUPLICATES, "skip-duplicates", NULL, "leave out inputs that others hold" },
+	{ OPTION_KEEP_GOING, "keep-going", NULL, "leave out unreadable inputs, with status 3" },
+	{ OPTION_ALLOW_EMPTY, "allow-empty", NULL, "write OUT even if no input is left" },
+	{ OPTION_IGNORE_CPU_TYPE, "ignore-cpu-type", NULL, "add up raw events of different CPUs" },
+	{ 'j', "jobs", "N", "read N inputs at once (default: the CPUs, up to 4)" },
+	{ OPTION_LIST, "list", NULL, "only print the inputs, each followed by a NUL" },
+	{ 0 },
+};
+
+static struct opa_error *take_keep(struct merge_keep *keep, const char *value)
+{
+	static const char *const names[] = { "time", "thread", "cpu", "run", NULL };
+	bool *const flags[] = { &keep->time, &keep->thread, &keep->cpu, &keep->run };
+	struct cursor list = cursor_over(bytes_of(value), false);
+	do {
+		unsigned choice;
+		TRY(option_choice(cursor_until(&list, ','), names, &choice));
+		*flags[choice] = true;
+	} while (list.left);
+	keep->run |= keep->time || keep->thread;
+	return NULL;
+}
+
+static struct opa_error *take_option(void *context, int id, const char *value)
+{
+	struct settings *settings = context;
+	uint64_t threads;
+	switch (id) {
+	case 'o':
+		settings->output = value;
+		break;
+	case OPTION_KEEP:
+		return take_keep(&settings->merge.keep, value);
+	case OPTION_FILES_FROM:
+		return vector_push(&settings->lists, value);
+	case OPTION_SKIP_DUPLICATES:
+		settings->skip_duplicates = true;
+		break;
+	case OPTION_KEEP_GOING:
+		settings->merge.keep_going = true;
+		break;
+	case OPTION_ALLOW_EMPTY:
+		settings->allow_empty = true;
+		break;
+	case OPTION_IGNORE_CPU_TYPE:
+		settings->merge.keep.cpu_type = false;
+		break;
+	case 'j':
+		TRY(option_number(bytes_of(value), 1, MAX_THREADS, &threads));
+		settings->merge.threads = (unsigned)threads;
+		break;
+	case OPTION_LIST:
+		settings->list_only = true;
+		break;
+	}
+	return NULL;
+}
+
+static const struct program opmerge = {
+	.name = "opmerge",
+	.usage = "[OPTION...] -o OUT IN...",
+	.summary = "Sum profiles of any format, or directories of them, into one archive.",
+	.examples =
+		"  opmerge -o all.opa monday.opa perf.data cpu.pb.gz\n"
+		"  opmerge -o fleet.opa --keep-going --files-from hosts.txt\n"
+		"  opmerge -o next.opa --skip-duplicates all.opa incoming/ && mv next.opa all.opa\n",
+	.groups = (const struct option_group[]){ { options, take_option, 0 },
+						 { search_options, search_take_option,
+						   offsetof(struct settings, merge.search) },
+						 { 0 } },
+};
+
+static void settings_deinit(struct settings *settings)
+{
+	file_search_deinit(&settings->merge.search);
+	free(settings->lists.items);
+}
+
+static unsigned default_threads(void)
+{
+	cpu_set_t cpus;
+	if (sched_getaffinity(0, sizeof(cpus), &cpus) != 0)
+		return USEFUL_THREADS;
+	return (unsigned)MIN(CPU_COUNT(&cpus), USEFUL_THREADS);
+}
+
+static struct opa_error *gather_inputs(const struct settings *settings,
+				       const struct operands *operands, struct inputs *inputs,
+				       struct notices *notices)
+{
+	for (size_t i = 0; i < operands->count; i++)
+		TRY(inputs_add(inputs, operands->items[i], notices));
+	for (size_t i = 0; i < settings->lists.count; i++)
+		TRY(inputs_add_listed(inputs, settings->lists.items[i], notices));
+	if (inputs->paths.count || settings->allow_empty)
+		return NULL;
+	if (settings->lists.count)
+		return error_new(OPA_ERROR_USAGE, "%s names no files",
+				 import_name(settings->lists.items[0]));
+	return error_new(OPA_ERROR_USAGE, "name the profiles to merge; see 'opmerge --help'");
+}
+
+/** Finds out before the work is done, and not after, that its result cannot be written. */
+static struct opa_error *open_output(const struct settings *settings, const struct inputs *inputs,
+				     struct output **ret)
+{
+	for (size_t i = 0; i < settings->lists.count; i++)
+		TRY(output_check_not_input(settings->output, settings->lists.items[i]));
+	AUTO_ERROR struct opa_error *clash = inputs_check_output(inputs, settings->output);
+	if (clash && clash->kind == OPA_ERROR_USAGE)
+		return error_new(OPA_ERROR_USAGE,
+				 "%s is also an input, and an output never replaces one; to add to"
+				 " it, write to another name and then rename that with mv",
+				 settings->output);
+	TRY(TAKE(clash));
+	TRY(output_create(settings->output, ARCHIVE_MODE, ret));
+	TRY(output_check_not_terminal(*ret));
+	// On NFS a temporary file has a name, and an interrupt would leave it behind.
+	if ((*ret)->temporary)
+		output_destroy(TAKE(*ret));
+	return NULL;
+}
+
+/** Holds interrupts back for as long as the file has a temporary name. */
+static struct opa_error *write_output(struct merge *merge, const char *path, struct output **output)
+{
+	sigset_t interrupts, before;
+	sigemptyset(&interrupts);
+	sigaddset(&interrupts, SIGINT);
+	sigaddset(&interrupts, SIGTERM);
+	sigaddset(&interrupts, SIGHUP);
+	sigprocmask(SIG_BLOCK, *output ? NULL : &interrupts, &before);
+
+	struct opa_error *error = *output ? NULL : output_create(path, ARCHIVE_MODE, output);
+	error = error ?: merge_write(merge, fileno((*output)->stream), (*output)->name);
+	sigprocmask(SIG_BLOCK, &interrupts, NULL);
+	error = error ?: output_finish(*output);
+	output_destroy(TAKE(*output));
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return error;
+}
+
+static struct opa_error *print_inputs(const struct merge *merge)
+{
+	const char *path;
+	for (size_t i = 0; (path = merge_input(merge, i)); i++)
+		fwrite(path, 1, strlen(path) + 1, stdout);
+	return fflush(stdout) || ferror(stdout) ? error_system("cannot write to standard output")
+						: NULL;
+}
+
+static struct opa_error *merge_inputs(const struct settings *settings, const struct inputs *inputs,
+				      struct notices *notices)
+{
+	AUTO(output_guard) struct output *output = NULL;
+	if (settings->output)
+		TRY(open_output(settings, inputs, &output));
+	AUTO(progress_hide) struct progress progress = progress_for(opmerge.name);
+	AUTO(merge_guard) struct merge *merge = NULL;
+	TRY(merge_create(&settings->merge, inputs, &progress, notices, &merge));
+	if (settings->skip_duplicates)
+		TRY(merge_skip_duplicates(merge));
+	if (settings->list_only) {
+		progress_hide(&progress);
+		return print_inputs(merge);
+	}
+
+	size_t summed;
+	TRY(merge_sum(merge, &summed));
+	if (!summed && !settings->allow_empty)
+		return error_new(OPA_ERROR_USAGE, "no input could be read, so %s was not written",
+				 settings->output);
+	return write_output(merge, settings->output, &output);
+}
+
+static struct opa_error *run(int argc, char **argv, struct notices *notices)
+{
+	AUTO(settings_deinit)
+	struct settings settings = {
+		.merge = { .keep.cpu_type = true, .threads = default_threads() },
+	};
+	struct operands operands;
+	TRY(program_parse(&opmerge, argc, argv, &settings, &operands));
+	if (!operands.items)
+		return NULL;
+	if (!settings.output && !settings.list_only)
+		return error_new(OPA_ERROR_USAGE, "name the output with -o; see 'opmerge --help'");
+
+	AUTO(inputs_deinit) struct inputs inputs = { 0 };
+	TRY(gather_inputs(&settings, &operands, &inputs, notices));
+	return merge_inputs(&settings, &inputs, notices);
+}
+
+int main(int argc, char **argv)
+{
+	return program_run(&opmerge, run, argc, argv);
+}

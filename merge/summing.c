@@ -1,0 +1,238 @@
+#include "merge/summing.h"
+
+#include "format/copier.h"
+#include "format/schema.h"
+
+struct label_union {
+	opa_index of_run;
+	opa_index of_sample;
+	opa_index both;
+};
+
+struct opa_error *summing_init(struct summing *summing, struct merge_keep keep)
+{
+	summing->keep = keep;
+	summing->label_unions = INTERN_OF(struct label_union, of_sample);
+	return opa_profile_create(&summing->profile);
+}
+
+void summing_deinit(struct summing *summing)
+{
+	opa_lookup_destroy(summing->lookup);
+	opa_profile_destroy(summing->profile);
+	free(summing->application_threads.items);
+	intern_deinit(&summing->label_unions);
+}
+
+/** Replaces a thread with the nameless one that stands for all those of its application. */
+static struct opa_error *sum_thread(struct summing *summing, opa_index *thread)
+{
+	struct opa_profile *profile = summing->profile;
+	if (summing->keep.thread)
+		return NULL;
+	if (*thread >= summing->application_threads.count)
+		TRY(vector_resize(&summing->application_threads, (size_t)*thread + 1));
+	opa_index *shared = &summing->application_threads.items[*thread];
+	opa_index application =
+		opa_processes(profile)[opa_threads(profile)[*thread].process].application;
+	if (!*shared && application) {
+		struct opa_thread row = { 0 };
+		TRY(opa_add_process(profile, &(struct opa_process){ .application = application },
+				    &row.process));
+		TRY(opa_add_thread(profile, &row, shared));
+	}
+	*thread = *shared;
+	return NULL;
+}
+
+static bool set_has_label(const struct opa_profile *profile, opa_index set,
+			  const struct opa_label *wanted)
+{
+	for (; set; set = opa_labels(profile)[set].parent) {
+		const struct opa_label *label = &opa_labels(profile)[set];
+		if (label->key == wanted->key && label->text == wanted->text &&
+		    label->is_number == wanted->is_number && label->number == wanted->number &&
+		    label->unit == wanted->unit)
+			return true;
+	}
+	return false;
+}
+
+static struct opa_error *add_run_labels(struct summing *summing, struct opa_sample *sample)
+{
+	struct opa_profile *profile = summing->profile;
+	struct label_union key = { opa_runs(profile)[sample->run].labels, sample->labels, 0 };
+	if (!key.of_run)
+		return NULL;
+	struct label_union *known;
+	TRY(intern_get(&summing->label_unions, &key, &known));
+	for (opa_index set = known->both ? 0 : key.of_run; set;) {
+		struct opa_label label = opa_labels(profile)[set];
+		set = label.parent;
+		label.parent = sample->labels;
+		if (!set_has_label(profile, sample->labels, &label))
+			TRY(opa_label_insert(profile, &label, &sample->labels));
+	}
+	sample->labels = known->both = known->both ?: sample->labels;
+	return NULL;
+}
+
+struct opa_error *summing_take_sample(void *context, const struct opa_sample *sample)
+{
+	struct summing *summing = context;
+	struct opa_sample summed = *sample;
+	if (!summing->keep.time)
+		summed.time = 0;
+	if (!summing->keep.cpu)
+		summed.cpu_plus_1 = 0;
+	if (!summing->keep.run) {
+		TRY(add_run_labels(summing, &summed));
+		summed.run = 0;
+	}
+	TRY(sum_thread(summing, &summed.thread));
+	return opa_add_sample(summing->profile, &summed, NULL);
+}
+
+/** Arcs and bins have no labels of their own, so a run that has some stays with them. */
+static void sum_unlabelled_run(const struct summing *summing, opa_index *run)
+{
+	if (!summing->keep.run && !opa_runs(summing->profile)[*run].labels)
+		*run = 0;
+}
+
+/** Whether the image's addresses mean nothing once its run is summed with others. */
+static bool is_dissolved(const struct summing *summing, opa_index index)
+{
+	const struct opa_image *image = &opa_images(summing->profile)[index];
+	return !summing->keep.run && image->identity_kind == OPA_IDENTITY_PROCESS &&
+	       (image->kind == OPA_IMAGE_JIT || image->kind == OPA_IMAGE_ANONYMOUS);
+}
+
+/**
+ * Code that one process generated is known to others by its name alone. With its address kept, no
+ * two runs would share a stack, and the result would grow with every input.
+ */
+static struct opa_error *sum_generated_code(struct summing *summing, struct opa_location *location)
+{
+	struct opa_profile *profile = summing->profile;
+	if (!summing->lookup)
+		TRY(opa_lookup_create(profile, &summing->lookup));
+	uint64_t address = opa_lookup_address(location);
+	const struct opa_symbol *symbol =
+		&opa_symbols(profile)[opa_find_symbol(summing->lookup, location->image, address)];
+	opa_index line = opa_find_line(summing->lookup, location->image, address);
+	*location =
+		(struct opa_location){ .frame = location->frame ?: opa_lines(profile)[line].frame };
+	if (!location->frame && symbol->name) {
+		struct opa_frame frame = { 0 };
+		TRY(opa_add_function(profile, &(struct opa_function){ .name = symbol->name },
+				     &frame.function));
+		TRY(opa_add_frame(profile, &frame, &location->frame));
+	}
+
+	struct opa_image image = { .kind = location->frame ? OPA_IMAGE_JIT : OPA_IMAGE_ANONYMOUS };
+	const char *name = !location->frame				? "[anon]"
+			   : symbol->source == OPA_SOURCE_JIT_AMBIGUOUS ? "[jit-ambiguous]"
+									: "[jit]";
+	TRY(profile_add_string(profile, name, &image.path));
+	image.identity = image.path;
+	return opa_add_image(profile, &image, &location->image);
+}
+
+static void describe_what_is_kept(struct merge_keep keep, struct opa_run *run)
+{
+	if (!keep.time)
+		run->time_resolution = 0;
+	if (!keep.thread)
+		run->separate &= ~(uint32_t)OPA_SEPARATE_THREADS;
+	if (!keep.cpu)
+		run->separate &= ~(uint32_t)OPA_SEPARATE_CPUS;
+}
+
+static struct opa_error *sum_arc(struct summing *summing, struct opa_arc *arc)
+{
+	if (!summing->keep.cpu)
+		arc->cpu_plus_1 = 0;
+	sum_unlabelled_run(summing, &arc->run);
+	return sum_thread(summing, &arc->thread);
+}
+
+static struct opa_error *sum_row(void *context, enum opa_table table, void *row)
+{
+	struct summing *summing = context;
+	struct opa_location *location = row;
+	struct opa_part *part = row;
+	switch (table) {
+	case OPA_RUNS:
+		describe_what_is_kept(summing->keep, row);
+		return NULL;
+	case OPA_EVENTS:
+		if (!summing->keep.cpu_type)
+			((struct opa_event *)row)->scope = 0;
+		return NULL;
+	case OPA_LOCATIONS:
+		return is_dissolved(summing, location->image)
+			       ? sum_generated_code(summing, location)
+			       : NULL;
+	case OPA_HISTOGRAMS:
+		sum_unlabelled_run(summing, &((struct opa_histogram *)row)->run);
+		return NULL;
+	case OPA_PARTS:
+		part->copies = 1; // Even if the block that said so was lost.
+		part->damaged = part->damaged || summing->damaged;
+		return NULL;
+	case OPA_ARCS:
+		return sum_arc(summing, row);
+	default:
+		return NULL;
+	}
+}
+
+/** Whether a row is kept for its own sake. Any other is kept if a kept row refers to it. */
+static bool is_needed(const struct summing *summing, enum opa_table table, opa_index index)
+{
+	const struct opa_profile *profile = summing->profile;
+	switch (table) {
+	case OPA_RUNS:
+	case OPA_EVENTS:
+		return true;
+	case OPA_IMAGES:
+		return !is_dissolved(summing, index);
+	case OPA_LOADS:
+		return !is_dissolved(summing, opa_loads(profile)[index].image);
+	case OPA_SYMBOLS:
+		return !is_dissolved(summing, opa_symbols(profile)[index].image);
+	case OPA_LINES:
+		return !is_dissolved(summing, opa_lines(profile)[index].image);
+	case OPA_ATTACHMENTS:
+		return !is_dissolved(summing, opa_attachments(profile)[index].image);
+	case OPA_THREADS:
+	case OPA_PROCESSES:
+	case OPA_MAPPINGS:
+		return summing->keep.thread;
+	case OPA_EXITS:
+		return summing->keep.thread && summing->keep.time;
+	case OPA_PARTS:
+		return opa_parts(profile)[index].run;
+	default:
+		return table_is_summed(table);
+	}
+}
+
+struct opa_error *summing_add_to(struct summing *summing, struct opa_profile *total)
+{
+	AUTO(copier_deinit)
+	struct copier copier = {
+		.target = total,
+		.source = summing->profile,
+		.rewrite = sum_row,
+		.context = summing,
+		.remembers = true,
+	};
+	opa_index copy;
+	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++)
+		for (opa_index i = 1, count = opa_count(summing->profile, table); i <= count; i++)
+			if (is_needed(summing, table, i))
+				TRY(copier_copy(&copier, table, i, &copy));
+	return NULL;
+}

@@ -1,0 +1,41 @@
+/*
+ * What a merge keeps of a profile, and what it adds up. Each rule looks at one input alone and
+ * changes nothing the second time, which is why every grouping of inputs gives the same result.
+ */
+#ifndef MERGE_SUMMING_H
+#define MERGE_SUMMING_H
+
+#include "common/intern.h"
+#include "format/model.h"
+
+/** What stays apart, besides event, application, labels and stack. */
+struct merge_keep {
+	bool time;
+	bool thread;
+	bool cpu;
+	bool run;      ///< Must be set with time or thread, which mean nothing outside their run.
+	bool cpu_type; ///< Of an event whose name means different things on different CPUs.
+};
+
+/** One input, in a profile of its own. */
+struct summing {
+	struct merge_keep keep;
+	struct opa_profile *profile;
+	bool damaged; ///< The caller sets this, once the input has been read.
+
+	u32_vector application_threads; ///< By thread.
+	struct intern label_unions;
+	struct opa_lookup *lookup;
+};
+
+/** @p summing must be zeroed, and needs deinit even after a failure. */
+struct opa_error *summing_init(struct summing *summing, struct merge_keep keep);
+void summing_deinit(struct summing *summing);
+
+/** The sink for the input's samples. Its context is the summing. */
+struct opa_error *summing_take_sample(void *context, const struct opa_sample *sample);
+
+/** Adds what is kept of the input to @p total, and no row that nothing needs. */
+struct opa_error *summing_add_to(struct summing *summing, struct opa_profile *total);
+
+#endif

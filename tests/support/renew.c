@@ -1,0 +1,76 @@
+/* renew IN OUT...: copies an archive under new run ids, as if other hosts had recorded the same. */
+#include "common/hash.h"
+#include "common/output.h"
+#include "common/program.h"
+#include "format/copier.h"
+#include "import/importer.h"
+
+struct renewal {
+	struct opa_profile *profile;
+	const char *salt;
+};
+
+static struct opa_error *renew_id(const struct renewal *renewal, opa_text *id)
+{
+	AUTO(hasher_guard) struct hasher *hasher = NULL;
+	TRY(hasher_create(&hasher));
+	hasher_add(hasher, opa_text_get(renewal->profile, *id));
+	hasher_add(hasher, bytes_of(renewal->salt));
+	struct fingerprint fresh = hasher_result(hasher);
+	return opa_text_add(renewal->profile, fingerprint_bytes(&fresh), id);
+}
+
+static struct opa_error *renew_row(void *context, enum opa_table table, void *row)
+{
+	struct opa_image *image = row;
+	if (table == OPA_IMAGES && image->identity_kind == OPA_IDENTITY_PROCESS)
+		return renew_id(context, &image->identity);
+	return table == OPA_RUNS ? renew_id(context, &((struct opa_run *)row)->id) : NULL;
+}
+
+static struct opa_error *write_copy(struct opa_profile *source, const char *path)
+{
+	AUTO(opa_profile_guard) struct opa_profile *copy = NULL;
+	TRY(opa_profile_create(&copy));
+	struct renewal renewal = { source, path };
+	AUTO(copier_deinit)
+	struct copier copier = { copy, source, renew_row, &renewal, .remembers = true };
+	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++)
+		for (opa_index i = 1, row; i <= opa_count(source, table); i++)
+			TRY(copier_copy(&copier, table, i, &row));
+
+	AUTO(output_guard) struct output *output = NULL;
+	TRY(output_create(path, ARCHIVE_MODE, &output));
+	AUTO(opa_writer_guard) struct opa_writer *writer = NULL;
+	struct opa_writer_options options = { .program = "renew", .level = 3 };
+	TRY(opa_writer_create(fileno(output->stream), path, copy, &options, &writer));
+	TRY(opa_writer_finish(writer));
+	return output_finish(output);
+}
+
+static struct opa_error *keep_sample(void *profile, const struct opa_sample *sample)
+{
+	return opa_add_sample(profile, sample, NULL);
+}
+
+static struct opa_error *run(int argc, char **argv, struct notices *notices)
+{
+	AUTO(opa_profile_guard) struct opa_profile *profile = NULL;
+	TRY(opa_profile_create(&profile));
+	AUTO(file_search_deinit) struct file_search search = { 0 };
+	struct import_target target = {
+		.profile = profile,
+		.sink = { keep_sample, profile },
+		.search = &search,
+		.notices = notices,
+	};
+	TRY(import_path(argv[1], &target, NULL));
+	for (int i = 2; i < argc; i++)
+		TRY(write_copy(profile, argv[i]));
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	return program_run(&(struct program){ .name = "renew" }, run, argc, argv);
+}
