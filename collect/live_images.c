@@ -2,16 +2,14 @@
 
 #include "collect/clock.h"
 #include "collect/live_kernel.h"
+#include "collect/track/this_machine.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #include <sys/param.h>
 
 enum {
-	MAX_VDSO_SIZE = 1 << 20,
 	COMPARE_SIZE = 16 * 1024,
 };
 
@@ -33,13 +31,6 @@ void live_images_init(struct live_images *live, struct image_set *images)
 void live_images_deinit(struct live_images *live)
 {
 	intern_deinit(&live->files);
-}
-
-static int open_memory(uint32_t pid)
-{
-	char path[sizeof("/proc/4294967295/mem")];
-	snprintf(path, sizeof(path), "/proc/%u/mem", pid);
-	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
 static bool is_the_mapped_file(const struct elf_file *file, const struct record *record)
@@ -119,17 +110,6 @@ static struct opa_error *identify_file(struct live_images *live, const struct re
 	return NULL;
 }
 
-static struct opa_error *read_vdso(uint32_t pid, uint64_t start, uint64_t size,
-				   struct elf_file **ret)
-{
-	AUTO_CLOSE int memory = open_memory(pid);
-	AUTO_FREE char *image = NULL;
-	size = MIN(size, (uint64_t)MAX_VDSO_SIZE);
-	TRY(ALLOCATE(image, (size_t)size));
-	ssize_t got = pread(memory, image, (size_t)size, (off_t)start);
-	return elf_file_from_memory(bytes_at(image, got > 0 ? (size_t)got : 0), ret);
-}
-
 static struct opa_error *identify_vdso(struct live_images *live, const struct record *record,
 				       image_id *ret)
 {
@@ -142,9 +122,9 @@ static struct opa_error *identify_vdso(struct live_images *live, const struct re
 	// Our own copy serves processes like us, and unlike theirs it cannot have gone already.
 	struct elf_file *file;
 	if (is_32_bit == (sizeof(void *) == 4))
-		TRY(read_vdso((uint32_t)getpid(), getauxval(AT_SYSINFO_EHDR), map->size, &file));
+		TRY(read_own_vdso(map->size, &file));
 	else
-		TRY(read_vdso(record->pid, map->start, map->size, &file));
+		TRY(read_process_vdso(record->pid, map->start, map->size, &file));
 	struct image_description description = {
 		.kind = OPA_IMAGE_VDSO,
 		.space = OPA_SPACE_FILE_OFFSET,
@@ -176,7 +156,7 @@ static bool holds_copy(void *context, uint32_t pid, const struct region *region)
 	if (!file || file->fd < 0 || region->offset >= (uint64_t)file->status.st_size)
 		return false;
 
-	AUTO_CLOSE int memory = open_memory(pid);
+	AUTO_CLOSE int memory = open_process_memory(pid);
 	uint64_t size =
 		MIN(region->end - region->start, (uint64_t)file->status.st_size - region->offset);
 	for (uint64_t done = 0; done < size; done += COMPARE_SIZE) {

@@ -1,15 +1,8 @@
 #include "collect/live_kernel.h"
 
+#include "collect/track/this_machine.h"
 #include "common/input.h"
 #include "symbols/elf/kallsyms.h"
-
-#include <limits.h>
-#include <stdio.h>
-
-#define KALLSYMS "/proc/kallsyms"
-#define KERNEL_NAME "[kernel.kallsyms]"
-/** It stands near the top of kallsyms on every architecture, so it is quick to find. */
-#define KERNEL_ANCHOR "_stext"
 
 /** Takes every kernel address that no other mapping does: all of them, if they are hidden. */
 #define REST_NAME "[kernel]"
@@ -70,23 +63,18 @@ struct opa_error *live_kernel_identify(struct image_set *images, const struct ma
 		return image_set_add(images, &description, NULL, &region->image);
 	}
 
-	char notes_path[PATH_MAX] = "/sys/kernel/notes";
 	struct opa_bytes module = bytes_at(NULL, 0);
 	description.space = OPA_SPACE_ANCHOR_OFFSET;
 	description.anchor = bytes_of(KERNEL_ANCHOR);
 	if (!bytes_are(map->path, KERNEL_NAME)) {
 		module = map->path;
 		description.kind = OPA_IMAGE_MODULE;
-		description.anchor = bytes_of(".text");
-		snprintf(notes_path, sizeof(notes_path),
-			 "/sys/module/%.*s/notes/.note.gnu.build-id", BYTES_FORMAT(module));
+		description.anchor = bytes_of(MODULE_ANCHOR);
 	}
 
 	AUTO_FREE char_vector text = { 0 };
-	TRY(read_optional_file(notes_path, &text));
 	description.identity_kind = OPA_IDENTITY_BUILD_ID;
-	description.identity =
-		elf_notes_build_id(cursor_over(bytes_in(&text), HOST_IS_BIG_ENDIAN), 4);
+	TRY(running_build_id(module, &text, &description.identity));
 	if (!description.identity.size) {
 		TRY(read_optional_file("/proc/sys/kernel/random/boot_id", &text));
 		TRY(vector_append(&text, map->path.data, map->path.size));

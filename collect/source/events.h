@@ -2,17 +2,10 @@
 #ifndef COLLECT_SOURCE_EVENTS_H
 #define COLLECT_SOURCE_EVENTS_H
 
+#include "collect/track/event_types.h"
 #include "common/vector.h"
-#include "format/model.h"
 
 #include <stdio.h>
-
-struct event_type {
-	const char *name;
-	const char *description;
-	uint32_t perf_type;
-	uint64_t perf_config;
-};
 
 struct event_request {
 	const struct event_type *type;
@@ -29,8 +22,6 @@ struct opa_error *events_parse(const char *list, event_vector *events);
 
 /** Adds the default event if there is none, and gives @p frequency to those without a period. */
 struct opa_error *events_complete(event_vector *events, uint64_t frequency);
-
-const struct event_type *event_type_named(struct opa_bytes name);
 
 /** Whether the event counts nanoseconds. */
 bool event_is_clock(const struct event_request *event);
