@@ -1,7 +1,7 @@
 #include "collect/live_images.h"
 
-#include "collect/clock.h"
 #include "collect/live_kernel.h"
+#include "collect/track/clock.h"
 #include "collect/track/this_machine.h"
 
 #include <inttypes.h>
@@ -174,5 +174,5 @@ static bool holds_copy(void *context, uint32_t pid, const struct region *region)
 
 struct image_finder live_images_finder(struct live_images *live)
 {
-	return (struct image_finder){ identify, holds_copy, live };
+	return (struct image_finder){ identify, holds_copy, live, NULL };
 }

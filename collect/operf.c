@@ -1,9 +1,9 @@
 /* operf: runs a command, and records where it spends its time. */
-#include "collect/clock.h"
 #include "collect/command.h"
 #include "collect/destination.h"
 #include "collect/recorder.h"
 #include "collect/source/perf_source.h"
+#include "collect/track/clock.h"
 #include "common/program.h"
 
 #include <inttypes.h>

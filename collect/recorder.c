@@ -1,9 +1,9 @@
 #include "collect/recorder.h"
 
-#include "collect/clock.h"
 #include "collect/live_images.h"
 #include "collect/live_kernel.h"
 #include "collect/machine.h"
+#include "collect/track/clock.h"
 #include "collect/track/tracker.h"
 #include "common/input.h"
 #include "config.h"

@@ -71,6 +71,11 @@ struct opa_error *record_order_end_round(struct record_order *order)
 	return NULL;
 }
 
+struct opa_error *record_order_release(struct record_order *order, uint64_t time)
+{
+	return release(order, time, 0);
+}
+
 struct opa_error *record_order_finish(struct record_order *order)
 {
 	return release(order, UINT64_MAX, 0);

@@ -31,6 +31,9 @@ struct opa_error *record_order_push(struct record_order *order, uint64_t time,
 
 struct opa_error *record_order_end_round(struct record_order *order);
 
+/** Releases the records up to @p time, for a caller who knows that no earlier one will come. */
+struct opa_error *record_order_release(struct record_order *order, uint64_t time);
+
 /** Releases everything. */
 struct opa_error *record_order_finish(struct record_order *order);
 

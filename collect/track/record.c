@@ -1,9 +1,12 @@
 #include "collect/track/record.h"
 
 #include <linux/perf_event.h>
+#include <sys/sysmacros.h>
 
 // Newer than some toolchains' headers.
 enum {
+	TYPE_KSYMBOL = 17,
+	KSYMBOL_REMOVED = 1,
 	MISC_MAP_BUILD_ID = 1 << 14,
 	MISC_FORK_OF_EXISTING = 1 << 13,
 	FORMAT_LOST = 1 << 4,
@@ -60,12 +63,34 @@ static void read_context(struct cursor *cursor, uint64_t type, struct record *re
 	}
 }
 
-static void skip_counter_values(struct cursor *cursor, uint64_t format)
+static uint64_t size_of_times(uint64_t format)
 {
-	uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(cursor) : 1;
-	cursor_skip(cursor, size_of_words(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
-						    PERF_FORMAT_TOTAL_TIME_RUNNING)));
-	cursor_array(cursor, count, WORD + size_of_words(format & (PERF_FORMAT_ID | FORMAT_LOST)));
+	return size_of_words(format &
+			     (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+}
+
+/** A group's times come before its counters, and a lone counter's after its value. */
+static struct cursor read_counters(struct cursor *cursor, uint64_t format)
+{
+	uint64_t count = 1, size = WORD + size_of_words(format & (PERF_FORMAT_ID | FORMAT_LOST));
+	if (format & PERF_FORMAT_GROUP) {
+		count = cursor_u64(cursor);
+		cursor_skip(cursor, size_of_times(format));
+	} else {
+		size += size_of_times(format);
+	}
+	return cursor_over(cursor_array(cursor, count, size), cursor->big_endian);
+}
+
+struct counter_value record_next_counter(const struct record_layout *layout,
+					 struct cursor *counters)
+{
+	uint64_t format = layout->read_format;
+	struct counter_value counter = { .value = cursor_u64(counters) };
+	cursor_skip(counters, format & PERF_FORMAT_GROUP ? 0 : size_of_times(format));
+	counter.id = format & PERF_FORMAT_ID ? cursor_u64(counters) : 0;
+	cursor_skip(counters, size_of_words(format & FORMAT_LOST));
+	return counter;
 }
 
 static void read_user_stack(struct cursor *cursor, const struct record_layout *layout,
@@ -96,11 +121,11 @@ static void read_sample(struct cursor *cursor, const struct record_layout *layou
 	sample->address = type & PERF_SAMPLE_IP ? cursor_u64(cursor) : 0;
 	read_context(cursor, type, record);
 	sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(cursor) : layout->fixed_period;
-	if (type & PERF_SAMPLE_READ)
-		skip_counter_values(cursor, layout->read_format);
+	sample->counters = type & PERF_SAMPLE_READ ? read_counters(cursor, layout->read_format)
+						   : (struct cursor){ 0 };
 	uint64_t depth = type & PERF_SAMPLE_CALLCHAIN ? cursor_u64(cursor) : 0;
 	sample->chain = cursor_over(cursor_array(cursor, depth, WORD), cursor->big_endian);
-	sample->has_user_stack = false;
+	sample->has_user_stack = layout->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
 	if (type & PERF_SAMPLE_STACK_USER)
 		read_user_stack(cursor, layout, sample);
 }
@@ -122,8 +147,10 @@ static void read_map(struct cursor *cursor, struct record_header header, struct 
 			cursor_skip(&file, file.left - BUILD_ID_FIELD_SIZE);
 			map->build_id = cursor_bytes(&file, size);
 		} else {
-			cursor_skip(&file, WORD);
+			uint32_t major = cursor_u32(&file);
+			map->device = makedev(major, cursor_u32(&file));
 			map->inode = cursor_u64(&file);
+			map->generation = cursor_u64(&file);
 		}
 		cursor_skip(cursor, WORD);
 	}
@@ -131,6 +158,17 @@ static void read_map(struct cursor *cursor, struct record_header header, struct 
 	map->deleted = bytes_end_with(map->path, " (deleted)");
 	if (map->deleted)
 		map->path.size -= strlen(" (deleted)");
+}
+
+static void read_kernel_function(struct cursor *cursor, struct record *record)
+{
+	struct map_record *map = &record->map;
+	*map = (struct map_record){ .start = cursor_u64(cursor), .is_function = true };
+	map->size = cursor_u32(cursor);
+	cursor_skip(cursor, sizeof(uint16_t));
+	record->kind = cursor_u16(cursor) & KSYMBOL_REMOVED ? RECORD_IGNORED : RECORD_MAP;
+	record->mode = MODE_KERNEL;
+	map->path = cursor_until(cursor, '\0');
 }
 
 static void read_task(struct cursor *cursor, struct record_header header, struct record *record)
@@ -156,6 +194,9 @@ static void read_other(struct cursor *cursor, struct record_header header, struc
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		read_map(cursor, header, record);
+		break;
+	case TYPE_KSYMBOL:
+		read_kernel_function(cursor, record);
 		break;
 	case PERF_RECORD_COMM:
 		record->kind = RECORD_NAME;
@@ -190,6 +231,8 @@ struct opa_error *record_decode(const struct record_layout *layout, struct opa_b
 	struct record_header header = record_read_header(&cursor);
 	unsigned mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	*ret = (struct record){
+		.pid = RECORD_NO_ID,
+		.tid = RECORD_NO_ID,
 		.mode = mode == PERF_RECORD_MISC_KERNEL ? MODE_KERNEL
 			: mode == PERF_RECORD_MISC_USER ? MODE_USER
 							: MODE_UNKNOWN,
@@ -204,6 +247,8 @@ struct opa_error *record_decode(const struct record_layout *layout, struct opa_b
 				    cursor.big_endian);
 		read_context(&cursor, fields, ret);
 		read_other(&body, header, ret);
+		if (ret->kind == RECORD_NAME)
+			ret->name.maybe_exec = layout->execs_unmarked && !ret->name.by_exec;
 		cursor.overrun |= body.overrun;
 	}
 	if (cursor.overrun && ret->kind != RECORD_IGNORED)

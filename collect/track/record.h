@@ -11,6 +11,9 @@ enum {
 	RECORD_TYPE_FINISHED_ROUND = 68,
 };
 
+/** The pid or tid of a task that is too far into its exit to have one, or that was not recorded. */
+#define RECORD_NO_ID UINT32_MAX
+
 enum record_kind {
 	RECORD_IGNORED,
 	RECORD_SAMPLE,
@@ -32,17 +35,23 @@ struct sample_record {
 	uint64_t period; ///< 0 if it is not known.
 	/** 64-bit addresses from the leaf outwards, among PERF_CONTEXT_ markers. */
 	struct cursor chain;
-	bool has_user_stack; ///< A copy of the stack was taken, to be unwound.
+	/** The counts of the event's group, if they were sampled: for record_next_counter(). */
+	struct cursor counters;
+	bool has_user_stack; ///< The user's callers are not in the chain, and are still to be
+			     ///< found.
 };
 
 struct map_record {
 	uint64_t start;
 	uint64_t size;
 	uint64_t offset;
-	uint64_t inode; ///< 0 if it is not known.
+	uint64_t inode;	     ///< 0 if it is not known.
+	uint64_t generation; ///< Of the inode; 0 if it is not known.
+	uint64_t device;
 	struct opa_bytes build_id;
 	struct opa_bytes path; ///< Without the kernel's " (deleted)".
 	bool deleted;
+	bool is_function; ///< Code that the kernel generated, such as BPF. The path is its name.
 };
 
 /** Bytes are borrowed from what was decoded. */
@@ -59,6 +68,7 @@ struct record {
 		struct {
 			struct opa_bytes text;
 			bool by_exec;
+			bool maybe_exec; ///< The kernel is too old to say.
 		} name;
 		struct {
 			uint32_t pid;
@@ -81,6 +91,7 @@ struct record_layout {
 	uint64_t fixed_period; ///< 0 in frequency mode.
 	bool sample_id_all;
 	bool big_endian;
+	bool execs_unmarked; ///< Before Linux 3.16, an exec looks like any other renaming.
 };
 
 struct record_header {
@@ -104,5 +115,14 @@ uint64_t record_event_id(const struct record_layout *layout, struct opa_bytes by
 /** Decodes a whole record. Fails, as corrupt, if it is too short for its fields. */
 struct opa_error *record_decode(const struct record_layout *layout, struct opa_bytes bytes,
 				struct record *ret);
+
+struct counter_value {
+	uint64_t value;
+	uint64_t id; ///< 0 if it is not known.
+};
+
+/** Takes the next of a sample's counters, of which one must be left. */
+struct counter_value record_next_counter(const struct record_layout *layout,
+					 struct cursor *counters);
 
 #endif

@@ -67,7 +67,6 @@ static struct opa_error *add_mapping(struct stack_builder *builder, struct proce
 	struct opa_mapping mapping = {
 		.start = region->start,
 		.size = region->end - region->start,
-		.offset = region->offset,
 		.time = region->time,
 		.run = tasks->run,
 		.copied = region->kind == REGION_COPY,
@@ -75,7 +74,8 @@ static struct opa_error *add_mapping(struct stack_builder *builder, struct proce
 	if (region->kind == REGION_ANONYMOUS)
 		TRY(add_anonymous_image(tasks, owner, region, &mapping.image));
 	else
-		TRY(image_set_row(tasks->images, region->image, &mapping.image));
+		TRY(tasks_image_row(tasks, region, &mapping.image));
+	mapping.offset = region->offset;
 	if (owner != &tasks->kernel)
 		TRY(tasks_process_row(tasks, owner, &mapping.process));
 	region->row = mapping.image;
@@ -174,7 +174,7 @@ static struct opa_error *push_callers(struct stack_builder *builder, struct proc
 		}
 		TRY(push_frame(builder, location));
 	}
-	if (builder->max_depth && depth >= builder->max_depth)
+	if (builder->max_depth && depth == builder->max_depth)
 		*cut = OPA_CUT_DEPTH;
 	else if (record->sample.has_user_stack)
 		*cut = OPA_CUT_UNWIND;

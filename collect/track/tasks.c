@@ -1,8 +1,5 @@
 #include "collect/track/tasks.h"
 
-/** The kernel reports this for a task that is too far into its exit to have an id. */
-#define NO_ID UINT32_MAX
-
 void tasks_init(struct tasks *tasks, struct opa_profile *profile, opa_index run,
 		struct image_set *images)
 {
@@ -52,17 +49,25 @@ static struct opa_error *add_name(struct tasks *tasks, uint32_t name, opa_text *
 	return opa_text_add(tasks->profile, string_pool_get(&tasks->names, name), ret);
 }
 
+struct opa_error *tasks_image_row(struct tasks *tasks, struct region *region, opa_index *ret)
+{
+	if (region->image & IMAGE_PENDING)
+		TRY(tasks->finder->complete(tasks->finder->context, region));
+	return image_set_row(tasks->images, region->image, ret);
+}
+
 struct opa_error *tasks_process_row(struct tasks *tasks, struct process *process, opa_index *ret)
 {
 	if (!process->row) {
 		struct opa_process row = {
 			.start_time = process->start_time,
 			.run = tasks->run,
-			.has_id = process->pid != NO_ID,
-			.id = process->pid != NO_ID ? process->pid : 0,
+			.has_id = process->pid != RECORD_NO_ID,
+			.id = process->pid != RECORD_NO_ID ? process->pid : 0,
 			.parent_id = process->parent_pid,
 		};
-		TRY(image_set_row(tasks->images, process->application, &row.application));
+		TRY(tasks_image_row(tasks, &(struct region){ .image = process->application },
+				    &row.application));
 		TRY(add_name(tasks, process->name, &row.name));
 		TRY(opa_add_process(tasks->profile, &row, &process->row));
 	}
@@ -78,8 +83,8 @@ struct opa_error *tasks_thread_row(struct tasks *tasks, struct process *process,
 	if (!thread->row || !process->row || thread->process_row != process->row) {
 		struct opa_thread row = {
 			.start_time = thread->start_time,
-			.has_id = tid != NO_ID,
-			.id = tid != NO_ID ? tid : 0,
+			.has_id = tid != RECORD_NO_ID,
+			.id = tid != RECORD_NO_ID ? tid : 0,
 		};
 		TRY(tasks_process_row(tasks, process, &row.process));
 		TRY(add_name(tasks, thread->name, &row.name));

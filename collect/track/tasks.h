@@ -2,7 +2,7 @@
 #ifndef COLLECT_TRACK_TASKS_H
 #define COLLECT_TRACK_TASKS_H
 
-#include "collect/track/address_space.h"
+#include "collect/track/image_finder.h"
 #include "common/intern.h"
 
 struct process {
@@ -18,6 +18,14 @@ struct process {
 	/** An exec has begun, and the program is not mapped yet. Its samples wait until it is. */
 	bool in_exec;
 	VECTOR(struct opa_sample) waiting;
+
+	/** A renaming that the next mappings may show to have been an exec. */
+	struct {
+		bool possible;
+		uint32_t name;
+		image_id program; ///< The first file mapped since.
+		uint64_t time;
+	} unmarked_exec;
 };
 
 struct thread {
@@ -34,6 +42,7 @@ struct tasks {
 	struct opa_profile *profile;
 	opa_index run;
 	struct image_set *images;
+	const struct image_finder *finder; ///< Needed only for pending images.
 
 	struct intern processes;
 	struct intern threads;
@@ -63,6 +72,9 @@ static inline void tasks_space_changed(struct tasks *tasks, struct process *proc
 struct opa_error *tasks_process_row(struct tasks *tasks, struct process *process, opa_index *ret);
 struct opa_error *tasks_thread_row(struct tasks *tasks, struct process *process, uint32_t tid,
 				   opa_index *ret);
+
+/** The row of a region's image, which is completed first if it is pending. */
+struct opa_error *tasks_image_row(struct tasks *tasks, struct region *region, opa_index *ret);
 
 /** Makes the process, and its threads and mappings, get new rows when next asked. */
 void tasks_forget_rows(struct tasks *tasks, struct process *process);

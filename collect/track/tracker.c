@@ -4,9 +4,11 @@
 
 #include <sys/param.h>
 
-/** An exec takes a few samples at most. More means that the program's mapping was lost. */
 enum {
-	MAX_WAITING_SAMPLES = 1024
+	/** An exec takes a few samples at most. More means that the program's mapping was lost. */
+	MAX_WAITING_SAMPLES = 1024,
+	/** The kernel cuts the name of a task to this. */
+	MAX_NAME_SIZE = 15,
 };
 
 struct tracker {
@@ -23,6 +25,7 @@ struct opa_error *tracker_create(const struct tracker_options *options, struct t
 	tracker->options = *options;
 	tracker->time_resolution = opa_runs(options->profile)[options->run].time_resolution;
 	tasks_init(&tracker->tasks, options->profile, options->run, options->images);
+	tracker->tasks.finder = &tracker->options.finder;
 	tracker->stacks = (struct stack_builder){
 		.tasks = &tracker->tasks,
 		.finder = &tracker->options.finder,
@@ -71,6 +74,8 @@ static struct opa_error *on_sample(struct tracker *tracker, const struct record 
 	TRY(tasks_process(&tracker->tasks, record->pid, &process));
 	if (record->mode == MODE_USER || process->waiting.count >= MAX_WAITING_SAMPLES)
 		TRY(end_exec(tracker, process));
+	if (record->mode == MODE_USER)
+		process->unmarked_exec.possible = false;
 	if (record->sample.period > INT64_MAX)
 		return error_new(OPA_ERROR_CORRUPT, "a sample's period does not fit in 63 bits");
 
@@ -85,6 +90,96 @@ static struct opa_error *on_sample(struct tracker *tracker, const struct record 
 	TRY(stack_builder_add(&tracker->stacks, process, record, &sample.stack));
 	return process->in_exec ? vector_push(&process->waiting, sample)
 				: deliver(tracker, process, record->tid, &sample);
+}
+
+static struct opa_error *end_thread(struct tracker *tracker, struct thread *thread,
+				    const struct record *record)
+{
+	bool is_news = thread->row && !thread->exited;
+	thread->exited = true;
+	struct opa_exit exit = {
+		.time = stored_time(tracker, record),
+		.thread = thread->row,
+		.by_exec = record->kind == RECORD_NAME,
+	};
+	return is_news && exit.time ? opa_add_exit(tracker->tasks.profile, &exit, NULL) : NULL;
+}
+
+static void restart_thread(const struct tracker *tracker, struct thread *thread, uint32_t name,
+			   const struct record *record)
+{
+	*thread = (struct thread){
+		.tid = record->tid,
+		.pid = record->pid,
+		.name = name,
+		.start_time = stored_time(tracker, record),
+	};
+}
+
+static void start_program(struct tracker *tracker, struct process *process, uint32_t name,
+			  uint64_t time)
+{
+	process->name = name;
+	process->application = 0;
+	process->start_time = time;
+	process->unmarked_exec.possible = false;
+	tasks_forget_rows(&tracker->tasks, process);
+}
+
+static bool is_library(struct opa_bytes path)
+{
+	struct opa_bytes name = bytes_base_name(path);
+	return bytes_end_with(name, ".so") || memmem(name.data, name.size, ".so.", strlen(".so."));
+}
+
+/** Whether the kernel maps this in an exec, and nobody does otherwise. */
+static bool is_mapped_by_exec(struct opa_bytes path)
+{
+	static const char *const prefixes[] = { "[vdso]", "ld-", "ld.so", "ld64.so", "linker" };
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (bytes_start_with(bytes_base_name(path), prefixes[i]))
+			return true;
+	return false;
+}
+
+/**
+ * A renaming was an exec if, before the process runs again, it maps a program of that name, or
+ * any program and then the loader or the vDSO.
+ */
+static void settle_unmarked_exec(struct tracker *tracker, struct process *process,
+				 struct opa_bytes path, image_id image)
+{
+	struct opa_bytes name = string_pool_get(&tracker->tasks.names, process->unmarked_exec.name);
+	if (!process->unmarked_exec.program) {
+		process->unmarked_exec.program = image;
+		struct opa_bytes file = bytes_base_name(path);
+		if (!bytes_equal(bytes_at(file.data, MIN(file.size, (size_t)MAX_NAME_SIZE)), name))
+			return;
+	} else if (!is_mapped_by_exec(path)) {
+		process->unmarked_exec.possible = false;
+		return;
+	}
+	start_program(tracker, process, process->unmarked_exec.name, process->unmarked_exec.time);
+	process->application = process->unmarked_exec.program;
+	size_t kept = 0;
+	for (size_t i = 0; i < process->space.count; i++)
+		if (process->space.items[i].time >= process->start_time)
+			process->space.items[kept++] = process->space.items[i];
+	process->space.count = kept;
+}
+
+static struct opa_error *note_program(struct tracker *tracker, struct process *process,
+				      struct opa_bytes path, image_id image)
+{
+	if (process->unmarked_exec.possible)
+		settle_unmarked_exec(tracker, process, path, image);
+	// An exec maps the program first. A running process's mappings are listed by address.
+	if (process->application || bytes_are(path, "[vdso]") ||
+	    (!process->in_exec && is_library(path)))
+		return NULL;
+	process->application = image;
+	tasks_forget_rows(&tracker->tasks, process);
+	return end_exec(tracker, process);
 }
 
 static bool is_anonymous(const struct map_record *map)
@@ -128,39 +223,9 @@ static struct opa_error *on_map(struct tracker *tracker, const struct record *re
 	}
 	TRY(address_space_map(&owner->space, &region));
 	tasks_space_changed(tasks, owner);
-
-	// An exec maps the program first, and then its loader.
-	if (record->mode == MODE_USER && !owner->application && region.image &&
-	    !bytes_are(map->path, "[vdso]")) {
-		owner->application = region.image;
-		tasks_forget_rows(tasks, owner);
-		TRY(end_exec(tracker, owner));
-	}
-	return NULL;
-}
-
-static struct opa_error *end_thread(struct tracker *tracker, struct thread *thread,
-				    const struct record *record)
-{
-	bool is_news = thread->row && !thread->exited;
-	thread->exited = true;
-	struct opa_exit exit = {
-		.time = stored_time(tracker, record),
-		.thread = thread->row,
-		.by_exec = record->kind == RECORD_NAME,
-	};
-	return is_news && exit.time ? opa_add_exit(tracker->tasks.profile, &exit, NULL) : NULL;
-}
-
-static void restart_thread(const struct tracker *tracker, struct thread *thread, uint32_t name,
-			   const struct record *record)
-{
-	*thread = (struct thread){
-		.tid = record->tid,
-		.pid = record->pid,
-		.name = name,
-		.start_time = stored_time(tracker, record),
-	};
+	return record->mode == MODE_USER && region.image
+		       ? note_program(tracker, owner, map->path, region.image)
+		       : NULL;
 }
 
 static struct opa_error *on_name(struct tracker *tracker, const struct record *record)
@@ -175,15 +240,18 @@ static struct opa_error *on_name(struct tracker *tracker, const struct record *r
 
 	if (record->name.by_exec) {
 		TRY(end_thread(tracker, thread, record));
-		process->name = name;
-		process->application = 0;
-		process->start_time = stored_time(tracker, record);
 		process->space.count = 0;
 		process->in_exec = true;
-		tasks_forget_rows(tasks, process);
+		start_program(tracker, process, name, stored_time(tracker, record));
 	} else if (!process->name && record->tid == record->pid) {
 		process->name = name;
 		tasks_forget_rows(tasks, process);
+	}
+	if (record->name.maybe_exec && record->tid == record->pid && process->application) {
+		process->unmarked_exec.possible = true;
+		process->unmarked_exec.name = name;
+		process->unmarked_exec.program = 0;
+		process->unmarked_exec.time = stored_time(tracker, record);
 	}
 	if (record->name.by_exec || name != thread->name)
 		restart_thread(tracker, thread, name, record);
@@ -205,9 +273,9 @@ static struct opa_error *on_fork(struct tracker *tracker, const struct record *r
 	if (child != parent && record->tid == record->pid) {
 		TRY(end_exec(tracker, child));
 		child->parent_pid = parent->pid;
-		child->start_time = stored_time(tracker, record);
 		child->space.count = 0;
-		child->name = record->parent.existed ? 0 : name;
+		start_program(tracker, child, record->parent.existed ? 0 : name,
+			      stored_time(tracker, record));
 		child->application = record->parent.existed ? 0 : parent->application;
 		if (!record->parent.existed)
 			TRY(vector_append(&child->space, parent->space.items, parent->space.count));

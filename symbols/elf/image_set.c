@@ -11,6 +11,7 @@ struct known_image {
 	struct elf_file *file;
 	struct symbol_table *symbols; ///< Read from the file when the first sample needs them.
 
+	const struct symbol_table *borrowed_symbols;
 	bool uses_kallsyms;
 	opa_text module;
 	uint64_t base;
@@ -124,7 +125,8 @@ struct opa_error *image_set_add(struct image_set *set, const struct image_descri
 
 bool image_set_has_names(const struct image_set *set, image_id image)
 {
-	return set->images.items[image].file || set->images.items[image].uses_kallsyms;
+	const struct known_image *known = &set->images.items[image];
+	return known->file || known->uses_kallsyms || known->borrowed_symbols;
 }
 
 const struct elf_file *image_set_file(const struct image_set *set, image_id image)
@@ -156,6 +158,13 @@ static bool find_anchor_section(const struct image_set *set, image_id image, str
 	uint64_t start = section.header.sh_addr;
 	*ret = (struct opa_load){ .executable = true, .address = start, .size = ~start };
 	return true;
+}
+
+void image_set_use_table(struct image_set *set, image_id image, const struct symbol_table *table,
+			 uint64_t base)
+{
+	set->images.items[image].borrowed_symbols = table;
+	set->images.items[image].base = base;
 }
 
 struct opa_error *image_set_row(struct image_set *set, image_id image, opa_index *ret)
@@ -199,13 +208,27 @@ static struct opa_error *read_symbols(struct known_image *image)
 	return symbol_table_finish(image->symbols);
 }
 
+struct opa_error *image_set_close_file(struct image_set *set, image_id image)
+{
+	struct known_image *known = &set->images.items[image];
+	if (known->file && !known->symbols)
+		TRY(read_symbols(known));
+	if (known->file && known->file->fd >= 0) {
+		elf_cntl(known->file->elf, ELF_C_FDDONE);
+		close(take_fd(&known->file->fd));
+	}
+	return NULL;
+}
+
 /** Finds the image's symbols, and what must be added to @p address to look it up in them. */
 static struct opa_error *find_table(struct image_set *set, image_id id, uint64_t address,
 				    const struct symbol_table **table, uint64_t *bias)
 {
 	struct known_image *image = &set->images.items[id];
-	*table = NULL;
+	*table = image->borrowed_symbols;
 	*bias = image->base;
+	if (*table)
+		return NULL;
 	if (image->uses_kallsyms) {
 		if (!set->kallsyms)
 			TRY(kallsyms_read(set->kallsyms_path, &set->kallsyms));

@@ -6,6 +6,7 @@
 #define SYMBOLS_ELF_IMAGE_SET_H
 
 #include "symbols/elf/elf_file.h"
+#include "symbols/elf/symbol_table.h"
 
 /** Counts from 1. Unlike a row's number, it survives a change of profile. */
 typedef uint32_t image_id;
@@ -48,6 +49,13 @@ const struct elf_file *image_set_file(const struct image_set *set, image_id imag
  */
 struct opa_error *image_set_use_kallsyms(struct image_set *set, image_id image, const char *path,
 					 struct opa_bytes module, uint64_t base);
+
+/** Takes the image's names from @p table, which is borrowed. Its address 0 is @p base there. */
+void image_set_use_table(struct image_set *set, image_id image, const struct symbol_table *table,
+			 uint64_t base);
+
+/** Reads the names in the image's file now and closes it, so as not to run out of descriptors. */
+struct opa_error *image_set_close_file(struct image_set *set, image_id image);
 
 /** The image's row in the profile, which is added with its load segments if need be. */
 struct opa_error *image_set_row(struct image_set *set, image_id image, opa_index *ret);

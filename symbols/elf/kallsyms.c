@@ -12,7 +12,10 @@ enum {
 	LAST_FUNCTION_SIZE = 4096,
 };
 
+static const char *const bound_names[] = { "_text", "_stext", "_etext", "_edata" };
+
 struct kallsyms {
+	uint64_t bounds[ARRAY_SIZE(bound_names)];
 	struct string_pool owners;
 	VECTOR(struct symbol_table) tables; ///< By owner.
 };
@@ -101,8 +104,12 @@ struct opa_error *kallsyms_read(const char *path, struct kallsyms **ret)
 		TRY(next_entry(&input, &entry));
 		if (!entry.name.size)
 			break;
-		if (!entry.address || entry.type == 'A' || entry.type == 'a' ||
-		    entry.name.data[0] == '$')
+		if (!entry.address || entry.name.data[0] == '$')
+			continue;
+		for (size_t i = 0; entry.name.data[0] == '_' && i < ARRAY_SIZE(bound_names); i++)
+			if (!entry.owner.size && bytes_are(entry.name, bound_names[i]))
+				kallsyms->bounds[i] = entry.address;
+		if (entry.type == 'A' || entry.type == 'a')
 			continue;
 		struct range gap = { .start = entry.address, .size = UINT64_MAX };
 		TRY(string_pool_add(&kallsyms->owners, entry.owner, &gap.value));
@@ -134,6 +141,14 @@ const struct symbol_table *kallsyms_of(const struct kallsyms *kallsyms, struct o
 		if (bytes_equal(string_pool_get(&kallsyms->owners, owner), module))
 			return &kallsyms->tables.items[owner];
 	return NULL;
+}
+
+uint64_t kallsyms_bound(const struct kallsyms *kallsyms, struct opa_bytes name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(bound_names); i++)
+		if (bytes_are(name, bound_names[i]))
+			return kallsyms->bounds[i];
+	return 0;
 }
 
 struct opa_error *kallsyms_read_address(const char *path, struct opa_bytes name, uint64_t *ret)

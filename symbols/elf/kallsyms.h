@@ -17,6 +17,9 @@ DEFINE_GUARD(kallsyms)
  */
 const struct symbol_table *kallsyms_of(const struct kallsyms *kallsyms, struct opa_bytes module);
 
+/** The address of one of the kernel's bounds, such as _text, _stext and _etext; or 0. */
+uint64_t kallsyms_bound(const struct kallsyms *kallsyms, struct opa_bytes name);
+
 /** Reads only as far as the kernel's symbol @p name. Gives 0 if it is absent or hidden. */
 struct opa_error *kallsyms_read_address(const char *path, struct opa_bytes name, uint64_t *ret);
 

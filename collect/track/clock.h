@@ -1,5 +1,5 @@
-#ifndef COLLECT_CLOCK_H
-#define COLLECT_CLOCK_H
+#ifndef COLLECT_TRACK_CLOCK_H
+#define COLLECT_TRACK_CLOCK_H
 
 #include "format/model.h"
 
