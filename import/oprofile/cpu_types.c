@@ -1,6 +1,9 @@
 #include "import/oprofile/cpu_types.h"
 
+#include "common/bytes.h"
 #include "common/cleanup.h"
+
+#include <elf.h>
 
 enum {
 	ABSENT = -1
@@ -117,4 +120,27 @@ const struct cpu_type *cpu_type_find(uint64_t version, uint64_t number)
 			return &types[i];
 	}
 	return NULL;
+}
+
+bool cpu_type_runs(const struct cpu_type *type, unsigned machine)
+{
+	static const struct {
+		const char *prefix;
+		uint16_t machines[2];
+	} families[] = {
+		{ "i386/", { EM_386, EM_X86_64 } },
+		{ "x86-64/", { EM_386, EM_X86_64 } },
+		{ "arm/", { EM_ARM, EM_AARCH64 } },
+		{ "ppc", { EM_PPC, EM_PPC64 } },
+		{ "mips/", { EM_MIPS, EM_MIPS_RS3_LE } },
+		{ "s390/", { EM_S390 } },
+		{ "alpha/", { EM_ALPHA } },
+		{ "ia64/", { EM_IA_64, EM_386 } },
+		{ "tile/", { EM_TILEPRO, EM_TILEGX } },
+	};
+	for (size_t i = 0; type && i < ARRAY_SIZE(families); i++)
+		if (bytes_start_with(bytes_of(type->name), families[i].prefix))
+			return machine == families[i].machines[0] ||
+			       machine == families[i].machines[1];
+	return true;
 }

@@ -67,13 +67,15 @@ static struct opa_error *learn_facts(struct naming *naming, const struct counted
 
 /** An identity that means something in this run alone. */
 static struct opa_error *add_opaque(struct session_import *import,
-				    struct image_description description, image_id *ret)
+				    struct image_description description, image_id *id,
+				    opa_index *ret)
 {
 	AUTO_FREE char_vector identity = { 0 };
 	TRY(vector_append(&identity, import->run_id.bytes, sizeof(import->run_id.bytes)));
 	TRY(vector_append(&identity, description.path.data, description.path.size));
 	description.identity = bytes_in(&identity);
-	return image_set_add(import->images, &description, NULL, ret);
+	TRY(image_set_add(import->images, &description, NULL, id));
+	return image_set_row(import->images, *id, ret);
 }
 
 struct opa_error *session_add_region(struct session_import *import, enum opa_image_kind kind,
@@ -85,9 +87,7 @@ struct opa_error *session_add_region(struct session_import *import, enum opa_ima
 		.space = kind == OPA_IMAGE_JIT ? OPA_SPACE_ABSOLUTE : OPA_SPACE_ANCHOR_OFFSET,
 		.path = path,
 	};
-	image_id id;
-	TRY(add_opaque(import, description, &id));
-	return image_set_row(import->images, id, ret);
+	return add_opaque(import, description, &(image_id){ 0 }, ret);
 }
 
 /** The reporting machine's own list is never used: nothing says that it is the same boot's. */
@@ -101,8 +101,7 @@ static struct opa_error *add_kallsyms(struct session_import *import, opa_index *
 		.path = bytes_of(KALLSYMS),
 	};
 	image_id id;
-	TRY(add_opaque(import, description, &id));
-	TRY(image_set_row(import->images, id, ret));
+	TRY(add_opaque(import, description, &id, ret));
 
 	const char *list = import->target->search->kallsyms;
 	if (!list)
@@ -138,6 +137,30 @@ struct opa_error *session_add_file(struct session_import *import,
 	return image_set_row(import->images, id, ret);
 }
 
+/** A board's /lib/libc.so.6 is not this machine's, though a changed mtime alone is no proof. */
+static struct opa_error *find_and_add(struct session_import *import,
+				      struct image_description description, opa_index *ret)
+{
+	AUTO(notices_deinit) struct notices doubts = { 0 };
+	struct found_file found;
+	TRY(file_search_find(import->target->search, &description, true, &doubts, &found));
+	AUTO(elf_file_guard) struct elf_file *file = found.file;
+	if (file && bytes_are(description.path, found.path) &&
+	    file->status.st_mtime != description.mtime &&
+	    !cpu_type_runs(import->cpu, file->header.e_machine)) {
+		TRY(notices_warn(import->target->notices,
+				 "%s was sampled on %s, so this machine's files give no names; use"
+				 " --root",
+				 import->session.samples, import->cpu->name));
+		// With this kind of identity, nothing looks for lines or code in the file either.
+		description.identity_kind = OPA_IDENTITY_PROCESS;
+		return add_opaque(import, description, &(image_id){ 0 }, ret);
+	}
+	for (size_t i = 0; i < doubts.warnings.count; i++)
+		TRY(notices_warn(import->target->notices, "%s", doubts.warnings.items[i]));
+	return session_add_file(import, description, TAKE(file), ret);
+}
+
 static struct opa_error *add_named(struct session_import *import, const struct named_image *named,
 				   bool is_kernel, uint64_t mtime, opa_index *ret)
 {
@@ -160,10 +183,7 @@ static struct opa_error *add_named(struct session_import *import, const struct n
 		description.space = OPA_SPACE_ANCHOR_OFFSET;
 		description.anchor = bytes_of(".text");
 	}
-	struct found_file found;
-	TRY(file_search_find(import->target->search, &description, true, import->target->notices,
-			     &found));
-	return session_add_file(import, description, found.file, ret);
+	return find_and_add(import, description, ret);
 }
 
 static struct opa_error *add_anonymous(struct session_import *import,

@@ -4,6 +4,7 @@
 
 #include "common/hash.h"
 #include "import/importer.h"
+#include "import/oprofile/cpu_types.h"
 #include "import/oprofile/sample_file.h"
 #include "import/oprofile/session.h"
 
@@ -29,12 +30,20 @@ struct session_import {
 	struct abi abi;
 	bool has_abi;
 	VECTOR(struct counted_file) files;
+	const struct cpu_type *cpu; ///< NULL if it is unknown.
 	struct fingerprint run_id;
 	opa_index run;
 	struct image_set *images;
 	struct jit_code *jit;
 	struct arena arena;
 };
+
+/** Reads a sample file into @p content, from which @p ret borrows. */
+struct opa_error *session_open_file(const struct session_import *import, const char *path,
+				    char_vector *content, struct sample_file *ret);
+
+/** Adds the samples and arcs of every file, once that has its rows. */
+struct opa_error *session_add_counts(const struct session_import *import);
 
 /** Gives every file its thread and its images. */
 struct opa_error *session_add_images(struct session_import *import);

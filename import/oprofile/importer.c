@@ -1,5 +1,4 @@
 /* An OProfile session, read twice: first the headers, which decide the rows; then the counts. */
-#include "import/oprofile/cpu_types.h"
 #include "import/oprofile/import.h"
 
 #include <inttypes.h>
@@ -34,20 +33,12 @@ static struct opa_error *read_abi(struct session_import *import)
 	return notices_warn(import->target->notices, "%s; the layout was inferred", error->message);
 }
 
-static struct opa_error *open_file(const struct session_import *import, const char *path,
-				   char_vector *content, struct sample_file *ret)
-{
-	TRY(read_whole_file(path, content));
-	return sample_file_parse(bytes_in(content), path, import->has_abi ? &import->abi : NULL,
-				 ret);
-}
-
 static struct opa_error *read_header(struct session_import *import, const struct session_file *file,
 				     struct hasher *hasher)
 {
 	AUTO_FREE char_vector content = { 0 };
 	struct sample_file parsed;
-	TRY(open_file(import, file->path, &content, &parsed));
+	TRY(session_open_file(import, file->path, &content, &parsed));
 	TRY(sample_file_check(&parsed, file->path, import->target->notices));
 	struct counted_file counted = { .file = file };
 	memcpy(counted.header, parsed.header, sizeof(counted.header));
@@ -98,6 +89,7 @@ static struct opa_error *describe_cpu(struct session_import *import,
 {
 	const struct cpu_type *type =
 		cpu_type_find(file->header[HEADER_VERSION], file->header[HEADER_CPU_TYPE]);
+	import->cpu = type;
 	struct opa_bytes unknown;
 	TRY(arena_format(&import->arena, &unknown, "unknown/%" PRIu64,
 			 file->header[HEADER_CPU_TYPE]));
@@ -179,69 +171,6 @@ static struct opa_error *add_events(struct session_import *import)
 	return NULL;
 }
 
-static struct opa_error *add_location(struct opa_profile *profile, struct key_space space,
-				      uint64_t key, enum opa_role role, opa_index *ret)
-{
-	struct opa_location location = { space.base + key, space.image, role, 0 };
-	return opa_add_location(profile, &location, ret);
-}
-
-static struct opa_error *add_sample(const struct session_import *import,
-				    const struct counted_file *file, struct sample_node node)
-{
-	const struct import_target *target = import->target;
-	struct opa_sample sample = {
-		.run = import->run,
-		.event = file->event,
-		.thread = file->thread,
-		.cpu_plus_1 = file->file->name.cpu + 1,
-		.count = node.count,
-	};
-	if (__builtin_mul_overflow(node.count, file->file->name.count, &sample.weight))
-		return error_new(OPA_ERROR_LIMIT, "a total does not fit in 64 bits");
-	struct opa_stack stack = { 0 };
-	TRY(add_location(target->profile, file->keys, node.key, OPA_ROLE_EXACT, &stack.location));
-	TRY(opa_add_stack(target->profile, &stack, &sample.stack));
-	return target->sink.take(target->sink.context, &sample);
-}
-
-static struct opa_error *add_arc(const struct session_import *import,
-				 const struct counted_file *file, struct sample_node node)
-{
-	struct opa_profile *profile = import->target->profile;
-	struct opa_arc arc = {
-		.run = import->run,
-		.event = file->event,
-		.kind = OPA_ARC_SAMPLED,
-		.thread = file->thread,
-		.cpu_plus_1 = file->file->name.cpu + 1,
-		.count = node.count,
-	};
-	TRY(add_location(profile, file->keys, node.key >> 32, OPA_ROLE_RETURN, &arc.caller));
-	// A callee's address was either sampled or returned to, and the file does not say which.
-	TRY(add_location(profile, file->callee_keys, (uint32_t)node.key, OPA_ROLE_UNKNOWN,
-			 &arc.callee));
-	return opa_add_arc(profile, &arc, NULL);
-}
-
-static struct opa_error *add_counts(const struct session_import *import,
-				    const struct counted_file *file)
-{
-	AUTO_FREE char_vector content = { 0 };
-	struct sample_file parsed;
-	TRY(open_file(import, file->file->path, &content, &parsed));
-	for (struct sample_node node; sample_file_next(&parsed, &node);) {
-		if (!node.count)
-			continue;
-		struct opa_error *error = file->file->name.callee.kind
-						  ? add_arc(import, file, node)
-						  : add_sample(import, file, node);
-		if (error)
-			return error_prefix(error, "%s", file->file->path);
-	}
-	return NULL;
-}
-
 /** Whoever reads the profile next looks for files too, so the search keeps the tree's name. */
 static struct opa_error *search_tree(struct file_search *search, const char *tree)
 {
@@ -273,8 +202,7 @@ static struct opa_error *read_session(const struct import_source *source,
 	TRY(image_set_create(target->profile, &import.images));
 	TRY(jit_code_create(&import.jit));
 	TRY(session_add_images(&import));
-	for (size_t i = 0; i < import.files.count; i++)
-		TRY(add_counts(&import, &import.files.items[i]));
+	TRY(session_add_counts(&import));
 	TRY(image_set_name_locations(import.images));
 	return jit_name_locations(&import);
 }

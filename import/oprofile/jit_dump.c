@@ -97,23 +97,26 @@ static int compare_starts(const void *left, const void *right, void *unused)
 static struct opa_error *index_functions(struct jit_dump *dump)
 {
 	struct jit_function *functions = dump->functions.items;
+	range_vector *ranges = &dump->ranges;
 	for (uint32_t i = 0; i < dump->functions.count; i++)
-		TRY(vector_push(&dump->ranges,
-				(struct range){ functions[i].start, functions[i].size, 0, ~i }));
-	vector_sort(&dump->ranges, compare_starts, NULL);
-	struct jit_function *furthest = NULL;
-	for (size_t i = 0; i < dump->ranges.count; i++) {
-		struct jit_function *next = &functions[~dump->ranges.items[i].value];
-		if (furthest && next->start - furthest->start < furthest->size &&
-		    !bytes_equal(next->name, furthest->name))
-			next->ambiguous = furthest->ambiguous = true;
-		if (!furthest || next->start + next->size > furthest->start + furthest->size)
-			furthest = next;
+		TRY(vector_push(ranges,
+				(struct range){ functions[i].start, functions[i].size, 0, i }));
+	vector_sort(ranges, compare_starts, NULL);
+	size_t kept = 0;
+	for (size_t i = 0; i < ranges->count; i++) {
+		struct range next = ranges->items[i], *last = &ranges->items[kept ? kept - 1 : 0];
+		if (!kept || next.start - last->start >= last->size) {
+			ranges->items[kept++] = next;
+			continue;
+		}
+		struct jit_function *earlier = &functions[MIN(next.value, last->value)];
+		struct jit_function *later = &functions[MAX(next.value, last->value)];
+		later->ambiguous |= earlier->ambiguous || !bytes_equal(earlier->name, later->name);
+		if (next.value > last->value)
+			*last = next;
 	}
-	TRY(ranges_flatten(&dump->ranges));
-	for (size_t i = 0; i < dump->ranges.count; i++)
-		dump->ranges.items[i].value = ~dump->ranges.items[i].value;
-	return NULL;
+	ranges->count = kept;
+	return ranges_flatten(ranges);
 }
 
 struct opa_error *jit_dump_read(const char *path, struct jit_dump *ret)

@@ -31,7 +31,7 @@ struct jit_dump {
 	uint16_t machine; ///< ELF's e_machine, or 0.
 	bool damaged;
 	VECTOR(struct jit_function) functions;
-	range_vector ranges; ///< Of functions. Of those that start at one address, the last has it.
+	range_vector ranges; ///< Of the functions that no later one overlaps.
 };
 
 /** Reads all whole records into a zeroed @p ret, which needs deinit even after a failure. */

@@ -1,7 +1,10 @@
 #include "import/oprofile/session.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 static const char *const tops[] = { "{kern}", "{root}" };
@@ -10,8 +13,7 @@ static bool has_folder(const char *path, const char *name)
 {
 	AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct stat status;
-	return fd >= 0 && fstatat(fd, name + (*name == '/'), &status, 0) == 0 &&
-	       S_ISDIR(status.st_mode);
+	return fd >= 0 && fstatat(fd, name, &status, 0) == 0 && S_ISDIR(status.st_mode);
 }
 
 static bool holds_samples(const char *path)
@@ -20,10 +22,27 @@ static bool holds_samples(const char *path)
 	       (has_folder(path, "stats") && has_folder(path, "../../samples"));
 }
 
+/** Any folder may be called "samples", so it takes a sign that OProfile made this one. */
+static bool holds_sessions(const char *path, const char *rest)
+{
+	char name[PATH_MAX];
+	snprintf(name, sizeof(name), "%s%s/samples", path, rest);
+	DIR *sessions = opendir(name);
+	if (!sessions)
+		return false;
+	bool found = faccessat(dirfd(sessions), "../abi", F_OK, 0) == 0;
+	for (const struct dirent *entry; !found && (entry = readdir(sessions));) {
+		snprintf(name, sizeof(name), "%s%s/samples/%s", path, rest, entry->d_name);
+		found = holds_samples(name);
+	}
+	closedir(sessions);
+	return found;
+}
+
 bool oprofile_is_session(const char *path)
 {
-	return holds_samples(path) || has_folder(path, "samples") ||
-	       has_folder(path, OPROFILE_SYSTEM_DIR "/samples");
+	return holds_samples(path) || holds_sessions(path, "") ||
+	       holds_sessions(path, OPROFILE_SYSTEM_DIR);
 }
 
 void oprofile_session_deinit(struct oprofile_session *session)
@@ -113,7 +132,7 @@ static struct opa_error *locate(struct oprofile_session *session, const char *pa
 		TRY(concatenate(session, named, "", &session->samples));
 		return concatenate(session, named, "/../..", &session->directory);
 	}
-	bool is_tree = !has_folder(path, "samples");
+	bool is_tree = !holds_sessions(path, "");
 	if (is_tree)
 		TRY(concatenate(session, named, "", &session->tree));
 	TRY(concatenate(session, named, is_tree ? OPROFILE_SYSTEM_DIR : "", &session->directory));
