@@ -23,6 +23,8 @@ OPA_LIBRARY([ZSTD], [libzstd], [1.4], [libzstd-dev], [libzstd-devel])
 OPA_LIBRARY([PROTOBUF_C], [libprotobuf-c], [1.3], [libprotobuf-c-dev], [protobuf-c-devel])
 OPA_LIBRARY([XXHASH], [libxxhash], [0.8], [libxxhash-dev], [xxhash-devel])
 OPA_LIBRARY([LIBELF], [libelf], [0.170], [libelf-dev], [elfutils-libelf-devel])
+OPA_LIBRARY([LIBDW], [libdw], [0.175], [libdw-dev], [elfutils-devel])
+AC_CHECK_LIB([dl], [dlopen], [AC_SUBST([DL_LIBS], [-ldl])])
 OPA_LIBRARY([ZLIB], [zlib], [1.2], [zlib1g-dev], [zlib-devel])
 AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([LIBIBERTY_LIBS], [-liberty])],
 	     [OPA_MISSING([libiberty], [libiberty-dev], [binutils-devel])])

@@ -26,58 +26,136 @@ struct opa_error *coverage_add(struct coverage *coverage, const struct opa_profi
 	return NULL;
 }
 
-static bool has_name(const struct opa_profile *profile, const struct opa_lookup *lookup,
-		     const struct opa_location *location)
+#define OTHER_BUILD                                                                                \
+	"the file found is another build, and was not used; give the right one with --root or --image-path"
+
+enum gap {
+	GAP_NAME_REFUSED,
+	GAP_LINE_REFUSED,
+	GAP_NAME,
+	GAP_LINE,
+	GAP_NONE,
+};
+
+static const struct {
+	const char *lack;
+	const char *cause;
+	double least_percent;
+} gaps[] = {
+	[GAP_NAME_REFUSED] = { "function name", OTHER_BUILD, 0 },
+	[GAP_LINE_REFUSED] = { "source line", OTHER_BUILD, 0 },
+	[GAP_NAME] = { "function name", "the files were stripped or could not be found",
+		       NOTABLE_PERCENT },
+	[GAP_LINE] = { "source line",
+		       "the files were built without -g, or they or their debug files could not be found",
+		       NOTABLE_PERCENT },
+};
+
+struct tally {
+	const struct coverage *coverage;
+	const struct opa_profile *profile;
+	struct opa_lookup *lookup;
+	const char **other_builds;    ///< By image.
+	double (*by_image)[GAP_NONE]; ///< Samples.
+	double by_gap[GAP_NONE];
+	double total;
+};
+
+static void tally_deinit(struct tally *tally)
 {
-	uint64_t address = opa_lookup_address(location);
-	return location->frame || opa_find_line(lookup, location->image, address) ||
-	       opa_symbols(profile)[opa_find_symbol(lookup, location->image, address)].name;
+	opa_lookup_destroy(tally->lookup);
+	free(tally->other_builds);
+	free(tally->by_image);
 }
 
-static void print_worst_images(FILE *out, const struct opa_profile *profile, double *by_image,
-			       double total)
+static enum gap gap_at(const struct tally *tally, const struct opa_location *location)
 {
+	uint64_t address = opa_lookup_address(location);
+	if (location->frame || opa_find_line(tally->lookup, location->image, address))
+		return GAP_NONE;
+	opa_index symbol = opa_find_symbol(tally->lookup, location->image, address);
+	bool has_name = opa_symbols(tally->profile)[symbol].name;
+	if (has_name && !tally->coverage->lines)
+		return GAP_NONE;
+	if (tally->other_builds[location->image])
+		return has_name ? GAP_LINE_REFUSED : GAP_NAME_REFUSED;
+	if (!has_name)
+		return GAP_NAME;
+	// Few people have lines for the kernel, and nobody for stubs or most generated code.
+	return opa_images(tally->profile)[location->image].kind == OPA_IMAGE_FILE &&
+			       opa_symbols(tally->profile)[symbol].source != OPA_SOURCE_STUB
+		       ? GAP_LINE
+		       : GAP_NONE;
+}
+
+static struct opa_error *count_gaps(struct tally *tally)
+{
+	const struct opa_profile *profile = tally->profile;
+	const struct coverage *coverage = tally->coverage;
+	size_t images = (size_t)opa_count(profile, OPA_IMAGES) + 1;
+	TRY(opa_lookup_create(profile, &tally->lookup));
+	TRY(ALLOCATE(tally->by_image, images));
+	TRY(ALLOCATE(tally->other_builds, images));
+	for (size_t i = 1; coverage->search && i < images; i++)
+		tally->other_builds[i] = file_search_other_build(
+			coverage->search, opa_text_get(profile, opa_images(profile)[i].identity));
+
+	for (size_t i = 0; i < coverage->by_location.count; i++) {
+		const struct opa_location *location = &opa_locations(profile)[i];
+		double samples = coverage->by_location.items[i];
+		enum gap gap = samples > 0 ? gap_at(tally, location) : GAP_NONE;
+		tally->total += samples;
+		if (gap != GAP_NONE) {
+			tally->by_gap[gap] += samples;
+			tally->by_image[location->image][gap] += samples;
+		}
+	}
+	return NULL;
+}
+
+static void print_worst_images(FILE *out, struct tally *tally, enum gap gap)
+{
+	const struct opa_profile *profile = tally->profile;
 	for (int listed = 0; listed < IMAGES_LISTED; listed++) {
 		opa_index worst = 0;
 		for (opa_index i = 1; i <= opa_count(profile, OPA_IMAGES); i++)
-			if (by_image[i] > by_image[worst])
+			if (tally->by_image[i][gap] > tally->by_image[worst][gap])
 				worst = i;
-		if (listed && 100 * by_image[worst] <= NOTABLE_PERCENT * total)
+		double percent = 100 * tally->by_image[worst][gap] / tally->total;
+		if (listed && percent <= gaps[gap].least_percent)
 			break;
-		opa_text path = opa_images(profile)[worst].path;
-		fprintf(out, "%s%.1f%% in ", listed ? ", " : "", 100 * by_image[worst] / total);
-		text_print(out, path ? opa_text_get(profile, path) : bytes_of("no known file"));
-		by_image[worst] = 0;
+		struct opa_bytes path = opa_text_get(profile, opa_images(profile)[worst].path);
+		fprintf(out, "%s%.1f%% in ", listed ? ", " : "", percent);
+		text_print(out, path.size ? path : bytes_of("no known file"));
+		if (gap < GAP_NAME && !bytes_are(path, tally->other_builds[worst])) {
+			fputs(", which does not match ", out);
+			text_print(out, bytes_of(tally->other_builds[worst]));
+		}
+		tally->by_image[worst][gap] = 0;
 	}
 }
 
 struct opa_error *coverage_describe(const struct coverage *coverage,
 				    const struct opa_profile *profile, char **ret)
 {
-	AUTO(opa_lookup_guard) struct opa_lookup *lookup = NULL;
-	AUTO_FREE double *by_image = NULL;
-	TRY(opa_lookup_create(profile, &lookup));
-	TRY(ALLOCATE(by_image, (size_t)opa_count(profile, OPA_IMAGES) + 1));
-	double total = 0, unnamed = 0;
-	for (size_t i = 0; i < coverage->by_location.count; i++) {
-		const struct opa_location *location = &opa_locations(profile)[i];
-		double samples = coverage->by_location.items[i];
-		total += samples;
-		if (samples > 0 && !has_name(profile, lookup, location)) {
-			unnamed += samples;
-			by_image[location->image] += samples;
-		}
-	}
+	AUTO(tally_deinit) struct tally tally = { .coverage = coverage, .profile = profile };
+	TRY(count_gaps(&tally));
 
-	*ret = NULL;
-	if (100 * unnamed <= NOTABLE_PERCENT * total)
-		return NULL;
 	size_t size;
 	FILE *out = open_memstream(ret, &size);
 	if (!out)
 		return error_no_memory();
-	fprintf(out, "%.1f%% of samples have no function name (", 100 * unnamed / total);
-	print_worst_images(out, profile, by_image, total);
-	fputs("): the files were stripped or could not be found", out);
-	return fclose(out) ? error_no_memory() : NULL;
+	for (enum gap gap = 0; gap < GAP_NONE; gap++) {
+		if (100 * tally.by_gap[gap] <= gaps[gap].least_percent * tally.total)
+			continue;
+		fprintf(out, "%s%.1f%% of samples have no %s (", ftell(out) ? "; " : "",
+			100 * tally.by_gap[gap] / tally.total, gaps[gap].lack);
+		print_worst_images(out, &tally, gap);
+		fprintf(out, "): %s", gaps[gap].cause);
+	}
+	if (fclose(out))
+		return error_no_memory();
+	if (!size)
+		free(TAKE(*ret));
+	return NULL;
 }

@@ -2,8 +2,7 @@
 #ifndef IMPORT_COVERAGE_H
 #define IMPORT_COVERAGE_H
 
-#include "common/vector.h"
-#include "format/model.h"
+#include "symbols/elf/file_search.h"
 
 /** Smaller gaps are in nearly every profile, and a warning that is always there goes unread. */
 #define NOTABLE_PERCENT 1
@@ -11,6 +10,8 @@
 struct coverage {
 	VECTOR(double) by_location; ///< Samples, of either sign.
 	bool any_samples;
+	const struct file_search *search; ///< Optional: knows which files were of other builds.
+	bool lines;			  ///< Source lines were looked for too.
 };
 
 void coverage_deinit(struct coverage *coverage);
@@ -18,7 +19,7 @@ void coverage_deinit(struct coverage *coverage);
 struct opa_error *coverage_add(struct coverage *coverage, const struct opa_profile *profile,
 			       const struct opa_sample *sample);
 
-/** Says what share of the samples has no name, and where; NULL if too few. The caller frees it. */
+/** Says what share of the samples lacks what, and where; NULL if too few. The caller frees it. */
 struct opa_error *coverage_describe(const struct coverage *coverage,
 				    const struct opa_profile *profile, char **ret);
 

@@ -53,7 +53,8 @@ static struct opa_error *take_sample(void *context, const struct opa_sample *sam
 struct opa_error *import_to_archive(const char *path, struct file_search *search,
 				    struct output *output, struct notices *notices)
 {
-	AUTO(conversion_deinit) struct conversion conversion = { .output = output };
+	AUTO(conversion_deinit)
+	struct conversion conversion = { .output = output, .coverage.search = search };
 	TRY(opa_profile_create(&conversion.profile));
 	struct import_target target = {
 		.profile = conversion.profile,

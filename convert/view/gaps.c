@@ -63,9 +63,12 @@ static struct opa_error *describe_origins(const struct view *view, char_vector *
 	return NULL;
 }
 
-static struct opa_error *describe_names(const struct opa_profile *profile, char_vector *summary)
+static struct opa_error *describe_names(const struct view *view, char_vector *summary)
 {
-	AUTO(coverage_deinit) struct coverage coverage = { 0 };
+	const struct opa_profile *profile = view->profile;
+	AUTO(coverage_deinit)
+	struct coverage coverage = { .search = &view->options->search,
+				     .lines = view->options->lines };
 	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
 		TRY(coverage_add(&coverage, profile, &opa_samples(profile)[i]));
 	AUTO_FREE char *gaps = NULL;
@@ -112,7 +115,7 @@ struct opa_error *view_warn_of_gaps(const struct view *view, bool stacks_used,
 	for (opa_index i = 1; i <= opa_count(view->profile, OPA_SAMPLES); i++)
 		total += fabs((double)view_cost(view, &opa_samples(view->profile)[i]).count);
 	if (!notices->damaged && total > 0) {
-		TRY(describe_names(view->profile, &summary));
+		TRY(describe_names(view, &summary));
 		if (stacks_used)
 			TRY(describe_stacks(view, total, &summary));
 		if (total < FEW_SAMPLES && view->measures.items[0].event.count_name)

@@ -1,6 +1,7 @@
 #include "convert/view/view.h"
 
 #include "common/text.h"
+#include "symbols/debug/complete.h"
 
 struct loading {
 	struct opa_profile *profile;
@@ -48,6 +49,7 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 	struct opa_bytes name;
 	TRY(arena_copy(&view->arena, bytes_of(selection->name), &name));
 	view->name = name.data;
+	view->options = options;
 	view->functions = INTERN_OF(struct view_function, kind);
 	TRY(opa_profile_create(&view->profile));
 
@@ -57,9 +59,12 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 		.sink = { sum_sample, &loading },
 		.search = &options->search,
 		.notices = notices,
-		.skip_attachments = true,
+		.skip_attachments = !options->lines && !options->contents,
 	};
 	TRY(selection_read(selection, &target));
+	enum completeness level = options->whole_lines ? COMPLETE_FUNCTION_LINES : COMPLETE_LINES;
+	TRY(profile_complete(view->profile, options->lines ? level : COMPLETE_NAMES,
+			     &options->search, notices));
 
 	TRY(opa_lookup_create(view->profile, &view->lookup));
 	TRY(view_group_events(view));

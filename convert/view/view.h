@@ -71,7 +71,8 @@ struct view {
 	struct opa_profile *profile; ///< Its samples have no times.
 	struct opa_lookup *lookup;
 	struct arena arena;
-	const char *name; ///< Of the input, for messages.
+	const char *name;	      ///< Of the input, for messages.
+	struct view_options *options; ///< Borrowed.
 
 	VECTOR(struct measure) measures;
 	uint32_t *measure_of_event;
@@ -85,6 +86,9 @@ struct view {
 struct view_options {
 	struct file_search search;
 	enum demangle_mode demangle;
+	bool lines;	  ///< Look up lines and inlined frames. Without it, no DWARF is read.
+	bool whole_lines; ///< Also for the unsampled instructions of sampled functions.
+	bool contents;	  ///< Keep attachments, for symbols/debug/contents.h.
 };
 
 /** Reads what @p selection chooses, and fails as selection_read() does. */

@@ -4,7 +4,8 @@
 #include <sys/param.h>
 
 enum {
-	MAX_NOTES_SIZE = 1 << 20
+	MAX_NOTES_SIZE = 1 << 20,
+	FAR_FROM_MODULE = 1 << 30,
 };
 
 struct opa_bytes elf_notes_build_id(struct cursor notes, unsigned alignment)
@@ -35,8 +36,33 @@ static void look_for_build_id(struct elf_file *file, uint64_t offset, uint64_t s
 						    alignment == 8 ? 8 : 4);
 }
 
+/** Places the code as the kernel does, with .text at 0; and far off, what it keeps elsewhere. */
+static struct opa_error *place_module(struct elf_file *file)
+{
+	AUTO_FREE u64_vector placed_at = { 0 };
+	uint64_t next_resident = 0, next_elsewhere = FAR_FROM_MODULE;
+	bool past_text = false;
+	for (struct elf_section section = { 0 }; elf_next_section(file, &section);) {
+		if (!(section.header.sh_flags & SHF_EXECINSTR))
+			continue;
+		if (section.header.sh_addr)
+			return NULL;
+		past_text |= strcmp(section.name, ".text") == 0;
+		bool is_resident = past_text && !bytes_start_with(bytes_of(section.name), ".init");
+		uint64_t *next = is_resident ? &next_resident : &next_elsewhere;
+		uint64_t start = roundup(*next, section.header.sh_addralign ?: 1);
+		TRY(vector_resize(&placed_at, elf_ndxscn(section.handle)));
+		TRY(vector_push(&placed_at, start));
+		*next = start + section.header.sh_size;
+	}
+	return vector_append(&file->placed_at, placed_at.items, placed_at.count);
+}
+
 static struct opa_error *read_layout(struct elf_file *file)
 {
+	if (file->header.e_type == ET_REL && !file->placed_at.count)
+		TRY(place_module(file));
+
 	// Sections come first: in a separate debug file, the segments' offsets mean nothing.
 	for (struct elf_section section = { 0 }; elf_next_section(file, &section);)
 		if (section.header.sh_type == SHT_NOTE)
@@ -113,6 +139,7 @@ void elf_file_destroy(struct elf_file *file)
 	elf_end(file->elf);
 	close_guard(&file->fd);
 	free(file->loads.items);
+	free(file->placed_at.items);
 	free(file->memory);
 	free(file);
 }
@@ -144,6 +171,9 @@ bool elf_next_section(const struct elf_file *file, struct elf_section *section)
 	while ((section->handle = elf_nextscn(file->elf, section->handle))) {
 		if (gelf_getshdr(section->handle, &section->header)) {
 			section->name = elf_strptr(file->elf, names, section->header.sh_name) ?: "";
+			if (elf_ndxscn(section->handle) < file->placed_at.count)
+				section->header.sh_addr =
+					file->placed_at.items[elf_ndxscn(section->handle)];
 			return true;
 		}
 	}
@@ -156,6 +186,27 @@ bool elf_find_section(const struct elf_file *file, const char *name, struct elf_
 		if (strcmp(ret->name, name) == 0)
 			return true;
 	return false;
+}
+
+uint64_t elf_section_address(const struct elf_file *file, size_t index)
+{
+	if (index < file->placed_at.count)
+		return file->placed_at.items[index];
+	GElf_Shdr header;
+	return gelf_getshdr(elf_getscn(file->elf, index), &header) ? header.sh_addr : 0;
+}
+
+bool elf_file_is_debug_only(const struct elf_file *file)
+{
+	bool any_code = false;
+	for (struct elf_section section = { 0 }; elf_next_section(file, &section);) {
+		if (!(section.header.sh_flags & SHF_EXECINSTR) || !section.header.sh_size)
+			continue;
+		if (section.header.sh_type != SHT_NOBITS)
+			return false;
+		any_code = true;
+	}
+	return any_code;
 }
 
 struct cursor elf_section_at(const struct elf_file *file, const struct elf_section *section,

@@ -19,6 +19,7 @@ struct elf_file {
 	int fd;			   ///< -1 for an image in memory.
 	struct stat status;	   ///< When it was opened.
 	char *memory;
+	u64_vector placed_at; ///< By section, for a module: its sections have no addresses.
 };
 
 /** Gives NULL if @p path is not a readable, regular ELF file. Never opens a FIFO or a device. */
@@ -57,6 +58,12 @@ struct elf_section {
 bool elf_next_section(const struct elf_file *file, struct elf_section *section);
 
 bool elf_find_section(const struct elf_file *file, const char *name, struct elf_section *ret);
+
+/** The address of the section numbered @p index; 0 if there is none. */
+uint64_t elf_section_address(const struct elf_file *file, size_t index);
+
+/** Whether the code has been taken out, so that the file's offsets mean nothing. */
+bool elf_file_is_debug_only(const struct elf_file *file);
 
 /** A section's bytes as they are in the file, from @p address on; none if it lies outside. */
 struct cursor elf_section_at(const struct elf_file *file, const struct elf_section *section,

@@ -5,8 +5,9 @@ struct reading {
 	const struct elf_file *file;
 	struct symbol_table *table;
 	enum opa_symbol_source source;
-	Elf_Scn *text;
+	uint64_t shift;			///< From the binary's addresses to the file's.
 	range_vector code;		///< The executable sections.
+	const struct elf_file *binary;	///< Has the descriptors, which a debug file lacks.
 	struct elf_section descriptors; ///< ppc64 ELFv1's .opd, if its handle is set.
 };
 
@@ -25,54 +26,46 @@ static bool is_marker(const struct elf_file *file, const char *name)
 	return !name[0] || strncmp(name, ".L", 2) == 0;
 }
 
-static uint64_t entry_address(const struct reading *reading, const GElf_Sym *entry)
+static uint64_t entry_value(const struct elf_file *file, const GElf_Sym *entry)
 {
-	if (GELF_ST_TYPE(entry->st_info) == STT_NOTYPE)
-		return entry->st_value;
-	if (reading->file->header.e_machine == EM_ARM)
-		return entry->st_value & ~UINT64_C(1);
-	if (reading->descriptors.handle &&
-	    entry->st_shndx == elf_ndxscn(reading->descriptors.handle)) {
-		struct cursor descriptor =
-			elf_section_at(reading->file, &reading->descriptors, entry->st_value);
-		return cursor_u64(&descriptor);
-	}
-	return entry->st_value;
+	return entry->st_value +
+	       (file->header.e_type == ET_REL ? elf_section_address(file, entry->st_shndx) : 0);
 }
 
-/**
- * In a module or a JIT's object, values count from their sections. A module's sections all start
- * at 0, and only .text is known to start where the module was loaded.
- */
-static bool relocate(const struct reading *reading, const GElf_Sym *entry, uint64_t *address)
+static uint64_t entry_address(const struct reading *reading, const GElf_Sym *entry)
 {
-	if (reading->file->header.e_type != ET_REL)
-		return true;
-	GElf_Shdr header;
-	Elf_Scn *section = elf_getscn(reading->file->elf, entry->st_shndx);
-	if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR))
-		return false;
-	*address += header.sh_addr;
-	return header.sh_addr || section == reading->text;
+	uint64_t value = entry_value(reading->file, entry);
+	if (GELF_ST_TYPE(entry->st_info) == STT_NOTYPE)
+		return value;
+	if (reading->file->header.e_machine == EM_ARM)
+		return value & ~UINT64_C(1);
+	const GElf_Shdr *descriptors = &reading->descriptors.header;
+	if (reading->descriptors.handle &&
+	    value - reading->shift - descriptors->sh_addr < descriptors->sh_size) {
+		struct cursor descriptor = elf_section_at(reading->binary, &reading->descriptors,
+							  value - reading->shift);
+		return cursor_u64(&descriptor) + reading->shift;
+	}
+	return value;
 }
 
 static struct opa_error *add_entry(const struct reading *reading, const GElf_Sym *entry,
 				   const char *name)
 {
 	unsigned type = GELF_ST_TYPE(entry->st_info), binding = GELF_ST_BIND(entry->st_info);
-	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) || !name ||
+	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
 	    entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS ||
 	    is_marker(reading->file, name))
 		return NULL;
 	uint64_t start = entry_address(reading, entry);
-	if (!relocate(reading, entry, &start))
-		return NULL;
 	const struct range *section = ranges_find(&reading->code, 0, start);
-	if (!section)
+	// A module's data has no addresses, and so seems to lie among its code.
+	if (!section ||
+	    (reading->file->header.e_type == ET_REL && section->value != entry->st_shndx))
 		return NULL;
 
 	struct symbol symbol = {
-		.start = start,
+		.start = start - reading->shift,
 		.size = entry->st_size,
 		.source = (uint8_t)reading->source,
 		.rank = symbol_rank(bytes_of(name), binding == STB_LOCAL, binding == STB_WEAK),
@@ -86,44 +79,123 @@ static struct opa_error *add_entry(const struct reading *reading, const GElf_Sym
 	return symbol_table_add(reading->table, symbol, bytes_of(name));
 }
 
-static struct opa_error *add_entries(const struct reading *reading,
-				     const struct elf_section *section)
-{
-	Elf_Data *data = elf_getdata(section->handle, NULL);
+/** Steps through the full symbol table, or else the dynamic one. */
+struct entries {
+	const struct elf_file *file;
+	struct elf_section section;
+	Elf_Data *data;
+	int next;
 	GElf_Sym entry;
-	for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
-		TRY(add_entry(
-			reading, &entry,
-			elf_strptr(reading->file->elf, section->header.sh_link, entry.st_name)));
+	const char *name;
+};
+
+static struct entries entries_of(const struct elf_file *file)
+{
+	struct entries entries = { .file = file };
+	for (struct elf_section section = { 0 }; elf_next_section(file, &section);)
+		if (section.header.sh_type == SHT_SYMTAB ||
+		    (section.header.sh_type == SHT_DYNSYM && !entries.section.handle))
+			entries.section = section;
+	entries.data = elf_getdata(entries.section.handle, NULL);
+	return entries;
+}
+
+static bool next_entry(struct entries *entries)
+{
+	if (!gelf_getsym(entries->data, entries->next++, &entries->entry))
+		return false;
+	entries->name = elf_strptr(entries->file->elf, entries->section.header.sh_link,
+				   entries->entry.st_name)
+				?: "";
+	return true;
+}
+
+static struct opa_error *add_entries(struct reading *reading)
+{
+	const struct elf_file *file = reading->file;
+	for (struct elf_section section = { 0 }; elf_next_section(file, &section);)
+		if (section.header.sh_flags & SHF_EXECINSTR)
+			TRY(vector_push(
+				&reading->code,
+				(struct range){ .start = section.header.sh_addr,
+						.size = section.header.sh_size,
+						.value = (uint32_t)elf_ndxscn(section.handle) }));
+	TRY(ranges_flatten(&reading->code));
+	// A module's descriptors are only filled in when it is loaded.
+	if (file->header.e_machine == EM_PPC64 && file->header.e_type != ET_REL && reading->binary)
+		elf_find_section(reading->binary, ".opd", &reading->descriptors);
+
+	struct entries entries = entries_of(file);
+	if (entries.section.header.sh_type == SHT_DYNSYM)
+		reading->source = OPA_SOURCE_DYNSYM;
+	while (next_entry(&entries))
+		TRY(add_entry(reading, &entries.entry, entries.name));
 	return NULL;
 }
 
 struct opa_error *elf_add_symbols(const struct elf_file *file, struct symbol_table *table)
 {
-	AUTO(reading_deinit) struct reading reading = { .file = file, .table = table };
-	struct elf_section full = { 0 }, dynamic = { 0 };
-	for (struct elf_section section = { 0 }; elf_next_section(file, &section);) {
-		const GElf_Shdr *header = &section.header;
-		if (strcmp(section.name, ".text") == 0)
-			reading.text = section.handle;
-		if ((header->sh_flags & SHF_EXECINSTR) &&
-		    (file->header.e_type != ET_REL || header->sh_addr ||
-		     section.handle == reading.text))
-			TRY(vector_push(&reading.code, (struct range){ .start = header->sh_addr,
-								       .size = header->sh_size }));
-		if (header->sh_type == SHT_SYMTAB)
-			full = section;
-		if (header->sh_type == SHT_DYNSYM)
-			dynamic = section;
-		if (file->header.e_machine == EM_PPC64 && strcmp(section.name, ".opd") == 0)
-			reading.descriptors = section;
-	}
-	TRY(ranges_flatten(&reading.code));
-
-	reading.source = full.handle ? OPA_SOURCE_SYMTAB : OPA_SOURCE_DYNSYM;
-	if (full.handle || dynamic.handle)
-		TRY(add_entries(&reading, full.handle ? &full : &dynamic));
+	AUTO(reading_deinit)
+	struct reading reading = {
+		.file = file, .table = table, .source = OPA_SOURCE_SYMTAB, .binary = file
+	};
+	TRY(add_entries(&reading));
 	TRY(elf_add_plt_stubs(file, table));
 	// Even beside a full table: `strip -x` removes the static functions from it.
 	return elf_add_function_bounds(file, table);
+}
+
+struct opa_error *elf_add_debug_symbols(const struct elf_file *file, const struct elf_file *binary,
+					uint64_t shift, struct symbol_table *table)
+{
+	AUTO(reading_deinit)
+	struct reading reading = {
+		.file = file,
+		.table = table,
+		.source = OPA_SOURCE_DEBUG_FILE,
+		.shift = shift,
+		.binary = binary,
+	};
+	return add_entries(&reading);
+}
+
+bool elf_find_anchor(const struct elf_file *file, const char *name, uint64_t *ret)
+{
+	struct elf_section section;
+	if (elf_find_section(file, name, &section)) {
+		*ret = section.header.sh_addr;
+		return true;
+	}
+	for (struct entries entries = entries_of(file); next_entry(&entries);) {
+		if (entries.entry.st_shndx != SHN_UNDEF && strcmp(entries.name, name) == 0) {
+			*ret = entry_value(file, &entries.entry);
+			return true;
+		}
+	}
+	return false;
+}
+
+struct opa_error *elf_add_markers(const struct elf_file *file, uint64_t shift, range_vector *ret)
+{
+	unsigned machine = file->header.e_machine;
+	if (machine != EM_ARM && machine != EM_AARCH64)
+		return NULL;
+	for (struct entries entries = entries_of(file); next_entry(&entries);) {
+		GElf_Shdr section;
+		if (!gelf_getshdr(elf_getscn(file->elf, entries.entry.st_shndx), &section) ||
+		    !(section.sh_flags & SHF_EXECINSTR))
+			continue;
+		struct range marker = { .start = entry_value(file, &entries.entry) - shift,
+					.size = UINT64_MAX };
+		if (entries.name[0] == '$' && is_marker(file, entries.name)) {
+			marker.value = (uint8_t)entries.name[1];
+		} else if (machine == EM_ARM && GELF_ST_TYPE(entries.entry.st_info) == STT_FUNC) {
+			// All that a stripped file has to say.
+			marker.value = marker.start & 1 ? 't' : 'a';
+			marker.start &= ~UINT64_C(1);
+		}
+		if (marker.value)
+			TRY(vector_push(ret, marker));
+	}
+	return NULL;
 }

@@ -9,6 +9,22 @@
 /** Adds everything below that applies, and the file's symbol tables. Does not finish the table. */
 struct opa_error *elf_add_symbols(const struct elf_file *file, struct symbol_table *table);
 
+/**
+ * Adds the symbol table of a separate debug file, or of MiniDebugInfo, whose addresses are
+ * @p shift above the binary's. @p binary may be NULL.
+ */
+struct opa_error *elf_add_debug_symbols(const struct elf_file *file, const struct elf_file *binary,
+					uint64_t shift, struct symbol_table *table);
+
+/** Finds the link address of the section, or else of the symbol, that is called @p name. */
+bool elf_find_anchor(const struct elf_file *file, const char *name, uint64_t *ret);
+
+/**
+ * Adds, for 32-bit ARM and AArch64, where each instruction set and each pool of data starts. A
+ * range's value is 'a', 't', 'x' or 'd', and it runs on to the end of the addresses.
+ */
+struct opa_error *elf_add_markers(const struct elf_file *file, uint64_t shift, range_vector *ret);
+
 /** Adds NAME@plt for each stub whose target is known, and the section's name for the rest. */
 struct opa_error *elf_add_plt_stubs(const struct elf_file *file, struct symbol_table *table);
 

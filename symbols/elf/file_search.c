@@ -1,7 +1,5 @@
 #include "symbols/elf/file_search.h"
 
-#include "common/hash.h"
-
 #include <fts.h>
 
 enum {
@@ -14,6 +12,7 @@ struct query {
 	const struct image_description *wanted;
 	struct arena arena;
 	struct found_file found;
+	const char *refused;
 };
 
 static void query_deinit(struct query *query)
@@ -29,6 +28,7 @@ void file_search_deinit(struct file_search *search)
 	string_pool_deinit(&search->names);
 	free(search->first_with_name.items);
 	free(search->next_with_name.items);
+	free(search->other_builds.items);
 }
 
 struct opa_error *file_search_copy(const struct file_search *search, struct file_search *ret)
@@ -66,13 +66,21 @@ static bool is_known_by_path(const struct image_description *image)
 	return !image->identity_kind || image->identity_kind == OPA_IDENTITY_PATH;
 }
 
+static struct opa_error *keep_path(struct file_search *search, const char *path, const char **ret)
+{
+	uint32_t kept;
+	TRY(string_pool_add(&search->paths, bytes_of(path), &kept));
+	*ret = string_pool_get(&search->paths, kept).data;
+	return NULL;
+}
+
 static struct opa_error *try_path(struct query *query, const char *path)
 {
 	const struct image_description *wanted = query->wanted;
 	AUTO(elf_file_guard) struct elf_file *file = NULL;
 	if (!query->found.file)
 		TRY(elf_file_open(path, &file));
-	if (!file)
+	if (!file || elf_file_is_debug_only(file))
 		return NULL;
 
 	bool matches = is_known_by_path(wanted);
@@ -83,13 +91,11 @@ static struct opa_error *try_path(struct query *query, const char *path)
 		TRY(hash_file(file->fd, path, &fingerprint));
 		matches = bytes_equal(fingerprint_bytes(&fingerprint), wanted->identity);
 	}
-	query->found.other_build = !matches;
-	if (!matches)
+	if (!matches) {
+		query->refused = query->refused ?: path;
 		return NULL;
-
-	uint32_t kept;
-	TRY(string_pool_add(&query->search->paths, bytes_of(path), &kept));
-	query->found.path = string_pool_get(&query->search->paths, kept).data;
+	}
+	TRY(keep_path(query->search, path, &query->found.path));
 	query->found.file = TAKE(file);
 	return NULL;
 }
@@ -105,11 +111,29 @@ static struct opa_error *try_under(struct query *query, const char *prefix)
 	return try_path(query, path.data);
 }
 
+/** The number under which files called @p name are listed. */
+static struct opa_error *add_name(struct file_search *search, struct opa_bytes name, uint32_t *ret)
+{
+	static const char *const endings[] = { ".ko", ".ko.debug", ".ko.gz", ".ko.xz", ".ko.zst" };
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+		if (!bytes_end_with(name, endings[i]))
+			continue;
+		AUTO_FREE char *module =
+			strndup(name.data, name.size - strlen(endings[i]) + strlen(".ko"));
+		if (!module)
+			return error_no_memory();
+		for (char *dash = module; (dash = strchr(dash, '-'));)
+			*dash = '_';
+		return string_pool_add(&search->names, bytes_of(module), ret);
+	}
+	return string_pool_add(&search->names, name, ret);
+}
+
 static struct opa_error *list_file(struct file_search *search, const FTSENT *entry)
 {
 	uint32_t path, name, before = search->paths.entries.count;
 	TRY(string_pool_add(&search->paths, bytes_of(entry->fts_path), &path));
-	TRY(string_pool_add(&search->names, bytes_base_name(bytes_of(entry->fts_path)), &name));
+	TRY(add_name(search, bytes_base_name(bytes_of(entry->fts_path)), &name));
 	TRY(vector_resize(&search->first_with_name, (size_t)search->names.entries.count + 1));
 	TRY(vector_resize(&search->next_with_name, (size_t)search->paths.entries.count + 1));
 	if (path > before) {
@@ -146,18 +170,57 @@ static struct opa_error *list_tree(struct file_search *search, struct opa_bytes 
 	return error;
 }
 
-static struct opa_error *try_name(struct query *query, const char *suffix)
+/** Comes before anything else enters the pool of paths, where a listed one must be new. */
+static struct opa_error *list_trees(struct file_search *search)
 {
-	struct file_search *search = query->search;
-	struct opa_bytes name;
-	TRY(arena_format(&query->arena, &name, "%.*s%s",
-			 BYTES_FORMAT(bytes_base_name(query->wanted->path)), suffix));
+	for (size_t i = search->image_paths.count; !search->listed && i > 0; i--)
+		TRY(list_tree(search, search->image_paths.items[i - 1]));
+	search->listed = true;
+	return NULL;
+}
+
+struct opa_error *file_search_by_name(struct file_search *search, struct opa_bytes name,
+				      path_vector *ret)
+{
+	TRY(list_trees(search));
 	uint32_t index;
-	TRY(string_pool_add(&search->names, name, &index));
+	TRY(add_name(search, name, &index));
 	uint32_t path =
 		index < search->first_with_name.count ? search->first_with_name.items[index] : 0;
 	for (; path; path = search->next_with_name.items[path])
-		TRY(try_path(query, string_pool_get(&search->paths, path).data));
+		TRY(vector_push(ret, string_pool_get(&search->paths, path).data));
+	return NULL;
+}
+
+struct opa_error *file_search_note_other_build(struct file_search *search,
+					       struct opa_bytes identity, const char *path)
+{
+	if (file_search_other_build(search, identity))
+		return NULL;
+	struct other_build other = { .identity = hash_fingerprint(identity) };
+	TRY(list_trees(search));
+	TRY(keep_path(search, path, &other.path));
+	return vector_push(&search->other_builds, other);
+}
+
+const char *file_search_other_build(const struct file_search *search, struct opa_bytes identity)
+{
+	struct fingerprint key = hash_fingerprint(identity);
+	for (size_t i = 0; i < search->other_builds.count; i++)
+		if (memcmp(&search->other_builds.items[i].identity, &key, sizeof(key)) == 0)
+			return search->other_builds.items[i].path;
+	return NULL;
+}
+
+static struct opa_error *try_name(struct query *query, const char *suffix)
+{
+	struct opa_bytes name;
+	TRY(arena_format(&query->arena, &name, "%.*s%s",
+			 BYTES_FORMAT(bytes_base_name(query->wanted->path)), suffix));
+	AUTO_FREE path_vector paths = { 0 };
+	TRY(file_search_by_name(query->search, name, &paths));
+	for (size_t i = 0; i < paths.count; i++)
+		TRY(try_path(query, paths.items[i]));
 	return NULL;
 }
 
@@ -170,27 +233,27 @@ struct opa_error *file_search_find(struct file_search *search,
 	if (!by_path && wanted->identity_kind != OPA_IDENTITY_BUILD_ID &&
 	    wanted->identity_kind != OPA_IDENTITY_FINGERPRINT)
 		return NULL;
-	// Before anything else enters the pool of paths, where a listed one must be new.
-	for (size_t i = search->image_paths.count; !search->listed && i > 0; i--)
-		TRY(list_tree(search, search->image_paths.items[i - 1]));
-	search->listed = true;
+	TRY(list_trees(search));
 
 	AUTO(query_deinit) struct query query = { .search = search, .wanted = wanted };
 	TRY(try_under(&query, search->tree));
 	TRY(try_under(&query, search->root));
 	if (!by_path || (trust_plain_path && !search->tree && !search->root))
 		TRY(try_under(&query, ""));
-	bool other_build = query.found.other_build;
+	const char *refused = query.refused;
 	if (search->executable &&
 	    (!by_path || bytes_equal(bytes_base_name(bytes_of(search->executable)),
 				     bytes_base_name(wanted->path))))
 		TRY(try_path(&query, search->executable));
 	// The executable is tried for every image, so its being different says nothing.
-	query.found.other_build = other_build && !query.found.file;
+	query.refused = refused;
 	TRY(try_name(&query, ""));
 	TRY(try_name(&query, ".ko"));
 
 	const struct elf_file *file = query.found.file;
+	query.found.other_build = !file && query.refused;
+	if (query.found.other_build)
+		TRY(file_search_note_other_build(search, wanted->identity, query.refused));
 	if (file && by_path && wanted->mtime && wanted->mtime != file->status.st_mtime)
 		TRY(notices_warn(
 			notices,

@@ -2,9 +2,18 @@
 #ifndef SYMBOLS_ELF_FILE_SEARCH_H
 #define SYMBOLS_ELF_FILE_SEARCH_H
 
+#include "common/hash.h"
 #include "common/intern.h"
 #include "common/notices.h"
 #include "symbols/elf/image_set.h"
+
+typedef VECTOR(const char *) path_vector;
+
+/** A file that was refused for the image with this identity. */
+struct other_build {
+	struct fingerprint identity;
+	const char *path;
+};
 
 /** Where the user said to look. Zeroed means nowhere special. Strings are borrowed. */
 struct file_search {
@@ -21,6 +30,8 @@ struct file_search {
 	struct string_pool names;
 	u32_vector first_with_name; ///< By name: a path.
 	u32_vector next_with_name;  ///< By path.
+
+	VECTOR(struct other_build) other_builds;
 };
 
 void file_search_deinit(struct file_search *search);
@@ -40,11 +51,26 @@ struct found_file {
  *
  * A build-id or a fingerprint must match. An image known only by its path is taken on trust from
  * the places that the user named, and from the plain path if @p trust_plain_path; a different mtime
- * is then a warning. An image with any other kind of identity has no file.
+ * is then a warning. An image with any other kind of identity has no file. A separate debug file
+ * is never given, since its layout is not the binary's.
  */
 struct opa_error *file_search_find(struct file_search *search,
 				   const struct image_description *wanted, bool trust_plain_path,
 				   struct notices *notices, struct found_file *ret);
+
+/**
+ * Appends the files in the image paths that are called @p name. Modules go by the kernel's name for
+ * them: "a_b.ko" also finds a-b.ko.xz and a-b.ko.debug. The paths last as long as the search.
+ */
+struct opa_error *file_search_by_name(struct file_search *search, struct opa_bytes name,
+				      path_vector *ret);
+
+/** Notes that @p path was refused, so that a warning can give the share of samples affected. */
+struct opa_error *file_search_note_other_build(struct file_search *search,
+					       struct opa_bytes identity, const char *path);
+
+/** The first file that was refused for the image with @p identity, or NULL. */
+const char *file_search_other_build(const struct file_search *search, struct opa_bytes identity);
 
 /** Whether a file's build-id is @p recorded, which old recordings pad with zeros to 20 bytes. */
 bool build_ids_match(struct opa_bytes actual, struct opa_bytes recorded);

@@ -1,0 +1,269 @@
+#include "symbols/debug/unit.h"
+
+#include <dwarf.h>
+#include <sys/param.h>
+
+/** A function, or one inlined copy of one. Scope 0 stands for none. */
+struct scope {
+	Dwarf_Die die;
+	uint32_t parent;    ///< What it was inlined into.
+	opa_index function; ///< This and the call are 0 until the scope is first met.
+	opa_index call;
+};
+
+struct source_line {
+	const char *file;
+	uint32_t number;
+};
+
+void unit_deinit(struct unit *unit)
+{
+	free(unit->scopes.items);
+	free(unit->scope_ranges.items);
+	free(unit->lines.items);
+	free(unit->line_ranges.items);
+}
+
+static struct opa_error *add_line(struct unit *unit, struct source_line line, uint64_t start,
+				  uint64_t end)
+{
+	if (unit->lines.count) {
+		struct range *last = &unit->line_ranges.items[unit->line_ranges.count - 1];
+		const struct source_line *known = &unit->lines.items[last->value];
+		if (last->start + last->size == start && known->file == line.file &&
+		    known->number == line.number) {
+			last->size = end - last->start;
+			return NULL;
+		}
+	}
+	TRY(vector_push(&unit->line_ranges,
+			(struct range){ start, end - start, 0, (uint32_t)unit->lines.count }));
+	return vector_push(&unit->lines, line);
+}
+
+/** libdw sorts the rows by address. Of several for one address, the last is the instruction's. */
+static struct opa_error *read_lines(struct unit *unit)
+{
+	Dwarf_Lines *rows;
+	size_t count;
+	if (dwarf_getsrclines(&unit->die, &rows, &count) != 0)
+		return NULL;
+	for (size_t i = 0; i + 1 < count; i++) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, i);
+		Dwarf_Addr start, end;
+		bool is_end;
+		int number;
+		if (dwarf_lineaddr(row, &start) ||
+		    dwarf_lineaddr(dwarf_onesrcline(rows, i + 1), &end) ||
+		    dwarf_lineendsequence(row, &is_end) || dwarf_lineno(row, &number) || is_end ||
+		    end <= start || start < unit->discarded_until)
+			continue;
+		TRY(add_line(
+			unit,
+			(struct source_line){ dwarf_linesrc(row, NULL, NULL), (uint32_t)number },
+			start, end));
+	}
+	return NULL;
+}
+
+/** Gives the new scope, or 0 if @p die has no code. */
+static struct opa_error *add_scope(struct unit *unit, Dwarf_Die *die, uint32_t parent,
+				   uint32_t *ret)
+{
+	*ret = 0;
+	Dwarf_Addr base, start, end;
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
+		if (end <= start)
+			continue;
+		if (!ranges_find(unit->code, 0, start)) {
+			if (!start)
+				unit->discarded_until = MAX(unit->discarded_until, end);
+			continue;
+		}
+		*ret = (uint32_t)unit->scopes.count;
+		// Inner scopes come later, and it is the lowest value that wins a tie.
+		TRY(vector_push(&unit->scope_ranges,
+				(struct range){ start, end - start, 0, UINT32_MAX - *ret }));
+	}
+	return *ret ? vector_push(&unit->scopes, (struct scope){ .die = *die, .parent = parent })
+		    : NULL;
+}
+
+static bool may_hold_code(Dwarf_Die *die, int tag)
+{
+	return tag != DW_TAG_enumeration_type && tag != DW_TAG_subroutine_type &&
+	       tag != DW_TAG_array_type && tag != DW_TAG_call_site && tag != DW_TAG_GNU_call_site &&
+	       (tag != DW_TAG_subprogram || !dwarf_hasattr(die, DW_AT_declaration));
+}
+
+static struct opa_error *read_scopes(struct unit *unit, Dwarf_Die *root)
+{
+	AUTO_FREE VECTOR(struct scope) path = { 0 };
+	struct scope next = { 0 };
+	bool more = dwarf_child(root, &next.die) == 0;
+	while (more || path.count) {
+		if (more) {
+			int tag = dwarf_tag(&next.die);
+			struct scope child = { .parent = next.parent };
+			if (tag == DW_TAG_subprogram)
+				TRY(add_scope(unit, &next.die, 0, &child.parent));
+			else if (tag == DW_TAG_inlined_subroutine && next.parent)
+				TRY(add_scope(unit, &next.die, next.parent, &child.parent));
+			if (path.count < OPA_MAX_DEPTH - 1 && may_hold_code(&next.die, tag) &&
+			    dwarf_child(&next.die, &child.die) == 0) {
+				TRY(vector_push(&path, next));
+				next = child;
+				continue;
+			}
+		} else {
+			next = path.items[--path.count];
+		}
+		more = dwarf_siblingof(&next.die, &next.die) == 0;
+	}
+	return NULL;
+}
+
+struct opa_error *unit_read(struct unit *unit, Dwarf_Die *die, const range_vector *code,
+			    struct opa_profile *profile)
+{
+	unit_deinit(unit);
+	*unit = (struct unit){ .profile = profile, .code = code, .die = *die };
+	TRY(vector_resize(&unit->scopes, 1));
+	TRY(vector_push(&unit->scope_ranges, (struct range){ 0, UINT64_MAX, 0, UINT32_MAX }));
+
+	// With -gsplit-dwarf, the functions are in a file of their own.
+	uint8_t type;
+	Dwarf_Die split;
+	bool is_split = dwarf_cu_info(die->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+			type == DW_UT_skeleton && split.addr;
+	TRY(read_scopes(unit, is_split ? &split : die));
+	TRY(ranges_flatten(&unit->scope_ranges));
+	return read_lines(unit);
+}
+
+static const char *string_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static uint32_t number_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value)
+		       ? 0
+		       : (uint32_t)value;
+}
+
+/** libdw has put the folder before the name, but not the compiler's before a relative folder. */
+static struct opa_error *add_path(struct unit *unit, Dwarf_Die *owner, const char *path,
+				  opa_text *ret)
+{
+	const char *folder = path && *path != '/' ? string_of(owner, DW_AT_comp_dir) : NULL;
+	size_t size = folder ? strlen(folder) : 0;
+	if (!size || (strncmp(path, folder, size) == 0 && path[size] == '/'))
+		return profile_add_string(unit->profile, path, ret);
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	struct opa_bytes whole;
+	TRY(arena_format(&scratch, &whole, "%s%s%s", folder, folder[size - 1] == '/' ? "" : "/",
+			 path));
+	return opa_text_add(unit->profile, whole, ret);
+}
+
+/** The number counts in the unit that holds the attribute: after LTO or dwz, another one. */
+static struct opa_error *add_file_of(struct unit *unit, Dwarf_Die *die, unsigned name,
+				     opa_text *ret)
+{
+	*ret = 0;
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+	Dwarf_Die owner;
+	Dwarf_Half version;
+	Dwarf_Files *files;
+	if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ||
+	    !dwarf_cu_die(attribute.cu, &owner, &version, NULL, NULL, NULL, NULL, NULL) ||
+	    (!number && version < 5) || dwarf_getsrcfiles(&owner, &files, NULL))
+		return NULL;
+	return add_path(unit, &owner, dwarf_filesrc(files, (size_t)number, NULL, NULL), ret);
+}
+
+static struct opa_error *add_function(struct unit *unit, Dwarf_Die *die, opa_index *ret)
+{
+	struct opa_bytes name = bytes_of(string_of(die, DW_AT_name));
+	struct opa_bytes linkage = bytes_of(string_of(die, DW_AT_linkage_name)
+						    ?: string_of(die, DW_AT_MIPS_linkage_name));
+	// Only the mangled name has the class and the parameters.
+	if (bytes_start_with(linkage, "_Z") || bytes_start_with(linkage, "_R"))
+		name.size = 0;
+	if (bytes_equal(name, linkage))
+		linkage.size = 0;
+	name.size = MIN(name.size, OPA_MAX_TEXT_SIZE);
+	linkage.size = MIN(linkage.size, OPA_MAX_TEXT_SIZE);
+
+	struct opa_function function = { .start_line = number_of(die, DW_AT_decl_line) };
+	TRY(opa_text_add(unit->profile, name, &function.name));
+	TRY(opa_text_add(unit->profile, linkage, &function.linkage_name));
+	TRY(add_file_of(unit, die, DW_AT_decl_file, &function.file));
+	return opa_add_function(unit->profile, &function, ret);
+}
+
+static struct opa_error *add_frame(struct unit *unit, const struct scope *scope, opa_text file,
+				   uint32_t line, opa_index *ret)
+{
+	struct opa_frame frame = {
+		.parent = scope->call,
+		.function = scope->function,
+		.file = file == opa_functions(unit->profile)[scope->function].file ? 0 : file,
+		.line = line,
+	};
+	return opa_add_frame(unit->profile, &frame, ret);
+}
+
+/** Adds the functions of a scope and of those around it, and the frames of their calls. */
+static struct opa_error *add_chain(struct unit *unit, uint32_t innermost)
+{
+	struct scope *scopes = unit->scopes.items;
+	AUTO_FREE u32_vector pending = { 0 };
+	for (uint32_t i = innermost; i && !scopes[i].function; i = scopes[i].parent)
+		TRY(vector_push(&pending, i));
+	while (pending.count) {
+		struct scope *scope = &scopes[pending.items[--pending.count]];
+		TRY(add_function(unit, &scope->die, &scope->function));
+		if (!scope->parent)
+			continue;
+		opa_text file;
+		TRY(add_file_of(unit, &scope->die, DW_AT_call_file, &file));
+		TRY(add_frame(unit, &scopes[scope->parent], file,
+			      number_of(&scope->die, DW_AT_call_line), &scope->call));
+	}
+	return NULL;
+}
+
+struct opa_error *unit_find(struct unit *unit, uint64_t address, opa_text symbol,
+			    struct opa_line *ret)
+{
+	*ret = (struct opa_line){ .start = address, .size = 1 };
+	const struct range *in_scope = ranges_find(&unit->scope_ranges, 0, address);
+	const struct range *on_line = ranges_find(&unit->line_ranges, 0, address);
+	uint32_t innermost = in_scope ? UINT32_MAX - in_scope->value : 0;
+	if (!in_scope || (!innermost && !(on_line && symbol)))
+		return NULL;
+
+	struct source_line line = { 0 };
+	if (on_line) {
+		line = unit->lines.items[on_line->value];
+		ret->start = MAX(in_scope->start, on_line->start);
+		ret->size = MIN(in_scope->start + in_scope->size, on_line->start + on_line->size) -
+			    ret->start;
+	}
+	opa_text file;
+	TRY(add_path(unit, &unit->die, line.file, &file));
+	TRY(add_chain(unit, innermost));
+	struct scope scope = unit->scopes.items[innermost];
+	if (!innermost)
+		TRY(opa_add_function(unit->profile,
+				     &(struct opa_function){ .name = symbol, .file = file },
+				     &scope.function));
+	return add_frame(unit, &scope, file, line.number, &ret->frame);
+}

@@ -1,0 +1,40 @@
+/* The lines and scopes of one compilation unit, read once and then searched by address. */
+#ifndef SYMBOLS_DEBUG_UNIT_H
+#define SYMBOLS_DEBUG_UNIT_H
+
+#include "common/intern.h"
+#include "common/ranges.h"
+#include "format/model.h"
+
+#include <elfutils/libdw.h>
+
+/** Zeroed means that none has been read. */
+struct unit {
+	struct opa_profile *profile;
+	const range_vector *code;
+	Dwarf_Die die;
+	VECTOR(struct scope) scopes;
+	range_vector scope_ranges;
+	VECTOR(struct source_line) lines;
+	range_vector line_ranges;
+	uint64_t
+		discarded_until; ///< Up to here, rows of code that the linker dropped are mixed in.
+};
+
+/**
+ * Replaces @p unit's content. Ranges that start outside @p code are of functions that the linker
+ * dropped. Malformed parts are passed over.
+ */
+struct opa_error *unit_read(struct unit *unit, Dwarf_Die *die, const range_vector *code,
+			    struct opa_profile *profile);
+void unit_deinit(struct unit *unit);
+
+/**
+ * Adds the frames at @p address to the profile, and gives the innermost with the range that it
+ * holds for. Code in no function is put in one called @p symbol. The frame is 0 if nothing is
+ * known.
+ */
+struct opa_error *unit_find(struct unit *unit, uint64_t address, opa_text symbol,
+			    struct opa_line *ret);
+
+#endif
