@@ -11,6 +11,8 @@
 static const struct importer *const importers[] = {
 	&archive_importer,
 	&oprofile_importer,
+	&gmon_importer,
+	&pprof_importer,
 	&folded_importer,
 };
 
@@ -23,6 +25,7 @@ static const struct {
 	{ "\x28\xb5\x2f\xfd", "it is some other zstd file; unpack it with 'zstd -d'" },
 	{ "\xff\xfe", "it is UTF-16 text; convert it with 'iconv -f UTF-16 -t UTF-8'" },
 	{ "\xfe\xff", "it is UTF-16 text; convert it with 'iconv -f UTF-16 -t UTF-8'" },
+	{ "\x1f\x8b", "it is a gzip file, but not pprof's; unpack it with 'gzip -d'" },
 	{ "# callgrind", "it is a callgrind file; open it with kcachegrind" },
 };
 

@@ -54,5 +54,7 @@ struct opa_error *import_no_samples(const char *path);
 extern const struct importer archive_importer;
 extern const struct importer oprofile_importer;
 extern const struct importer folded_importer;
+extern const struct importer gmon_importer;
+extern const struct importer pprof_importer;
 
 #endif

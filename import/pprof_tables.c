@@ -1,0 +1,232 @@
+#include "import/pprof_tables.h"
+
+#define KERNEL_NAME "[kernel.kallsyms]"
+
+struct pprof_tables pprof_tables_for(struct opa_profile *profile)
+{
+	return (struct pprof_tables){
+		.profile = profile,
+		.mappings = INTERN_OF(struct pprof_mapping, id),
+		.functions = INTERN_OF(struct pprof_function, id),
+		.locations = INTERN_OF(struct pprof_location, id),
+	};
+}
+
+void pprof_tables_deinit(struct pprof_tables *tables)
+{
+	free(tables->texts.items);
+	free(tables->sample_types.items);
+	intern_deinit(&tables->mappings);
+	intern_deinit(&tables->functions);
+	intern_deinit(&tables->locations);
+	free(tables->lines.items);
+	free(tables->comments.items);
+}
+
+static struct opa_error *keep(struct pprof_tables *tables, struct intern *table, const void *row)
+{
+	uint32_t index, before = table->count;
+	TRY(intern_add(table, row, &index));
+	tables->has_repeats |= index <= before;
+	return NULL;
+}
+
+static struct opa_error *keep_location(struct pprof_tables *tables, const Pprof__Location *message)
+{
+	struct pprof_location location = {
+		.id = message->id,
+		.mapping_id = message->mapping_id,
+		.address = message->address,
+		.first_line = tables->lines.count,
+		.line_count = message->n_lines,
+	};
+	for (size_t i = 0; i < message->n_lines; i++) {
+		const Pprof__Line *line = message->lines[i];
+		TRY(vector_push(&tables->lines, (struct pprof_line){ line->function_id, line->line,
+								     line->column }));
+	}
+	return keep(tables, &tables->locations, &location);
+}
+
+struct opa_error *pprof_tables_take(struct pprof_tables *tables, const Pprof__Profile *piece)
+{
+	if (piece->n_strings) {
+		opa_text text;
+		TRY(opa_text_add(tables->profile, protobuf_to_bytes(*piece->strings), &text));
+		return vector_push(&tables->texts, text);
+	}
+	if (piece->n_locations)
+		return keep_location(tables, *piece->locations);
+	if (piece->n_functions) {
+		const Pprof__Function *function = *piece->functions;
+		return keep(tables, &tables->functions,
+			    &(struct pprof_function){ function->id, function->name_text,
+						      function->system_name_text,
+						      function->file_text, function->start_line });
+	}
+	if (piece->n_mappings)
+		return keep(tables, &tables->mappings,
+			    &(struct pprof_mapping){ .id = (*piece->mappings)->id,
+						     .message = **piece->mappings });
+	if (piece->n_sample_types)
+		return vector_push(&tables->sample_types, **piece->sample_types);
+
+	if (piece->period_type)
+		tables->period_type = *piece->period_type;
+	tables->has_repeats |= tables->start_time && piece->start_time;
+	tables->start_time = piece->start_time ?: tables->start_time;
+	tables->duration = piece->duration ?: tables->duration;
+	tables->period = piece->period ?: tables->period;
+	tables->drop_frames = piece->drop_frames_text ?: tables->drop_frames;
+	tables->default_sample_type =
+		piece->default_sample_type_text ?: tables->default_sample_type;
+	return vector_append(&tables->comments, piece->comment_text, piece->n_comment_text);
+}
+
+opa_text pprof_tables_text(struct pprof_tables *tables, int64_t index)
+{
+	if ((uint64_t)index < tables->texts.count)
+		return tables->texts.items[index];
+	tables->dangles |= index != 0;
+	return 0;
+}
+
+static void *find(struct pprof_tables *tables, const struct intern *table, uint64_t id)
+{
+	uint32_t index = intern_find(table, &id);
+	tables->dangles |= !index && id;
+	return index ? intern_row(table, index) : NULL;
+}
+
+opa_index pprof_tables_location(struct pprof_tables *tables, uint64_t id)
+{
+	const struct pprof_location *location = find(tables, &tables->locations, id);
+	return location ? location->row : 0;
+}
+
+/** Leaves @p ret empty if @p text is not hexadecimal, as Go's own build ids are not. */
+static struct opa_error *parse_build_id(struct opa_bytes text, char_vector *ret)
+{
+	for (struct cursor digits = cursor_over(text, false); digits.left;) {
+		uint64_t byte;
+		if (!parse_number(cursor_bytes(&digits, 2), 16, &byte)) {
+			ret->count = 0;
+			break;
+		}
+		TRY(vector_push(ret, (char)byte));
+	}
+	return NULL;
+}
+
+/** Sets the image's kind, and gives what turns pprof's addresses into its own. */
+static uint64_t classify(struct image_description *image, const Pprof__Mapping *message)
+{
+	image->kind = bytes_are(image->path, "[vdso]") ? OPA_IMAGE_VDSO : OPA_IMAGE_FILE;
+	image->space = OPA_SPACE_FILE_OFFSET;
+	if (!bytes_start_with(image->path, KERNEL_NAME))
+		return message->file_offset - message->start;
+
+	struct cursor path = cursor_over(image->path, false);
+	image->kind = OPA_IMAGE_KERNEL;
+	image->path = cursor_bytes(&path, strlen(KERNEL_NAME));
+	image->anchor = cursor_rest(&path);
+	image->space = image->anchor.size ? OPA_SPACE_ANCHOR_OFFSET : OPA_SPACE_ABSOLUTE;
+	return image->anchor.size ? -message->start : 0;
+}
+
+static struct opa_error *add_image(struct pprof_tables *tables, struct pprof_mapping *mapping,
+				   struct image_set *images, const struct import_target *target)
+{
+	const Pprof__Mapping *message = &mapping->message;
+	AUTO_FREE char_vector build_id = { 0 };
+	TRY(parse_build_id(
+		opa_text_get(tables->profile, pprof_tables_text(tables, message->build_id_text)),
+		&build_id));
+	struct image_description image = {
+		.identity_kind = build_id.count ? OPA_IDENTITY_BUILD_ID : 0,
+		.identity = bytes_in(&build_id),
+		.path = opa_text_get(tables->profile,
+				     pprof_tables_text(tables, message->path_text)),
+	};
+	if (!image.path.size && !build_id.count)
+		return NULL;
+	mapping->bias = classify(&image, message);
+
+	struct found_file found = { 0 };
+	if (mapping->lacks_names && image.kind == OPA_IMAGE_FILE)
+		TRY(file_search_find(target->search, &image, false, target->notices, &found));
+	image_id id;
+	TRY(image_set_add(images, &image, found.file, &id));
+	return image_set_row(images, id, &mapping->image);
+}
+
+static uint32_t line_number(int64_t number)
+{
+	return (uint64_t)number <= UINT32_MAX ? (uint32_t)number : 0;
+}
+
+/** Makes @p *frame the line's, inlined at what it was. A line with no name is passed over. */
+static struct opa_error *add_frame(struct pprof_tables *tables, const struct pprof_line *line,
+				   opa_index *frame)
+{
+	const struct pprof_function *source = find(tables, &tables->functions, line->function_id);
+	if (!source)
+		return NULL;
+	opa_text system_name = pprof_tables_text(tables, source->system_name);
+	struct opa_function function = {
+		.name = pprof_tables_text(tables, source->name) ?: system_name,
+		.file = pprof_tables_text(tables, source->file),
+		.start_line = line_number(source->start_line),
+	};
+	function.linkage_name = system_name == function.name ? 0 : system_name;
+	if (!function.name ||
+	    (!*frame && bytes_are(opa_text_get(tables->profile, function.name), "[unknown]")))
+		return NULL;
+	struct opa_frame row = {
+		.parent = *frame,
+		.line = line_number(line->line),
+		.column = line_number(line->column),
+	};
+	TRY(opa_add_function(tables->profile, &function, &row.function));
+	return opa_add_frame(tables->profile, &row, frame);
+}
+
+static struct opa_error *add_location(struct pprof_tables *tables, struct pprof_location *location)
+{
+	struct opa_location row = { .address = location->address };
+	for (size_t i = location->line_count; i > 0; i--)
+		TRY(add_frame(tables, &tables->lines.items[location->first_line + i - 1],
+			      &row.frame));
+
+	const struct pprof_mapping *mapping = find(tables, &tables->mappings, location->mapping_id);
+	if (mapping && mapping->image) {
+		const Pprof__Mapping *range = &mapping->message;
+		// An address outside its mapping has no offset, and any name for it would be wrong.
+		bool inside = row.address >= range->start &&
+			      (row.address < range->limit || !range->limit);
+		if (inside || row.frame) {
+			row.image = mapping->image;
+			row.address = inside ? row.address + mapping->bias : 0;
+		}
+	}
+	return opa_add_location(tables->profile, &row, &location->row);
+}
+
+struct opa_error *pprof_tables_add_code(struct pprof_tables *tables,
+					const struct import_target *target)
+{
+	for (uint32_t i = 1; i <= tables->locations.count; i++) {
+		const struct pprof_location *location = intern_row(&tables->locations, i);
+		struct pprof_mapping *mapping =
+			find(tables, &tables->mappings, location->mapping_id);
+		if (mapping && !location->line_count)
+			mapping->lacks_names = true;
+	}
+	AUTO(image_set_guard) struct image_set *images = NULL;
+	TRY(image_set_create(tables->profile, &images));
+	for (uint32_t i = 1; i <= tables->mappings.count; i++)
+		TRY(add_image(tables, intern_row(&tables->mappings, i), images, target));
+	for (uint32_t i = 1; i <= tables->locations.count; i++)
+		TRY(add_location(tables, intern_row(&tables->locations, i)));
+	return image_set_name_locations(images);
+}
