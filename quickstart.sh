@@ -28,8 +28,10 @@ echo
 "$build/bin/opreport" --symbols --threshold=0.5 "$archive"
 "$build/bin/opconvert" -o "$results/run.pb.gz" "$archive"
 "$build/bin/opconvert" -o "$results/callgrind.out.run" "$archive"
+"$build/bin/opconvert" -o "$results/flames.html" "$archive"
 printf '\n%s\n' "The programs are in $build/bin. The results:"
-printf '  %-11s%s %q\n' \
+printf '  %-13s%s %q\n' \
+	'flame graph' xdg-open "$results/flames.html" \
 	archive 'opreport -c' "$archive" \
 	pprof 'go tool pprof' "$results/run.pb.gz" \
 	callgrind kcachegrind "$results/callgrind.out.run"

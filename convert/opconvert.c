@@ -10,7 +10,7 @@ struct settings {
 	const char *output;
 	const struct exporter *exporter;
 	const char *event;
-	bool weights;
+	struct export_job job;
 };
 
 enum {
@@ -23,6 +23,7 @@ static const struct option_spec options[] = {
 	{ 'f', "format", "FORMAT", "what to write, if the name of OUT does not say" },
 	{ OPTION_EVENT, "event", "NAME", "write only this event" },
 	{ OPTION_WEIGHTS, "weights", NULL, "in folded stacks, write weights instead of counts" },
+	{ 't', "threshold", "PERCENT", "in dot, draw every function whose total is this or more" },
 	{ 0 },
 };
 
@@ -39,42 +40,87 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 		settings->event = value;
 		break;
 	case OPTION_WEIGHTS:
-		settings->weights = true;
+		settings->job.value = EXPORT_WEIGHT;
 		break;
+	case 't':
+		settings->job.has_threshold = true;
+		return option_decimal(value, 0, 100, &settings->job.threshold);
 	}
 	return NULL;
 }
 
+static void print_more_help(FILE *out)
+{
+	exporters_print_help(out);
+	reading_print_help(out);
+}
+
 static const struct program opconvert = {
 	.name = "opconvert",
-	.usage = "[OPTION...] -o OUT [IN]",
-	.summary =
-		"Write the profile IN (an archive, a session directory or '-') in another format.",
+	.usage = "[OPTION...] -o OUT " READING_OPERANDS,
+	.summary = "Write the profile IN in another format.",
 	.examples = "  opconvert -o run.pb.gz run.opa && go tool pprof run.pb.gz\n"
 		    "  opconvert -o callgrind.out.run run.opa && kcachegrind callgrind.out.run\n"
+		    "  opconvert -o flames.html perf.data\n"
 		    "  opconvert -f folded --event page-faults -o - run.opa\n",
 	.groups = (const struct option_group[]){ { options, take_option, 0 },
 						 READING_OPTION_GROUPS(struct settings),
 						 { 0 } },
-	.print_more_help = exporters_print_help,
+	.print_more_help = print_more_help,
 };
+
+/** Naming one of an event's two values, as in alloc_objects or alloc_space, asks for that one. */
+static enum export_choice value_named(const struct export_job *job, const char *name)
+{
+	const struct opa_profile *profile = job->view->profile;
+	const struct opa_event *event = &job->view->measures.items[job->first_measure].event;
+	struct opa_bytes count_name = opa_text_get(profile, event->count_name);
+	if (bytes_are(count_name, name))
+		return EXPORT_COUNT;
+	return bytes_end_with(count_name, "samples") ? EXPORT_USUAL_VALUE : EXPORT_WEIGHT;
+}
 
 static struct opa_error *choose_measures(const struct settings *settings, struct export_job *job,
 					 struct notices *notices)
 {
 	const struct view *view = job->view;
-	job->weights = settings->weights;
 	job->measure_count = (uint32_t)view->measures.count;
-	if (settings->event)
+	if (settings->event) {
 		TRY(view_find_measure(view, settings->event, &job->first_measure));
-	else if (settings->exporter->holds_one_event && job->measure_count > 1)
-		TRY(notices_warn(
-			notices,
-			"%s has %u events and %s holds one, so this is %s; choose with --event",
-			view->name, job->measure_count, settings->exporter->name,
-			view->measures.items[0].name));
-	if (settings->event || settings->exporter->holds_one_event)
+		job->value = job->value ?: value_named(job, settings->event);
 		job->measure_count = 1;
+	} else if (settings->exporter->holds_one_event) {
+		uint32_t first = export_next_measure(view, 0);
+		job->first_measure = first < job->measure_count ? first : 0;
+		if (export_next_measure(view, first + 1) < job->measure_count)
+			TRY(notices_warn(
+				notices,
+				"%s has %u events and %s holds one, so this is %s; choose with --event",
+				view->name, job->measure_count, settings->exporter->name,
+				view->measures.items[first].name));
+		job->measure_count = 1;
+	}
+	return NULL;
+}
+
+static struct opa_error *warn_of_arcs(const struct exporter *exporter, const struct export_job *job,
+				      struct notices *notices)
+{
+	const struct view *view = job->view;
+	for (uint32_t i = 1; opa_count(view->profile, OPA_ARCS) && i <= job->measure_count; i++) {
+		enum export_callers callers = export_callers_of(job, i);
+		if (callers == CALLERS_IN_BOTH)
+			return notices_warn(notices,
+					    "%s has stacks for some runs and only arcs for others;"
+					    " the arcs are left out",
+					    view->name);
+		if (callers == CALLERS_IN_ARCS && exporter->needs_stacks)
+			return notices_warn(
+				notices,
+				"%s has only caller-callee arcs and %s needs whole stacks, so this"
+				" shows no callers; callgrind, dot and gprof show arcs",
+				view->name, exporter->name);
+	}
 	return NULL;
 }
 
@@ -93,9 +139,11 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 
 	AUTO(view_guard) struct view *view = NULL;
 	TRY(reading_load(&settings.reading, &operands, settings.output, notices, &view));
-	struct export_job job = { .view = view };
+	struct export_job job = settings.job;
+	job.view = view;
 	TRY(choose_measures(&settings, &job, notices));
 	TRY(view_warn_of_gaps(view, true, notices));
+	TRY(warn_of_arcs(settings.exporter, &job, notices));
 
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create(settings.output, DEFFILEMODE, &output));

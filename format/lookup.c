@@ -31,6 +31,8 @@ static struct opa_error *collect_ranges(struct opa_lookup *lookup)
 	}
 	for (opa_index i = 1; i <= opa_count(profile, OPA_LOADS); i++) {
 		const struct opa_load *load = &opa_loads(profile)[i];
+		if (opa_images(profile)[load->image].space == OPA_SPACE_LINK_ADDRESS)
+			continue;
 		TRY(add_range(load->executable ? &lookup->executable_loads : &lookup->other_loads,
 			      load->image, load->offset, load->size, i));
 	}

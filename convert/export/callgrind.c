@@ -68,6 +68,20 @@ static void write_totals(const struct writing *writing, const char *keyword)
 	fputc('\n', job->out);
 }
 
+static const char *describe_calls(const struct writing *writing)
+{
+	bool counted = false, uncounted = false;
+	for (uint32_t i = 1; i <= writing->entries.count; i++) {
+		const struct callgrind_entry *entry = intern_row(&writing->entries, i);
+		counted |= entry->calls != 0;
+		uncounted |= entry->callee && !entry->calls;
+	}
+	if (!counted)
+		return "sampling does not count calls, so every call count here is 1";
+	return uncounted ? "counts are real, except that a call that was inlined or sampled has 1"
+			 : "counts are real; a function's cost is split among its callers by them";
+}
+
 static struct opa_error *write_header(const struct writing *writing)
 {
 	struct view *view = writing->job->view;
@@ -79,9 +93,7 @@ static struct opa_error *write_header(const struct writing *writing)
 	TRY(text_command(&view->arena, opa_text_get(view->profile, run->command), &command));
 	if (*command)
 		fprintf(out, "cmd: %s\n", command);
-	fputs("desc: Calls: sampling does not count calls, so every call count here is 1\n"
-	      "positions: instr line\n",
-	      out);
+	fprintf(out, "desc: Calls: %s\npositions: instr line\n", describe_calls(writing));
 
 	AUTO(string_pool_deinit) struct string_pool names = { 0 };
 	for (size_t i = 0; i < writing->columns.count; i++) {
@@ -165,7 +177,11 @@ static struct opa_error *write_line(struct writing *writing, const struct callgr
 		const struct view_function *callee =
 			view_function(writing->job->view, first->callee);
 		TRY(write_function(writing, "c", first->callee, NULL));
-		fprintf(out, "calls=1 0x%" PRIx64 " %u\n", callee->address, callee->start_line);
+		int64_t calls = 0;
+		for (const struct callgrind_entry *entry = first; entry < end; entry++)
+			TRY(checked_add(&calls, entry->calls));
+		fprintf(out, "calls=%" PRId64 " 0x%" PRIx64 " %u\n", calls ?: 1, callee->address,
+			callee->start_line);
 	}
 	fprintf(out, "0x%" PRIx64 " %u", first->address, first->line);
 	for (size_t i = 0; i < writing->columns.count; i++) {

@@ -18,8 +18,8 @@ static struct opa_error *charge(struct intern *entries, struct callgrind_entry k
 	return NULL;
 }
 
-static struct callgrind_entry entry_at(const struct view *view, opa_index location,
-				       uint32_t frame_index, uint32_t measure)
+struct callgrind_entry callgrind_entry_at(const struct view *view, opa_index location,
+					  uint32_t frame_index, uint32_t measure)
 {
 	const struct view_frame *frame = &view->frames.items[frame_index];
 	// callgrind_annotate would list the cost in another file as a function of its own.
@@ -41,22 +41,19 @@ static struct opa_error *add_own_costs(const struct export_job *job, struct inte
 		if (!measure)
 			continue;
 		if (sample->count < 0 || sample->weight < 0)
-			return error_new(
-				OPA_ERROR_UNSUPPORTED,
-				"%s has negative values, which callgrind files cannot hold;"
-				" choose another --event, or pprof",
-				view->name);
+			return export_refuse_negative(job, "callgrind files");
 		opa_index leaf = view_leaf(view, sample);
 		uint32_t innermost =
 			view->places[leaf].first_frame + view->places[leaf].frame_count - 1;
-		TRY(charge(entries, entry_at(view, leaf, innermost, measure),
+		TRY(charge(entries, callgrind_entry_at(view, leaf, innermost, measure),
 			   view_cost(view, sample)));
 	}
 	return NULL;
 }
 
 static struct opa_error *add_calls(const struct view *view, const struct intern *tree,
-				   struct intern *entries, struct depth *depths)
+				   const bool *has_arcs, struct intern *entries,
+				   struct depth *depths)
 {
 	AUTO_FREE uint32_t *callees = NULL;
 	AUTO_FREE uint32_t *levels = NULL;
@@ -72,11 +69,11 @@ static struct opa_error *add_calls(const struct view *view, const struct intern 
 
 	for (uint32_t i = 1; any_calls && i <= tree->count; i++) {
 		const struct call_node *node = call_node(tree, i);
-		if (!callees[i])
+		if (!callees[i] || (!node->parent && has_arcs[node->group]))
 			continue;
 		struct callgrind_entry key = { .measure = node->group };
 		if (node->parent)
-			key = entry_at(view, node->site, node->site_frame, node->group);
+			key = callgrind_entry_at(view, node->site, node->site_frame, node->group);
 		key.callee = callees[i];
 		TRY(charge(entries, key, node->total));
 		depths[key.callee].sum += (double)levels[i] * ((double)node->total.count + 1);
@@ -124,6 +121,14 @@ struct opa_error *callgrind_graph_build(const struct export_job *job, struct int
 	TRY(export_groups(job, &groups));
 	TRY(call_tree_build(view, &(struct call_tree_options){ groups, true, true }, &tree));
 	TRY(ALLOCATE(depths, (size_t)view->functions.count + 1));
-	TRY(add_calls(view, &tree, entries, depths));
-	return mark_cycle_closers(entries, view->functions.count, depths);
+	AUTO_FREE bool *has_arcs = NULL;
+	TRY(ALLOCATE(has_arcs, (size_t)job->measure_count + 1));
+	for (uint32_t measure = 1; measure <= job->measure_count; measure++)
+		has_arcs[measure] = export_callers_of(job, measure) == CALLERS_IN_ARCS;
+	TRY(add_calls(view, &tree, has_arcs, entries, depths));
+	TRY(mark_cycle_closers(entries, view->functions.count, depths));
+	for (uint32_t measure = 1; measure <= job->measure_count; measure++)
+		if (has_arcs[measure])
+			TRY(callgrind_add_arcs(job, measure, entries));
+	return NULL;
 }

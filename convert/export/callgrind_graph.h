@@ -20,10 +20,19 @@ struct callgrind_entry {
 	uint32_t measure;
 
 	struct cost cost;
+	int64_t calls; ///< 0 if they were not counted.
 	bool closes_cycle;
 };
 
 /** Fills @p entries, which need not be initialised. Fails if a cost is negative. */
 struct opa_error *callgrind_graph_build(const struct export_job *job, struct intern *entries);
+
+/** The key of the cost in one of a location's frames, which are numbered as in the view. */
+struct callgrind_entry callgrind_entry_at(const struct view *view, opa_index location,
+					  uint32_t frame_index, uint32_t measure);
+
+/** Adds the calls of a measure that has arcs instead of stacks. Their costs are estimates. */
+struct opa_error *callgrind_add_arcs(const struct export_job *job, uint32_t measure,
+				     struct intern *entries);
 
 #endif

@@ -5,9 +5,8 @@
 #include <fnmatch.h>
 
 static const struct exporter *const exporters[] = {
-	&pprof_exporter,
-	&folded_exporter,
-	&callgrind_exporter,
+	&pprof_exporter,      &folded_exporter, &callgrind_exporter,
+	&flamegraph_exporter, &dot_exporter,	&gprof_exporter,
 };
 
 struct opa_error *exporter_named(const char *name, const struct exporter **ret)
@@ -56,6 +55,39 @@ struct opa_error *export_groups(const struct export_job *job, uint32_t **ret)
 	return NULL;
 }
 
+uint32_t export_next_measure(const struct view *view, uint32_t from)
+{
+	for (; from < view->measures.count; from++)
+		if (view->measures.items[from].total.count ||
+		    view->measures.items[from].total.weight)
+			return from;
+	return (uint32_t)view->measures.count;
+}
+
+enum export_callers export_callers_of(const struct export_job *job, uint32_t measure)
+{
+	const struct opa_profile *profile = job->view->profile;
+	bool stacks = false, arcs = false;
+	for (opa_index i = 1; !stacks && i <= opa_count(profile, OPA_SAMPLES); i++) {
+		const struct opa_sample *sample = &opa_samples(profile)[i];
+		stacks = opa_stacks(profile)[sample->stack].parent &&
+			 export_measure_of(job, sample) == measure;
+	}
+	for (opa_index i = 1; !arcs && i <= opa_count(profile, OPA_ARCS); i++)
+		arcs = export_arc_is_of(job, &opa_arcs(profile)[i], measure);
+	if (arcs)
+		return stacks ? CALLERS_IN_BOTH : CALLERS_IN_ARCS;
+	return stacks ? CALLERS_IN_STACKS : CALLERS_UNKNOWN;
+}
+
+struct opa_error *export_refuse_negative(const struct export_job *job, const char *output)
+{
+	return error_new(
+		OPA_ERROR_UNSUPPORTED,
+		"%s has negative values, which %s cannot hold; choose another event, or pprof",
+		job->view->name, output);
+}
+
 static struct opa_error *add_column(const struct export_job *job, struct export_column column,
 				    struct string_pool *taken, column_vector *columns)
 {
@@ -91,5 +123,16 @@ struct opa_error *export_columns(const struct export_job *job, column_vector *re
 		TRY(add_column(job, (struct export_column){ .measure = measure, .is_weight = true },
 			       &taken, ret));
 	}
+	return NULL;
+}
+
+struct opa_error *export_shown_column(const struct export_job *job, struct export_column *ret)
+{
+	AUTO_FREE column_vector columns = { 0 };
+	TRY(export_columns(job, &columns));
+	*ret = (struct export_column){ 0 };
+	for (size_t i = 0; i < columns.count && columns.items[i].measure == 1; i++)
+		if (i == 0 || job->value != EXPORT_COUNT)
+			*ret = columns.items[i];
 	return NULL;
 }

@@ -6,12 +6,21 @@
 
 #include <stdio.h>
 
+/** Which of a measure's values to write, where a format holds one. */
+enum export_choice {
+	EXPORT_USUAL_VALUE,
+	EXPORT_COUNT,
+	EXPORT_WEIGHT,
+};
+
 struct export_job {
 	struct view *view;
 	FILE *out;		///< The caller checks it for write errors.
 	uint32_t first_measure; ///< The measures to write follow one another.
 	uint32_t measure_count;
-	bool weights; ///< Where a format holds one value: the weight, not the count.
+	enum export_choice value;
+	bool has_threshold;
+	double threshold; ///< In percent.
 };
 
 struct exporter {
@@ -20,10 +29,12 @@ struct exporter {
 	const char *const *patterns; ///< Names of files that imply this format; NULL-terminated.
 	bool is_binary;
 	bool holds_one_event;
+	bool needs_stacks; ///< It has no place for arcs.
 	struct opa_error *(*write)(const struct export_job *job);
 };
 
 extern const struct exporter callgrind_exporter, folded_exporter, pprof_exporter;
+extern const struct exporter dot_exporter, flamegraph_exporter, gprof_exporter;
 
 struct opa_error *exporter_named(const char *name, const struct exporter **ret);
 struct opa_error *exporter_for_path(const char *path, const struct exporter **ret);
@@ -40,6 +51,34 @@ static inline uint32_t export_measure_of(const struct export_job *job,
 /** export_measure_of() for every sample, as the groups of a call tree. The caller frees it. */
 struct opa_error *export_groups(const struct export_job *job, uint32_t **ret);
 
+/** The first of the view's measures, from @p from on, that has any cost; or their number. */
+uint32_t export_next_measure(const struct view *view, uint32_t from);
+
+/** Whether an arc belongs to @p measure, which is as export_measure_of() gives it. */
+static inline bool export_arc_is_of(const struct export_job *job, const struct opa_arc *arc,
+				    uint32_t measure)
+{
+	return arc->count > 0 &&
+	       export_measure_of(job, &(struct opa_sample){ .event = arc->event }) == measure;
+}
+
+enum export_callers {
+	CALLERS_UNKNOWN,
+	CALLERS_IN_STACKS,
+	CALLERS_IN_ARCS,
+	CALLERS_IN_BOTH, ///< From runs of both kinds. Graphs are then made from the stacks.
+};
+
+enum export_callers export_callers_of(const struct export_job *job, uint32_t measure);
+
+/** The error for a format that has no place for a negative cost. */
+struct opa_error *export_refuse_negative(const struct export_job *job, const char *output);
+
+static inline double percent_of(double part, double whole)
+{
+	return whole != 0 ? 100 * part / whole : 0;
+}
+
 /** One value of one measure. */
 struct export_column {
 	uint32_t measure; ///< As export_measure_of() gives it.
@@ -52,6 +91,9 @@ typedef VECTOR(struct export_column) column_vector;
 
 /** Lists what the job's measures hold: for each, its count and its weight, if it has them. */
 struct opa_error *export_columns(const struct export_job *job, column_vector *ret);
+
+/** The column of the job's first measure that shares come from: usually its weight. */
+struct opa_error *export_shown_column(const struct export_job *job, struct export_column *ret);
 
 static inline int64_t export_value(const struct export_column *column, struct cost cost)
 {

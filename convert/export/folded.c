@@ -26,6 +26,19 @@ static int compare_names(const void *left, const void *right, void *context)
 	return a == b ? 0 : strcmp(folding->names[a], folding->names[b]);
 }
 
+/** Escapes what a reader would take for a separator, a comment or padding. */
+static struct opa_error *fold_name(struct arena *arena, const char *name, const char **ret)
+{
+	TRY(text_escape(arena, bytes_of(name), ";", ret));
+	struct opa_bytes folded = bytes_of(*ret);
+	if (**ret == '#' || **ret == ' ')
+		TRY(arena_format(arena, &folded, "\\x%02x%s", **ret, *ret + 1));
+	if (bytes_end_with(folded, " "))
+		TRY(arena_format(arena, &folded, "%.*s\\x20", (int)folded.size - 1, folded.data));
+	*ret = folded.data;
+	return NULL;
+}
+
 static struct opa_error *write_folded(const struct export_job *job)
 {
 	struct view *view = job->view;
@@ -37,8 +50,8 @@ static struct opa_error *write_folded(const struct export_job *job)
 	TRY(ALLOCATE(folding.ends, (size_t)folding.tree.count + 1));
 	TRY(ALLOCATE(folding.names, (size_t)view->functions.count + 1));
 	for (uint32_t i = 1; i <= view->functions.count; i++)
-		TRY(text_escape(&view->arena, bytes_of(view_function(view, i)->distinct_name), ";",
-				&folding.names[i]));
+		TRY(fold_name(&view->arena, view_function(view, i)->distinct_name,
+			      &folding.names[i]));
 
 	AUTO_FREE u32_vector order = { 0 };
 	TRY(call_tree_preorder(&folding.tree, compare_names, &folding, &order));
@@ -51,10 +64,9 @@ static struct opa_error *write_folded(const struct export_job *job)
 		TRY(vector_append(&line, name, strlen(name)));
 		folding.ends[order.items[i]] = line.count;
 
-		int64_t value = job->weights ? node->self.weight : node->self.count;
+		int64_t value = job->value == EXPORT_WEIGHT ? node->self.weight : node->self.count;
 		if (value)
-			fprintf(job->out, "%.*s %" PRId64 "\n", (int)line.count, line.items,
-				value);
+			fprintf(job->out, "%.*s %" PRId64 "\n", (int)line.count, line.items, value);
 	}
 	return NULL;
 }
@@ -64,5 +76,6 @@ const struct exporter folded_exporter = {
 	.summary = "one stack a line, for flame graph tools",
 	.patterns = (const char *const[]){ "*.folded", "*.collapsed", NULL },
 	.holds_one_event = true,
+	.needs_stacks = true,
 	.write = write_folded,
 };

@@ -1,4 +1,5 @@
 /* pprof files: their columns, samples and labels. */
+#include "common/cursor.h"
 #include "common/text.h"
 #include "convert/export/exporter.h"
 #include "convert/export/pprof_code.h"
@@ -41,6 +42,41 @@ static struct opa_error *describe_column(struct writing *writing,
 	return pprof_string(&writing->stream, column->unit, &type->unit_text);
 }
 
+static int compare_codes(const void *left, const void *right, void *context)
+{
+	const struct export_job *job = context;
+	const struct measure *measures = &job->view->measures.items[job->first_measure];
+	const struct export_column *a = left, *b = right;
+	return COMPARE(measures[a->measure - 1].event.code, measures[b->measure - 1].event.code) ?:
+	       COMPARE(a->measure, b->measure) ?: COMPARE(a->is_weight, b->is_weight);
+}
+
+/** Columns that came from pprof files go back in their own order: see import/pprof_events.h. */
+static struct opa_error *list_columns(struct writing *writing)
+{
+	const struct opa_profile *profile = writing->job->view->profile;
+	TRY(export_columns(writing->job, &writing->columns));
+	for (opa_index i = 1; i <= opa_count(profile, OPA_RUNS); i++)
+		if (!bytes_are(opa_text_get(profile, opa_runs(profile)[i].sampler), "pprof"))
+			return NULL;
+	vector_sort(&writing->columns, compare_codes, (void *)writing->job);
+	return NULL;
+}
+
+static struct opa_error *put_comments(struct writing *writing, opa_text comment)
+{
+	struct cursor lines =
+		cursor_over(opa_text_get(writing->job->view->profile, comment), false);
+	while (lines.left) {
+		const char *line;
+		int64_t index;
+		TRY(text_escape(&writing->job->view->arena, cursor_until(&lines, '\n'), "", &line));
+		TRY(pprof_string(&writing->stream, line, &index));
+		TRY(pprof_put_one(&writing->stream, comment_text, index));
+	}
+	return NULL;
+}
+
 static struct opa_error *put_description(struct writing *writing)
 {
 	const struct view *view = writing->job->view;
@@ -51,6 +87,8 @@ static struct opa_error *put_description(struct writing *writing)
 		if (writing->columns.items[i].measure == 1)
 			shown = type;
 	}
+	if (opa_count(view->profile, OPA_RUNS) == 1)
+		TRY(put_comments(writing, opa_runs(view->profile)[1].comment));
 
 	Pprof__Profile piece = PPROF__PROFILE__INIT;
 	piece.period_type = &shown;
@@ -126,6 +164,27 @@ static struct opa_error *set_labels(struct writing *writing, const struct opa_sa
 	return NULL;
 }
 
+/** A sample with no thread counts for the image that it is in, if that can be a program. */
+static opa_index program_of(const struct view *view, const struct opa_sample *sample)
+{
+	opa_index image = opa_locations(view->profile)[view_leaf(view, sample)].image;
+	bool is_program = opa_images(view->profile)[image].kind == OPA_IMAGE_FILE &&
+			  !strstr(view_image_name(view, image), ".so");
+	return view_application(view, sample->thread, is_program ? image : 0);
+}
+
+static void add_values(struct writing *writing, const struct opa_sample *sample)
+{
+	const struct view *view = writing->job->view;
+	struct cost cost = view_cost(view, sample);
+	uint32_t measure = export_measure_of(writing->job, sample);
+	for (size_t i = 0; i < writing->columns.count; i++)
+		if (writing->columns.items[i].measure == measure)
+			writing->values.items[i] += export_value(&writing->columns.items[i], cost);
+	writing->application_counts[program_of(view, sample)] += fabs((double)cost.count);
+}
+
+/** Writes the values that have been added, under the stack and labels of @p sample. */
 static struct opa_error *put_sample(struct writing *writing, const struct opa_sample *sample)
 {
 	const struct view *view = writing->job->view;
@@ -138,15 +197,6 @@ static struct opa_error *put_sample(struct writing *writing, const struct opa_sa
 		stack = stacks[stack].parent;
 	} while (stack);
 
-	struct cost cost = view_cost(view, sample);
-	uint32_t measure = export_measure_of(writing->job, sample);
-	for (size_t i = 0; i < writing->columns.count; i++) {
-		const struct export_column *column = &writing->columns.items[i];
-		writing->values.items[i] =
-			column->measure == measure ? export_value(column, cost) : 0;
-	}
-	writing->application_counts[view_application(view, sample->thread, 0)] +=
-		fabs((double)cost.count);
 	TRY(set_labels(writing, sample));
 
 	Pprof__Sample message = PPROF__SAMPLE__INIT;
@@ -166,7 +216,29 @@ static int compare_samples(const void *left, const void *right, void *context)
 	const struct opa_sample *a = &samples[*(const opa_index *)left];
 	const struct opa_sample *b = &samples[*(const opa_index *)right];
 	return COMPARE(a->thread, b->thread) ?: COMPARE(a->labels, b->labels) ?:
-	       COMPARE(a->stack, b->stack);
+	       COMPARE(a->stack, b->stack) ?: COMPARE(a->run, b->run);
+}
+
+static struct opa_error *put_samples(struct writing *writing)
+{
+	const struct opa_profile *profile = writing->job->view->profile;
+	const struct opa_sample *samples = opa_samples(profile);
+	AUTO_FREE u32_vector order = { 0 };
+	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
+		if (export_measure_of(writing->job, &samples[i]))
+			TRY(vector_push(&order, i));
+	vector_sort(&order, compare_samples, (void *)samples);
+	for (size_t i = 0; i < order.count; i++) {
+		const opa_index *sample = &order.items[i];
+		TRY(vector_resize(&writing->values, writing->columns.count));
+		add_values(writing, &samples[*sample]);
+		if (i + 1 < order.count &&
+		    compare_samples(sample, sample + 1, (void *)samples) == 0)
+			continue;
+		TRY(put_sample(writing, &samples[*sample]));
+		writing->values.count = 0;
+	}
+	return NULL;
 }
 
 static struct opa_error *write_pprof(const struct export_job *job)
@@ -174,19 +246,11 @@ static struct opa_error *write_pprof(const struct export_job *job)
 	const struct opa_profile *profile = job->view->profile;
 	AUTO(writing_deinit) struct writing writing = { .job = job };
 	TRY(pprof_stream_init(&writing.stream, job->out));
-	TRY(export_columns(job, &writing.columns));
-	TRY(vector_resize(&writing.values, writing.columns.count));
+	TRY(list_columns(&writing));
 	TRY(ALLOCATE(writing.used_locations, (size_t)opa_count(profile, OPA_LOCATIONS) + 1));
 	TRY(ALLOCATE(writing.application_counts, (size_t)opa_count(profile, OPA_IMAGES) + 1));
 	TRY(put_description(&writing));
-
-	AUTO_FREE u32_vector order = { 0 };
-	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
-		if (export_measure_of(job, &opa_samples(profile)[i]))
-			TRY(vector_push(&order, i));
-	vector_sort(&order, compare_samples, (void *)opa_samples(profile));
-	for (size_t i = 0; i < order.count; i++)
-		TRY(put_sample(&writing, &opa_samples(profile)[order.items[i]]));
+	TRY(put_samples(&writing));
 
 	opa_index program = 0;
 	writing.application_counts[0] = 0;
@@ -203,5 +267,6 @@ const struct exporter pprof_exporter = {
 	.patterns =
 		(const char *const[]){ "*.pb.gz", "*.pprof", "*.pprof.gz", "*.pb", "*.pgo", NULL },
 	.is_binary = true,
+	.needs_stacks = true,
 	.write = write_pprof,
 };

@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "symbols/debug/complete.h"
+#include "convert/view/bins.h"
 
 struct loading {
 	struct opa_profile *profile;
@@ -65,6 +66,7 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 	enum completeness level = options->whole_lines ? COMPLETE_FUNCTION_LINES : COMPLETE_LINES;
 	TRY(profile_complete(view->profile, options->lines ? level : COMPLETE_NAMES,
 			     &options->search, notices));
+	TRY(bins_to_samples(view->profile, target.sink));
 
 	TRY(opa_lookup_create(view->profile, &view->lookup));
 	TRY(view_group_events(view));

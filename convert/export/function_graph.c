@@ -1,0 +1,220 @@
+#include "convert/export/function_graph.h"
+
+#include "convert/view/bins.h"
+#include "convert/view/call_tree.h"
+#include "convert/view/cycles.h"
+
+struct graph_building {
+	const struct export_job *job;
+	struct graph_options options;
+	struct function_graph *graph;
+	bool from_arcs;
+	double *outermost; ///< By function: the cost of the stacks that start with it.
+};
+
+static void graph_building_deinit(struct graph_building *building)
+{
+	free(building->outermost);
+}
+
+void function_graph_deinit(struct function_graph *graph)
+{
+	free(graph->functions);
+	free(graph->components);
+	intern_deinit(&graph->calls);
+}
+
+static double value_of(const struct graph_building *building, struct cost cost)
+{
+	return (double)(building->options.weights ? cost.weight : cost.count);
+}
+
+static struct opa_error *add_tree(struct graph_building *building, const struct intern *tree)
+{
+	struct function_graph *graph = building->graph;
+	AUTO_FREE uint32_t *functions = NULL;
+	AUTO_FREE uint32_t *calls = NULL;
+	TRY(ALLOCATE(functions, (size_t)tree->count + 1));
+	TRY(ALLOCATE(calls, (size_t)tree->count + 1));
+	for (uint32_t i = 1; i <= tree->count; i++) {
+		const struct call_node *node = call_node(tree, i);
+		functions[i] = node->function;
+		graph->functions[node->function].used = true;
+		graph->functions[node->function].costs.self += value_of(building, node->self);
+		graph->total += value_of(building, node->self);
+		if (node->parent) {
+			struct graph_call key = { .caller = functions[node->parent],
+						  .callee = node->function };
+			TRY(intern_add(&graph->calls, &key, &calls[i]));
+		} else if (!building->from_arcs) {
+			building->outermost[node->function] += value_of(building, node->total);
+		}
+	}
+
+	TRY(call_tree_keep_outermost(tree, functions, building->job->view->functions.count));
+	TRY(call_tree_keep_outermost(tree, calls, graph->calls.count));
+	for (uint32_t i = 1; i <= tree->count; i++) {
+		struct cost total = call_node(tree, i)->total;
+		if (functions[i])
+			graph->functions[functions[i]].total += value_of(building, total);
+		if (calls[i]) {
+			struct graph_call *call = graph_call(graph, calls[i]);
+			call->count += total.count;
+			call->total = call->claim += value_of(building, total);
+		}
+	}
+	return NULL;
+}
+
+static struct opa_error *add_samples(struct graph_building *building)
+{
+	const struct view *view = building->job->view;
+	AUTO_FREE uint32_t *groups = NULL;
+	TRY(export_groups(building->job, &groups));
+	for (opa_index i = 1; i <= opa_count(view->profile, OPA_SAMPLES); i++)
+		groups[i] = groups[i] == building->options.measure;
+	AUTO(intern_deinit) struct intern tree = { 0 };
+	struct call_tree_options options = { .groups = groups, .inlines = !building->from_arcs };
+	TRY(call_tree_build(view, &options, &tree));
+	return add_tree(building, &tree);
+}
+
+static struct opa_error *add_arcs(struct graph_building *building)
+{
+	const struct view *view = building->job->view;
+	struct function_graph *graph = building->graph;
+	for (opa_index i = 1; i <= opa_count(view->profile, OPA_ARCS); i++) {
+		const struct opa_arc *arc = &opa_arcs(view->profile)[i];
+		if (!export_arc_is_of(building->job, arc, building->options.measure))
+			continue;
+		struct graph_call key = { .caller = view_function_at(view, arc->caller),
+					  .callee = view_function_at(view, arc->callee) };
+		struct graph_call *call;
+		TRY(intern_get(&graph->calls, &key, &call));
+		TRY(checked_add(&call->count, arc->count));
+		call->claim = (double)call->count;
+		graph->functions[key.caller].used = graph->functions[key.callee].used = true;
+		graph->has_real_calls |= arc->kind == OPA_ARC_CALLS;
+	}
+	return NULL;
+}
+
+static struct opa_error *take_estimate(void *context, const struct bin_share *share)
+{
+	const struct graph_building *building = context;
+	const struct view *view = building->job->view;
+	if (export_measure_of(building->job, &share->sample) != building->options.measure)
+		return NULL;
+	const struct opa_event *event = &opa_events(view->profile)[share->sample.event];
+	double each = building->options.weights && event->weight_name ? (double)event->period : 1;
+	struct graph_function *function =
+		&building->graph
+			 ->functions[view_function_at(view, view_leaf(view, &share->sample))];
+	function->costs.self += (share->estimate - (double)share->sample.count) * each;
+	function->used = true;
+	return NULL;
+}
+
+static struct opa_error *find_components(const struct graph_building *building)
+{
+	struct function_graph *graph = building->graph;
+	uint32_t count = building->job->view->functions.count;
+	AUTO_FREE edge_vector edges = { 0 };
+	for (uint32_t i = 1; i <= graph->calls.count; i++)
+		TRY(vector_push(&edges, (struct graph_edge){ graph_call(graph, i)->caller,
+							     graph_call(graph, i)->callee }));
+	AUTO_FREE uint32_t *numbers = NULL;
+	TRY(ALLOCATE(numbers, (size_t)count + 1));
+	TRY(find_cycles(&edges, count, numbers));
+	for (uint32_t i = 1; i <= count; i++) {
+		struct graph_component *component = &graph->components[numbers[i]];
+		graph->functions[i].component = numbers[i];
+		component->members++;
+		component->costs.self += graph->functions[i].costs.self;
+		component->claims += building->outermost[i];
+	}
+	return NULL;
+}
+
+static struct opa_error *count_calls(struct function_graph *graph)
+{
+	for (uint32_t i = 1; i <= graph->calls.count; i++) {
+		const struct graph_call *call = graph_call(graph, i);
+		struct graph_function *callee = &graph->functions[call->callee];
+		struct graph_component *component = &graph->components[callee->component];
+		if (call->caller == call->callee) {
+			TRY(checked_add(&callee->costs.inner_calls, call->count));
+			continue;
+		}
+		TRY(checked_add(&callee->costs.calls, call->count));
+		if (graph_call_is_inner(graph, call)) {
+			TRY(checked_add(&component->costs.inner_calls, call->count));
+		} else {
+			TRY(checked_add(&component->costs.calls, call->count));
+			component->claims += call->claim;
+		}
+	}
+	return NULL;
+}
+
+static int compare_callees(const void *left, const void *right, void *context)
+{
+	const struct function_graph *graph = context;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	return COMPARE(graph->functions[graph_call(graph, a)->callee].component,
+		       graph->functions[graph_call(graph, b)->callee].component)
+		       ?: COMPARE(a, b);
+}
+
+/** Callees come first, so a component's cost is complete by the time that it is passed up. */
+static struct opa_error *pass_costs_up(const struct graph_building *building)
+{
+	struct function_graph *graph = building->graph;
+	AUTO_FREE u32_vector order = { 0 };
+	for (uint32_t i = 1; i <= graph->calls.count; i++)
+		if (!graph_call_is_inner(graph, graph_call(graph, i)))
+			TRY(vector_push(&order, i));
+	vector_sort(&order, compare_callees, graph);
+	for (size_t i = 0; i < order.count; i++) {
+		struct graph_call *call = graph_call(graph, order.items[i]);
+		struct graph_function *caller = &graph->functions[call->caller];
+		const struct graph_component *callee =
+			&graph->components[graph->functions[call->callee].component];
+		double part = callee->claims != 0 ? call->claim / callee->claims : 0;
+		call->self = callee->costs.self * part;
+		call->children = callee->costs.children * part;
+		caller->costs.children += call->self + call->children;
+		graph->components[caller->component].costs.children += call->self + call->children;
+		if (building->from_arcs)
+			call->total = call->self + call->children;
+	}
+	for (uint32_t i = 1; building->from_arcs && i <= building->job->view->functions.count; i++)
+		graph->functions[i].total =
+			graph->functions[i].costs.self + graph->functions[i].costs.children;
+	return NULL;
+}
+
+struct opa_error *function_graph_build(const struct export_job *job, struct graph_options options,
+				       struct function_graph *graph)
+{
+	size_t count = (size_t)job->view->functions.count + 1;
+	AUTO(graph_building_deinit)
+	struct graph_building building = {
+		.job = job,
+		.options = options,
+		.graph = graph,
+		.from_arcs = export_callers_of(job, options.measure) == CALLERS_IN_ARCS,
+	};
+	graph->calls = INTERN_OF(struct graph_call, callee);
+	TRY(ALLOCATE(graph->functions, count));
+	TRY(ALLOCATE(graph->components, count));
+	TRY(ALLOCATE(building.outermost, count));
+	TRY(add_samples(&building));
+	if (building.from_arcs)
+		TRY(add_arcs(&building));
+	if (options.as_gprof)
+		TRY(bins_share(job->view->profile, take_estimate, &building));
+	TRY(find_components(&building));
+	TRY(count_calls(graph));
+	return pass_costs_up(&building);
+}
