@@ -1,8 +1,8 @@
 #include "convert/view/view.h"
 
 #include "common/text.h"
-#include "symbols/debug/complete.h"
 #include "convert/view/bins.h"
+#include "symbols/debug/complete.h"
 
 struct loading {
 	struct opa_profile *profile;
@@ -63,10 +63,10 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 		.skip_attachments = !options->lines && !options->contents,
 	};
 	TRY(selection_read(selection, &target));
+	TRY(bins_to_samples(view->profile, target.sink));
 	enum completeness level = options->whole_lines ? COMPLETE_FUNCTION_LINES : COMPLETE_LINES;
 	TRY(profile_complete(view->profile, options->lines ? level : COMPLETE_NAMES,
 			     &options->search, notices));
-	TRY(bins_to_samples(view->profile, target.sink));
 
 	TRY(opa_lookup_create(view->profile, &view->lookup));
 	TRY(view_group_events(view));
