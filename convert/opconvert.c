@@ -137,6 +137,7 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	if (!settings.exporter)
 		TRY(exporter_for_path(settings.output, &settings.exporter));
 
+	settings.reading.view.lines = settings.exporter->needs_lines;
 	AUTO(view_guard) struct view *view = NULL;
 	TRY(reading_load(&settings.reading, &operands, settings.output, notices, &view));
 	struct export_job job = settings.job;

@@ -229,5 +229,6 @@ const struct exporter callgrind_exporter = {
 	.name = "callgrind",
 	.summary = "for KCachegrind and callgrind_annotate",
 	.patterns = (const char *const[]){ "callgrind.*", "*.callgrind", "*.callgrind.out", NULL },
+	.needs_lines = true,
 	.write = write_callgrind,
 };

@@ -189,5 +189,6 @@ const struct exporter dot_exporter = {
 	.summary = "a call graph for Graphviz",
 	.patterns = (const char *const[]){ "*.dot", "*.gv", NULL },
 	.holds_one_event = true,
+	.needs_lines = true,
 	.write = write_dot,
 };

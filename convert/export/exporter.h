@@ -29,6 +29,7 @@ struct exporter {
 	const char *const *patterns; ///< Names of files that imply this format; NULL-terminated.
 	bool is_binary;
 	bool holds_one_event;
+	bool needs_lines;  ///< It shows lines or inlined frames.
 	bool needs_stacks; ///< It has no place for arcs.
 	struct opa_error *(*write)(const struct export_job *job);
 };

@@ -151,5 +151,6 @@ const struct exporter flamegraph_exporter = {
 	.patterns = (const char *const[]){ "*.html", "*.htm", NULL },
 	.holds_one_event = true,
 	.needs_stacks = true,
+	.needs_lines = true,
 	.write = write_flamegraph,
 };

@@ -77,5 +77,6 @@ const struct exporter folded_exporter = {
 	.patterns = (const char *const[]){ "*.folded", "*.collapsed", NULL },
 	.holds_one_event = true,
 	.needs_stacks = true,
+	.needs_lines = true,
 	.write = write_folded,
 };

@@ -106,5 +106,6 @@ const struct exporter gprof_exporter = {
 	.summary = "gprof's flat profile and call graph",
 	.patterns = (const char *const[]){ "*.gprof", "gprof.txt", "*.gprof.txt", NULL },
 	.holds_one_event = true,
+	.needs_lines = true,
 	.write = write_gprof,
 };

@@ -268,5 +268,6 @@ const struct exporter pprof_exporter = {
 		(const char *const[]){ "*.pb.gz", "*.pprof", "*.pprof.gz", "*.pb", "*.pgo", NULL },
 	.is_binary = true,
 	.needs_stacks = true,
+	.needs_lines = true,
 	.write = write_pprof,
 };

@@ -82,7 +82,7 @@ address_of() {
 		exits 0 opconvert -f "$format" -o out a.opa
 		contains "$stderr" "only caller-callee arcs and $format needs whole stacks"
 	done
-	contains "$(pprof -top out 2>/dev/null)" "of 2.17s total"
+	contains "$(pprof -top out 2>/dev/null)" "of 2170ms total"
 	for format in callgrind dot gprof; do
 		exits 0 opconvert -f "$format" -o out a.opa
 		equal "$stderr" ""

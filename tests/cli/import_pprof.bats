@@ -38,7 +38,7 @@ round_trip() {
 	stacks "$1" >before
 	stacks trip.pb.gz >after
 	(($(wc -l <before) > 1))
-	diff before after
+	cmp -s before after || fail "$(diff before after | cut -c -400 | head)"
 }
 
 @test "import then export keeps types, units, signs, order, labels and inlined frames" {
