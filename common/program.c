@@ -204,6 +204,18 @@ struct opa_error *option_choice(struct opa_bytes value, const char *const *choic
 			 (int)list.count, list.items);
 }
 
+struct opa_error *option_flags(const char *list, const char *const *choices, const unsigned *flags,
+			       unsigned *ret)
+{
+	struct cursor cursor = cursor_over(bytes_of(list), false);
+	do {
+		unsigned choice;
+		TRY(option_choice(cursor_until(&cursor, ','), choices, &choice));
+		*ret |= flags[choice];
+	} while (cursor.left);
+	return NULL;
+}
+
 struct opa_error *option_number(struct opa_bytes value, uint64_t least, uint64_t most,
 				uint64_t *ret)
 {

@@ -66,6 +66,10 @@ int program_run(const struct program *program,
 /** Finds @p value among the NULL-terminated @p choices, or fails with a list of them. */
 struct opa_error *option_choice(struct opa_bytes value, const char *const *choices, unsigned *ret);
 
+/** Takes a comma list of @p choices, and sets the bits that @p flags has for each in *ret. */
+struct opa_error *option_flags(const char *list, const char *const *choices, const unsigned *flags,
+			       unsigned *ret);
+
 /** Parses a whole number from @p least to @p most. */
 struct opa_error *option_number(struct opa_bytes value, uint64_t least, uint64_t most,
 				uint64_t *ret);
