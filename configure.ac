@@ -26,6 +26,7 @@ OPA_LIBRARY([LIBELF], [libelf], [0.170], [libelf-dev], [elfutils-libelf-devel])
 OPA_LIBRARY([LIBDW], [libdw], [0.175], [libdw-dev], [elfutils-devel])
 AC_CHECK_LIB([dl], [dlopen], [AC_SUBST([DL_LIBS], [-ldl])])
 OPA_LIBRARY([ZLIB], [zlib], [1.2], [zlib1g-dev], [zlib-devel])
+OPA_LIBRARY([LIBXML], [libxml-2.0], [2.9], [libxml2-dev], [libxml2-devel])
 AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([LIBIBERTY_LIBS], [-liberty])],
 	     [OPA_MISSING([libiberty], [libiberty-dev], [binutils-devel])])
 

@@ -143,7 +143,7 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	struct export_job job = settings.job;
 	job.view = view;
 	TRY(choose_measures(&settings, &job, notices));
-	TRY(view_warn_of_gaps(view, true, notices));
+	TRY(view_warn_of_gaps(view, !settings.exporter->is_flat, notices));
 	TRY(warn_of_arcs(settings.exporter, &job, notices));
 
 	AUTO(output_guard) struct output *output = NULL;

@@ -1,6 +1,6 @@
 /* opreport: prints where a profile's samples fell, in OProfile's layout. */
-#include "common/cursor.h"
 #include "common/output.h"
+#include "common/text.h"
 #include "convert/reading.h"
 #include "convert/report/report.h"
 
@@ -13,95 +13,107 @@ struct settings {
 };
 
 static const struct option_spec options[] = {
-	{ 'l', "symbols", NULL, "list functions" },
-	{ 'c', "callgraph", NULL, "list functions with their callers and callees" },
-	{ 'a', "accumulated", NULL, "add running totals to a list" },
-	{ 'w', "show-address", NULL, "add each function's address to a list" },
-	{ '%', "global-percent", NULL, "give every share as one of the grand total" },
-	{ 't', "threshold", "PERCENT", "leave out rows with a smaller share" },
-	{ 'm', "merge", "LIST", "add up across cpu, tid, tgid, lib or all" },
-	{ 'r', "reverse-sort", NULL, "put the smallest first" },
-	{ 'f', "long-filenames", NULL, "show whole paths" },
-	{ 'n', "no-header", NULL, "leave out the heading and the column titles" },
 	{ 'o', "output-file", "FILE", "write to FILE" },
 	{ 0 },
 };
 
-static struct opa_error *take_merge(const char *list, unsigned *merge)
-{
-	static const char *const names[] = { "cpu", "tid", "tgid", "lib", "all", NULL };
-	static const unsigned axes[] = { MERGE_CPU, MERGE_TID, MERGE_TGID, MERGE_LIB, ~0U };
-	struct cursor cursor = cursor_over(bytes_of(list), false);
-	do {
-		unsigned choice;
-		TRY(option_choice(cursor_until(&cursor, ','), names, &choice));
-		*merge |= axes[choice];
-	} while (cursor.left);
-	return NULL;
-}
-
 static struct opa_error *take_option(void *context, int id, const char *value)
 {
 	struct settings *settings = context;
-	struct report_options *report = &settings->report;
-	report->symbols |= id == 'l' || id == 'c';
-	report->call_graph |= id == 'c';
-	report->accumulated |= id == 'a';
-	report->show_address |= id == 'w';
-	report->global_percent |= id == '%';
-	report->reverse |= id == 'r';
-	report->long_filenames |= id == 'f';
-	report->no_header |= id == 'n';
-	if (id == 'o')
-		settings->output = value;
-	if (id == 't')
-		return option_decimal(value, 0, 100, &report->threshold);
-	return id == 'm' ? take_merge(value, &report->merge) : NULL;
+	settings->output = value;
+	return NULL;
 }
 
 static const struct program opreport = {
 	.name = "opreport",
-	.usage = "[OPTION...] " READING_OPERANDS,
-	.summary = "Show where the samples of IN (an archive, a session directory or '-') fell.",
+	.usage = "[OPTION...] " READING_OPERANDS " [{ OLD } { NEW }]",
+	.summary = "Show where the samples of IN fell, or how two profiles differ.",
 	.examples = "  opreport run.opa\n"
-		    "  opreport -l -t 1 run.opa\n"
-		    "  opreport -c run.opa | less\n",
-	.groups = (const struct option_group[]){ { options, take_option, 0 },
-						 READING_OPTION_GROUPS(struct settings),
-						 { 0 } },
+		    "  opreport -l -g -t 1 run.opa lib-image:'*libssl*'\n"
+		    "  opreport --inclusive run.opa time:10-20\n"
+		    "  opreport -c run.opa | less\n"
+		    "  opreport -l { before.opa } { after.opa }\n",
+	.groups =
+		(const struct option_group[]){
+			{ report_layout_options, report_take_option,
+			  offsetof(struct settings, report) },
+			{ report_choice_options, report_take_option,
+			  offsetof(struct settings, report) },
+			{ options, take_option, 0 },
+			READING_OPTION_GROUPS(struct settings),
+			{ 0 },
+		},
 	.print_more_help = reading_print_help,
 };
 
-static struct opa_error *check_options(const struct report_options *report)
+static struct opa_error *prepare(const struct settings *settings, struct view *view,
+				 struct notices *notices, struct report *report)
 {
-	if (!report->symbols && (report->accumulated || report->show_address))
-		return error_new(OPA_ERROR_USAGE,
-				 "--accumulated and --show-address need --symbols");
-	if (report->global_percent && report->symbols && !report->call_graph)
-		return error_new(OPA_ERROR_USAGE,
-				 "with --symbols, --global-percent needs --callgraph");
-	return NULL;
+	const struct report_options *wanted = &settings->report;
+	if (wanted->inclusive)
+		TRY(view_need_stacks(view, "--inclusive"));
+	TRY(view_warn_of_gaps(view, wanted->call_graph || wanted->inclusive, notices));
+	return report_init(report, view, wanted);
+}
+
+static struct opa_error *write_difference(struct settings *settings,
+					  const struct operands *operands, struct notices *notices)
+{
+	AUTO(view_guard) struct view *old_view = NULL;
+	AUTO(view_guard) struct view *new_view = NULL;
+	TRY(reading_load_difference(&settings->reading, operands, settings->output, notices,
+				    &old_view, &new_view));
+	settings->report.merge |= MERGE_BUILD;
+	AUTO(report_deinit) struct report old = { 0 };
+	AUTO(report_deinit) struct report new = { 0 };
+	TRY(prepare(settings, old_view, notices, &old));
+	TRY(prepare(settings, new_view, notices, &new));
+
+	AUTO(output_guard) struct output *output = NULL;
+	TRY(output_create(settings->output, DEFFILEMODE, &output));
+	TRY(report_write_difference(&old, &new, notices, output->stream));
+	return output_finish(output);
+}
+
+static struct opa_error *write_report(struct settings *settings, const struct operands *operands,
+				      struct notices *notices)
+{
+	AUTO(view_guard) struct view *view = NULL;
+	TRY(reading_load(&settings->reading, operands, settings->output, notices, &view));
+	AUTO(report_deinit) struct report report = { 0 };
+	TRY(prepare(settings, view, notices, &report));
+
+	AUTO(output_guard) struct output *output = NULL;
+	TRY(output_create(settings->output, DEFFILEMODE, &output));
+	TRY(settings->report.xml ? report_write_xml(&report, output->stream)
+				 : report_write_text(&report, output->stream));
+	return output_finish(output);
+}
+
+static struct opa_error *describe_command(struct arena *arena, int argc, char **argv,
+					  const char **ret)
+{
+	AUTO_FREE char_vector arguments = { 0 };
+	for (int i = 0; i < argc; i++) {
+		const char *argument = i ? argv[i] : opreport.name;
+		TRY(vector_append(&arguments, argument, strlen(argument) + 1));
+	}
+	return text_command(arena, bytes_in(&arguments), ret);
 }
 
 static struct opa_error *run(int argc, char **argv, struct notices *notices)
 {
 	AUTO(reading_settings_deinit) struct settings settings = { .output = "-" };
+	AUTO(arena_deinit) struct arena arena = { 0 };
+	TRY(describe_command(&arena, argc, argv, &settings.report.title));
 	struct operands operands;
 	TRY(program_parse(&opreport, argc, argv, &settings, &operands));
 	if (!operands.items)
 		return NULL;
-	TRY(check_options(&settings.report));
-
-	AUTO(view_guard) struct view *view = NULL;
-	TRY(reading_load(&settings.reading, &operands, settings.output, notices, &view));
-	TRY(view_warn_of_gaps(view, settings.report.call_graph, notices));
-	AUTO(report_deinit) struct report report = { 0 };
-	TRY(report_init(&report, view, &settings.report));
-
-	AUTO(output_guard) struct output *output = NULL;
-	TRY(output_create(settings.output, DEFFILEMODE, &output));
-	TRY(report_write_text(&report, output->stream));
-	return output_finish(output);
+	bool is_difference = reading_is_difference(&operands);
+	TRY(report_check_options(&settings.report, is_difference));
+	return is_difference ? write_difference(&settings, &operands, notices)
+			     : write_report(&settings, &operands, notices);
 }
 
 int main(int argc, char **argv)

@@ -21,13 +21,7 @@ static struct opa_error *take_topics(const char *list, unsigned *verbose)
 					     "debug", "level1", "xml",	 NULL };
 	static const unsigned topics[] = { TRACE_INPUTS, TRACE_IMAGES, TRACE_TOTALS, ~0U,
 					   ~0U,		 TRACE_INPUTS, TRACE_TOTALS };
-	struct cursor cursor = cursor_over(bytes_of(list), false);
-	do {
-		unsigned choice;
-		TRY(option_choice(cursor_until(&cursor, ','), names, &choice));
-		*verbose |= topics[choice];
-	} while (cursor.left);
-	return NULL;
+	return option_flags(list, names, topics, verbose);
 }
 
 struct opa_error *reading_take_option(void *context, int id, const char *value)

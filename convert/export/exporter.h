@@ -29,6 +29,7 @@ struct exporter {
 	const char *const *patterns; ///< Names of files that imply this format; NULL-terminated.
 	bool is_binary;
 	bool holds_one_event;
+	bool is_flat;	   ///< It shows no callers.
 	bool needs_lines;  ///< It shows lines or inlined frames.
 	bool needs_stacks; ///< It has no place for arcs.
 	struct opa_error *(*write)(const struct export_job *job);
@@ -36,6 +37,7 @@ struct exporter {
 
 extern const struct exporter callgrind_exporter, folded_exporter, pprof_exporter;
 extern const struct exporter dot_exporter, flamegraph_exporter, gprof_exporter;
+extern const struct exporter text_exporter, xml_exporter;
 
 struct opa_error *exporter_named(const char *name, const struct exporter **ret);
 struct opa_error *exporter_for_path(const char *path, const struct exporter **ret);

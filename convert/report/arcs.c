@@ -2,51 +2,147 @@
 
 #include "convert/view/call_tree.h"
 
-/** Groups samples by their slots, so that each node of a call tree belongs to one. */
-static struct opa_error *group_samples(const struct report *report, struct intern *slots,
-				       uint32_t **ret)
+/** A call tree, each of whose nodes belongs to one slot and one row. */
+struct slotted_tree {
+	struct intern nodes;
+	struct intern slots;
+	uint32_t *rows; ///< By node.
+};
+
+static void slotted_tree_deinit(struct slotted_tree *tree)
+{
+	intern_deinit(&tree->nodes);
+	intern_deinit(&tree->slots);
+	free(tree->rows);
+}
+
+static struct opa_error *build_tree(struct report *report, bool inlines, struct slotted_tree *tree)
 {
 	const struct opa_profile *profile = report->view->profile;
-	TRY(ALLOCATE(*ret, (size_t)opa_count(profile, OPA_SAMPLES) + 1));
+	tree->slots = INTERN_OF(struct report_slot, column);
+	AUTO_FREE uint32_t *groups = NULL;
+	TRY(ALLOCATE(groups, (size_t)opa_count(profile, OPA_SAMPLES) + 1));
 	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++) {
 		struct report_slot slot;
 		if (report_place(report, &opa_samples(profile)[i], &slot))
-			TRY(intern_add(slots, &slot, &(*ret)[i]));
+			TRY(intern_add(&tree->slots, &slot, &groups[i]));
+	}
+	struct call_tree_options options = { .groups = groups, .inlines = inlines };
+	TRY(call_tree_build(report->view, &options, &tree->nodes));
+
+	TRY(ALLOCATE(tree->rows, (size_t)tree->nodes.count + 1));
+	for (uint32_t i = 1; i <= tree->nodes.count; i++) {
+		const struct call_node *node = call_node(&tree->nodes, i);
+		const struct report_slot *slot = intern_row(&tree->slots, node->group);
+		TRY(report_row(report, slot->application, node->function, &tree->rows[i]));
 	}
 	return NULL;
 }
 
-struct opa_error *report_find_arcs(struct report *report, struct cost_table *arcs)
+/** Adds each node's total to the row of @p costs that its key names, once for each sample. */
+static struct opa_error *add_totals(const struct slotted_tree *tree, uint32_t *keys,
+				    uint32_t key_count, struct cost *costs, size_t columns)
 {
-	AUTO(intern_deinit) struct intern slots = INTERN_OF(struct report_slot, column);
-	AUTO(intern_deinit) struct intern tree = { 0 };
-	AUTO_FREE uint32_t *groups = NULL;
-	TRY(group_samples(report, &slots, &groups));
-	TRY(call_tree_build(report->view, &(struct call_tree_options){ .groups = groups }, &tree));
-
-	AUTO_FREE uint32_t *symbol_of = NULL;
-	AUTO_FREE uint32_t *arc_of = NULL;
-	TRY(ALLOCATE(symbol_of, (size_t)tree.count + 1));
-	TRY(ALLOCATE(arc_of, (size_t)tree.count + 1));
-	for (uint32_t i = 1; i <= tree.count; i++) {
-		const struct call_node *node = call_node(&tree, i);
-		const struct report_slot *slot = intern_row(&slots, node->group);
-		struct cost_key key = { report_application(report, slot->application,
-							   node->function),
-					node->function };
-		TRY(cost_table_row(&report->symbols, key, &symbol_of[i]));
-		if (node->parent)
-			TRY(cost_table_row(
-				arcs, (struct cost_key){ symbol_of[node->parent], symbol_of[i] },
-				&arc_of[i]));
-	}
-
-	TRY(call_tree_keep_outermost(&tree, arc_of, arcs->keys.count));
-	for (uint32_t i = 1; i <= tree.count; i++) {
-		const struct call_node *node = call_node(&tree, i);
-		const struct report_slot *slot = intern_row(&slots, node->group);
-		if (arc_of[i])
-			cost_add(&cost_table_costs(arcs, arc_of[i])[slot->column], node->total);
+	TRY(call_tree_keep_outermost(&tree->nodes, keys, key_count));
+	for (uint32_t i = 1; i <= tree->nodes.count; i++) {
+		const struct call_node *node = call_node(&tree->nodes, i);
+		const struct report_slot *slot = intern_row(&tree->slots, node->group);
+		if (keys[i])
+			cost_add(&costs[(keys[i] - 1) * columns + slot->column], node->total);
 	}
 	return NULL;
+}
+
+struct opa_error *report_find_inclusive(struct report *report, struct cost **ret)
+{
+	AUTO(slotted_tree_deinit) struct slotted_tree tree = { 0 };
+	TRY(build_tree(report, true, &tree));
+	const struct cost_table *symbols = &report->symbols;
+	TRY(ALLOCATE(*ret, symbols->costs.count));
+	return add_totals(&tree, tree.rows, symbols->keys.count, *ret, symbols->columns);
+}
+
+static struct opa_error *add_stacks(struct report *report, struct cost_table *arcs)
+{
+	AUTO(slotted_tree_deinit) struct slotted_tree tree = { 0 };
+	TRY(build_tree(report, false, &tree));
+	AUTO_FREE uint32_t *arc_of = NULL;
+	TRY(ALLOCATE(arc_of, (size_t)tree.nodes.count + 1));
+	for (uint32_t i = 1; i <= tree.nodes.count; i++) {
+		uint32_t parent = call_node(&tree.nodes, i)->parent;
+		if (parent)
+			TRY(cost_table_row(arcs,
+					   (struct cost_key){ tree.rows[parent], tree.rows[i] },
+					   &arc_of[i]));
+	}
+	return add_totals(&tree, arc_of, arcs->keys.count, arcs->costs.items, arcs->columns);
+}
+
+static struct opa_error *add_stored_arc(struct report *report, const struct opa_arc *arc,
+					struct report_arcs *arcs)
+{
+	const struct view *view = report->view;
+	uint32_t caller = view_function_at(view, arc->caller), row;
+	struct report_slot slot;
+	// Stored arcs count every level, so those of a whole unnamed image would dwarf the rest.
+	if (!report_place_arc(report, arc, &slot) ||
+	    (arc->kind == OPA_ARC_SAMPLED && view_function(view, caller)->kind == FUNCTION_IMAGE))
+		return NULL;
+	struct cost_key key;
+	TRY(report_row(report, slot.application, caller, &key.first));
+	TRY(report_row(report, slot.application, view_function_at(view, arc->callee), &key.second));
+	TRY(cost_table_row(&arcs->table, key, &row));
+	cost_add(&cost_table_costs(&arcs->table, row)[slot.column], view_arc_cost(view, arc));
+	arcs->counts_calls |= arc->kind == OPA_ARC_CALLS;
+	return NULL;
+}
+
+static struct opa_error *link_arcs(const struct cost_table *arcs, uint32_t symbol_count,
+				   bool by_callee, struct arc_lists *lists)
+{
+	TRY(ALLOCATE(lists->first, (size_t)symbol_count + 1));
+	TRY(ALLOCATE(lists->next, (size_t)arcs->keys.count + 1));
+	for (uint32_t arc = 1; arc <= arcs->keys.count; arc++) {
+		struct cost_key key = cost_table_key(arcs, arc);
+		uint32_t *first = &lists->first[by_callee ? key.second : key.first];
+		lists->next[arc] = *first;
+		*first = arc;
+	}
+	return NULL;
+}
+
+struct opa_error *report_find_arcs(struct report *report, struct report_arcs *arcs)
+{
+	const struct opa_profile *profile = report->view->profile;
+	cost_table_init(&arcs->table, report->classes.count);
+	TRY(add_stacks(report, &arcs->table));
+	for (opa_index i = 1; i <= opa_count(profile, OPA_ARCS); i++)
+		TRY(add_stored_arc(report, &opa_arcs(profile)[i], arcs));
+	TRY(link_arcs(&arcs->table, report->symbols.keys.count, true, &arcs->callers));
+	return link_arcs(&arcs->table, report->symbols.keys.count, false, &arcs->callees);
+}
+
+void report_arcs_deinit(struct report_arcs *arcs)
+{
+	cost_table_deinit(&arcs->table);
+	free(arcs->callers.first);
+	free(arcs->callers.next);
+	free(arcs->callees.first);
+	free(arcs->callees.next);
+}
+
+struct opa_error *report_list_neighbours(const struct report *report,
+					 const struct report_arcs *arcs, uint32_t row, bool callers,
+					 neighbour_vector *ret)
+{
+	const struct arc_lists *lists = callers ? &arcs->callers : &arcs->callees;
+	ret->count = 0;
+	for (uint32_t arc = lists->first[row]; arc; arc = lists->next[arc]) {
+		struct cost_key key = cost_table_key(&arcs->table, arc);
+		struct neighbour neighbour = { .row = callers ? key.first : key.second,
+					       .costs = cost_table_costs(&arcs->table, arc) };
+		TRY(vector_push(ret, neighbour));
+	}
+	struct neighbour self = { row, true, cost_table_costs(&report->symbols, row) };
+	return callers ? NULL : vector_push(ret, self);
 }

@@ -32,11 +32,11 @@ static void print_title(const struct report *report, const struct report_class *
 		snprintf(title, sizeof(title), "tid:%d", (int)(class->tid - 1));
 	else if (report->axis == AXIS_TGID)
 		snprintf(title, sizeof(title), "tgid:%d", (int)(class->tgid - 1));
-	else if (measure->event.period && !measure->periods_differ)
-		snprintf(title, sizeof(title), "%.20s:%" PRIu64, measure->name,
+	else if ((measure->event.period && !measure->periods_differ) || measure_is_timer(measure))
+		snprintf(title, sizeof(title), "%.20s:%" PRIu64, measure->label,
 			 measure->event.period);
 	else
-		snprintf(title, sizeof(title), "%.20s", measure->name);
+		snprintf(title, sizeof(title), "%.20s", measure->label);
 
 	if (strlen(title) > TITLE_WIDTH) {
 		size_t kept = TITLE_WIDTH - strlen("...");
@@ -125,7 +125,9 @@ static struct opa_error *sum_symbols(struct summary *summary)
 	const struct cost_table *symbols = &summary->report->symbols;
 	for (uint32_t row = 1; row <= symbols->keys.count; row++) {
 		struct cost_key key = cost_table_key(symbols, row);
-		opa_index image = view_function(summary->report->view, key.second)->image;
+		if (!summary->report->is_chosen[key.second])
+			continue;
+		opa_index image = report_image(summary->report, row);
 		uint32_t whole, part;
 		TRY(cost_table_row(&summary->applications, (struct cost_key){ key.first, 0 },
 				   &whole));

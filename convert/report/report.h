@@ -2,32 +2,10 @@
 #ifndef CONVERT_REPORT_REPORT_H
 #define CONVERT_REPORT_REPORT_H
 
-#include "convert/view/view.h"
+#include "convert/report/cost_table.h"
+#include "convert/report/options.h"
 
-#include <stdio.h>
-
-enum merge_axis {
-	MERGE_CPU = 1,
-	MERGE_TID = 2,
-	MERGE_TGID = 4,
-	MERGE_LIB = 8, ///< Every image counts as its own application.
-};
-
-struct report_options {
-	bool symbols;
-	bool call_graph;
-	bool accumulated;
-	bool global_percent;
-	bool long_filenames;
-	bool no_header;
-	bool reverse;
-	bool show_address;
-	unsigned merge; ///< Bits of enum merge_axis.
-	double threshold;
-};
-
-/** One group of columns. Each id is one more than the real one, or 0 where classes do not differ.
- */
+/** One group of columns. Each id is one more than the real one, or 0 if it is not kept apart. */
 struct report_class {
 	// The key.
 	uint32_t measure;
@@ -36,27 +14,16 @@ struct report_class {
 	uint32_t cpu;
 
 	uint32_t column;
-	struct cost total;
+	bool mixes_masks;
+	struct cost total; ///< Of the chosen functions.
 };
 
-/** What differs between a report's classes. */
+/** What differs between a report's classes. XML alone allows more than one thing to. */
 enum class_axis {
 	AXIS_EVENT,
 	AXIS_TGID,
 	AXIS_TID,
 	AXIS_CPU,
-};
-
-/** Rows that each have a cost for every class. */
-struct cost_table {
-	struct intern keys; ///< Of struct cost_key.
-	VECTOR(struct cost) costs;
-	size_t columns;
-};
-
-struct cost_key {
-	uint32_t first;
-	uint32_t second;
 };
 
 struct report {
@@ -65,52 +32,56 @@ struct report {
 	struct intern classes; ///< Of struct report_class.
 	u32_vector class_of_column;
 	enum class_axis axis;
-	struct cost_table symbols; ///< By application and function.
+	/** By application and function. Includes the functions that are not chosen. */
+	struct cost_table symbols;
+
+	bool *is_chosen; ///< By function: --include-symbols and --exclude-symbols let it through.
+	// What each is counted as, after --merge.
+	uint32_t *measure_alias;
+	uint32_t *function_alias;
+	opa_index *image_alias;
 };
-
-void cost_table_init(struct cost_table *table, size_t columns);
-void cost_table_deinit(struct cost_table *table);
-
-/** Finds a row, or adds one with no costs. Rows count from 1. */
-struct opa_error *cost_table_row(struct cost_table *table, struct cost_key key, uint32_t *ret);
-
-static inline struct cost_key cost_table_key(const struct cost_table *table, uint32_t row)
-{
-	return *(const struct cost_key *)intern_row(&table->keys, row);
-}
-
-static inline struct cost *cost_table_costs(const struct cost_table *table, uint32_t row)
-{
-	return table->costs.items + (size_t)(row - 1) * table->columns;
-}
-
-static inline void costs_add(struct cost *sums, const struct cost *costs, size_t columns)
-{
-	for (size_t i = 0; i < columns; i++)
-		cost_add(&sums[i], costs[i]);
-}
 
 /** @p report must be zeroed, and needs deinit even after a failure. */
 struct opa_error *report_init(struct report *report, struct view *view,
 			      const struct report_options *options);
 void report_deinit(struct report *report);
 
-/** Where a sample counts: its application, and its class's column. */
+/** Where a sample or an arc counts. */
 struct report_slot {
-	opa_index application;
+	opa_index application; ///< 0 if the thread has none.
 	uint32_t column;
 };
 
-/** Returns false if the report leaves the sample out. */
+/** Returns false if the report leaves the sample's event out. */
 bool report_place(const struct report *report, const struct opa_sample *sample,
 		  struct report_slot *ret);
+bool report_place_arc(const struct report *report, const struct opa_arc *arc,
+		      struct report_slot *ret);
 
-/** The application under which a function is listed when it is seen in @p application. */
-opa_index report_application(const struct report *report, opa_index application, uint32_t function);
+/** Finds or adds the row of report->symbols for a function that was seen in @p application. */
+struct opa_error *report_row(struct report *report, opa_index application, uint32_t function,
+			     uint32_t *ret);
+
+static inline const struct view_function *report_function(const struct report *report, uint32_t row)
+{
+	return view_function(report->view, cost_table_key(&report->symbols, row).second);
+}
+
+/** The image that holds a row's function. */
+static inline opa_index report_image(const struct report *report, uint32_t row)
+{
+	return report->image_alias[report_function(report, row)->image];
+}
 
 static inline const struct report_class *report_column(const struct report *report, size_t column)
 {
 	return intern_row(&report->classes, report->class_of_column.items[column]);
+}
+
+static inline const struct measure *report_measure(const struct report *report, size_t column)
+{
+	return &report->view->measures.items[report_column(report, column)->measure];
 }
 
 /** The total of each class, for the caller to free(). */
@@ -125,5 +96,15 @@ const char *report_image_name(const struct report *report, opa_index image);
 
 /** Writes the report that the options ask for, in OProfile's layout. */
 struct opa_error *report_write_text(struct report *report, FILE *out);
+struct opa_error *report_write_xml(struct report *report, FILE *out);
+
+/** Lists the functions of @p report, each with the change in its share since @p old. */
+struct opa_error *report_write_difference(struct report *old, struct report *report,
+					  struct notices *notices, FILE *out);
+
+// The steps of report_init().
+struct opa_error *report_choose_functions(struct report *report);
+struct opa_error *report_alias_builds(struct report *report);
+struct opa_error *report_find_classes(struct report *report);
 
 #endif

@@ -3,18 +3,19 @@
 #include <inttypes.h>
 #include <math.h>
 
-struct short_text format_percent(int64_t part, int64_t total)
+struct short_text format_share(double percent, bool with_sign)
 {
-	struct short_text result;
-	double percent = total ? 100.0 * (double)part / (double)total : 0;
+	char digits[28];
 	if (percent == 0)
-		snprintf(result.text, sizeof(result.text), "%7d", 0);
+		snprintf(digits, sizeof(digits), "0");
 	else if (fabs(percent) <= 0.001)
-		snprintf(result.text, sizeof(result.text), "%7.1e", percent);
+		snprintf(digits, sizeof(digits), with_sign ? "%+.1e" : "%.1e", percent);
 	else
-		snprintf(result.text, sizeof(result.text), "%7.4f", percent);
-	if (strcmp(result.text, "100.0000") == 0)
-		result.text[strlen("100.000")] = '\0';
+		snprintf(digits, sizeof(digits), with_sign ? "%+.4f" : "%.4f", percent);
+	if (bytes_start_with(bytes_of(digits), "100."))
+		digits[strlen("100.000")] = '\0';
+	struct short_text result;
+	snprintf(result.text, sizeof(result.text), "%7s", digits);
 	return result;
 }
 
@@ -36,35 +37,34 @@ static struct opa_error *write_cpu(struct view *view, FILE *out)
 	return NULL;
 }
 
-static struct opa_error *write_event(struct view *view, const struct measure *measure, FILE *out)
+static struct opa_error *write_event(const struct report *report, size_t column, FILE *out)
 {
+	const struct measure *measure = report_measure(report, column);
 	const struct opa_event *event = &measure->event;
+	if (measure_is_timer(measure)) {
+		fputs("Profiling through timer interrupt\n", out);
+		return NULL;
+	}
 	const char *description, *mask;
-	TRY(view_text(view, event->description ?: event->name, &description));
-	TRY(view_text(view, event->mask_description, &mask));
+	TRY(view_text(report->view, event->description ?: event->name, &description));
+	TRY(view_text(report->view, event->mask_description, &mask));
 	const char *modes = event->excluded & OPA_MODE_KERNEL ? ", user code only"
 			    : event->excluded & OPA_MODE_USER ? ", kernel only"
 							      : "";
-	// Where samples differ in weight, their mean stands for the period.
-	int64_t period = (int64_t)event->period;
-	if ((!period || measure->periods_differ) && measure->total.count > 0)
-		period = measure->total.weight / measure->total.count;
-	fprintf(out,
-		"Counted %s events (%s%s) with a unit mask of 0x%02" PRIx64 " (%s) count %" PRId64
-		"\n",
-		measure->name, description, modes, event->mask, *mask ? mask : "No unit mask",
-		period);
+	fprintf(out, "Counted %s events (%s%s)", measure->label, description, modes);
+	if (!report_column(report, column)->mixes_masks)
+		fprintf(out, " with a unit mask of 0x%02" PRIx64 " (%s)", event->mask,
+			*mask ? mask : "No unit mask");
+	fprintf(out, " count %" PRId64 "\n", measure_period(measure));
 	return NULL;
 }
 
 struct opa_error *write_heading(struct report *report, FILE *out)
 {
-	struct view *view = report->view;
-	TRY(write_cpu(view, out));
+	TRY(write_cpu(report->view, out));
 	size_t columns = report->classes.count;
 	for (size_t i = 0; i < (report->axis == AXIS_EVENT ? columns : 1); i++)
-		TRY(write_event(view, &view->measures.items[report_column(report, i)->measure],
-				out));
+		TRY(write_event(report, i, out));
 
 	for (size_t i = 0; i < columns; i++) {
 		const struct report_class *class = report_column(report, i);

@@ -8,44 +8,33 @@ struct short_text {
 	char text[32];
 };
 
-/** A share of @p total, in seven characters. */
-struct short_text format_percent(int64_t part, int64_t total);
+/** A percentage in seven characters, or more if it is large. */
+struct short_text format_share(double percent, bool with_sign);
+
+static inline struct short_text format_percent(int64_t part, int64_t total)
+{
+	return format_share(percent_of(part, total), false);
+}
+
+/** Whether it is OProfile's timer mode, which has no period. */
+static inline bool measure_is_timer(const struct measure *measure)
+{
+	return strcmp(measure->label, "TIMER") == 0 && !measure->event.period;
+}
+
+/** Where samples differ in weight, their mean stands for the period. */
+static inline int64_t measure_period(const struct measure *measure)
+{
+	bool is_fixed = measure->event.period && !measure->periods_differ;
+	return is_fixed || measure->total.count <= 0 ? (int64_t)measure->event.period
+						     : measure->total.weight / measure->total.count;
+}
 
 /** The lines that say what was counted, and on what. */
 struct opa_error *write_heading(struct report *report, FILE *out);
 
 struct opa_error *write_image_summary(const struct report *report, FILE *out);
-struct opa_error *write_symbol_list(const struct report *report, FILE *out);
+struct opa_error *write_symbol_list(struct report *report, FILE *out);
 struct opa_error *write_call_graph(struct report *report, FILE *out);
-
-/** How the rows of report->symbols are printed. */
-struct symbol_layout {
-	const struct report *report;
-	FILE *out;
-	u32_vector rows; ///< Those that reach the threshold, in order.
-	struct cost *totals;
-	bool shows_image;
-	bool shows_application;
-	int address_digits;
-};
-
-/** Chooses the rows and columns, and prints the titles. @p layout must be zeroed. */
-struct opa_error *symbol_layout_begin(struct symbol_layout *layout, const struct report *report,
-				      FILE *out);
-void symbol_layout_deinit(struct symbol_layout *layout);
-
-struct symbol_line {
-	uint32_t row;
-	const struct cost *costs;
-	const struct cost *totals;
-	struct cost *running; ///< With --accumulated, the costs are added to these.
-	const char *indent;
-	const char *suffix;
-};
-
-void symbol_layout_print(const struct symbol_layout *layout, const struct symbol_line *line);
-
-/** Orders two rows of report->symbols by their names and addresses. */
-int compare_symbol_names(const struct report *report, uint32_t first, uint32_t second);
 
 #endif

@@ -1,5 +1,6 @@
 /* Reading a selection's inputs, and leaving out what its specification does not choose. */
 #include "convert/select/selection.h"
+#include "merge/several.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -166,7 +167,8 @@ static struct opa_error *filter_arcs(struct selection *selection, struct opa_pro
 		};
 		bool chosen;
 		TRY(judge(selection, profile, &subject, &chosen));
-		if (chosen)
+		opa_index callee_image = opa_locations(profile)[arc->callee].image;
+		if (chosen && (!selection->exclude_dependent || callee_image == subject.image))
 			TRY(opa_add_arc(profile, arc, NULL));
 	}
 	return NULL;
@@ -267,8 +269,7 @@ struct opa_error *selection_read(struct selection *selection, const struct impor
 	filtered.sink = (struct sample_sink){ take_sample, &filtering };
 	filtered.watch_block = NULL;
 	target->search->tree = selection->tree;
-	for (size_t i = 0; i < selection->paths.count; i++)
-		TRY(import_path(selection->paths.items[i], &filtered, NULL));
+	TRY(merge_read_several(selection->paths.items, selection->paths.count, &filtered));
 	TRY(selection_filter_tables(selection, target->profile));
 
 	if (target->notices->damaged)

@@ -103,6 +103,17 @@ static struct opa_error *describe_stacks(const struct view *view, double total,
 			   : add_clause(summary, "there are no callers; record with -g for them");
 }
 
+struct opa_error *view_need_stacks(const struct view *view, const char *user)
+{
+	if (!opa_count(view->profile, OPA_ARCS))
+		return NULL;
+	return error_new(
+		OPA_ERROR_USAGE,
+		"%s needs whole stacks, and %s has only arcs, which are pairs of caller and"
+		" callee; 'opreport -c' shows those",
+		user, view->name);
+}
+
 struct opa_error *view_warn_of_gaps(const struct view *view, bool stacks_used,
 				    struct notices *notices)
 {

@@ -27,14 +27,50 @@ static int compare_events(const void *left, const void *right, void *context)
 }
 
 /** Lists the events in the user's order; last, if damage has made some samples need it, none. */
-static struct opa_error *list_events(const struct opa_profile *profile, u32_vector *events)
+static struct opa_error *list_events(const struct opa_profile *profile, bool only_used,
+				     u32_vector *events)
 {
-	bool some_unknown = !opa_count(profile, OPA_EVENTS);
+	AUTO_FREE bool *is_used = NULL;
+	TRY(ALLOCATE(is_used, (size_t)opa_count(profile, OPA_EVENTS) + 1));
 	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
-		some_unknown |= !opa_samples(profile)[i].event;
-	for (opa_index i = !some_unknown; i <= opa_count(profile, OPA_EVENTS); i++)
-		TRY(vector_push(events, i));
+		is_used[opa_samples(profile)[i].event] = true;
+	for (opa_index i = 1; i <= opa_count(profile, OPA_ARCS); i++)
+		if (opa_arcs(profile)[i].event)
+			is_used[opa_arcs(profile)[i].event] = true;
+	for (opa_index i = 0; i <= opa_count(profile, OPA_EVENTS); i++)
+		if (is_used[i] || (i && !only_used))
+			TRY(vector_push(events, i));
 	vector_sort(events, compare_events, (void *)profile);
+	return events->count ? NULL : vector_push(events, 0);
+}
+
+/** Marks the kinds that one run sampled at two periods at once. Adding those would count twice. */
+static struct opa_error *find_doubled_kinds(const struct opa_profile *profile, struct intern *ret)
+{
+	struct sighting {
+		opa_index run;
+		opa_index event;
+	};
+	struct first_period {
+		struct opa_event kind;
+		uint64_t run;
+		uint64_t period;
+	} * first;
+	AUTO(intern_deinit) struct intern seen = INTERN_OF(struct sighting, event);
+	AUTO(intern_deinit) struct intern periods = INTERN_OF(struct first_period, run);
+	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++) {
+		const struct opa_sample *sample = &opa_samples(profile)[i];
+		uint32_t index, before = seen.count;
+		TRY(intern_add(&seen, &(struct sighting){ sample->run, sample->event }, &index));
+		if (index <= before || !sample->run)
+			continue;
+		const struct opa_event *event = &opa_events(profile)[sample->event];
+		struct grouped_event kind = kind_of(event);
+		struct first_period key = { kind.kind, sample->run, event->period };
+		TRY(intern_get(&periods, &key, &first));
+		if (first->period != event->period)
+			TRY(intern_add(ret, &kind, &index));
+	}
 	return NULL;
 }
 
@@ -73,6 +109,7 @@ static struct opa_error *distinguish_measures(struct view *view)
 		if (tally->users > 1 && measure->event.excluded)
 			TRY(arena_format(&view->arena, &name, "%s:%c", name.data,
 					 measure->event.excluded & OPA_MODE_KERNEL ? 'u' : 'k'));
+		measure->label = name.data;
 		uint32_t index, before = taken.entries.count;
 		TRY(string_pool_add(&taken, name, &index));
 		if (index <= before)
@@ -82,17 +119,21 @@ static struct opa_error *distinguish_measures(struct view *view)
 	return NULL;
 }
 
-struct opa_error *view_group_events(struct view *view)
+struct opa_error *view_group_events(struct view *view, bool only_used)
 {
 	const struct opa_profile *profile = view->profile;
 	AUTO_FREE u32_vector events = { 0 };
-	TRY(list_events(profile, &events));
+	TRY(list_events(profile, only_used, &events));
 	TRY(ALLOCATE(view->measure_of_event, (size_t)opa_count(profile, OPA_EVENTS) + 1));
 
+	AUTO(intern_deinit) struct intern doubled = INTERN_OF(struct grouped_event, kind);
+	TRY(find_doubled_kinds(profile, &doubled));
 	AUTO(intern_deinit) struct intern kinds = INTERN_OF(struct grouped_event, kind);
 	for (size_t i = 0; i < events.count; i++) {
 		const struct opa_event *event = &opa_events(profile)[events.items[i]];
 		struct grouped_event key = kind_of(event), *group;
+		if (intern_find(&doubled, &key))
+			key.kind.period = event->period;
 		key.measure = (uint32_t)view->measures.count;
 		TRY(intern_get(&kinds, &key, &group));
 		if (group->measure == view->measures.count)

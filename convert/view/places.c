@@ -131,3 +131,16 @@ struct opa_error *view_name_locations(struct view *view, enum demangle_mode mode
 		TRY(add_place(&naming, &opa_locations(profile)[i], &view->places[i]));
 	return NULL;
 }
+
+struct view_frame view_entry(const struct view *view, const struct view_function *function)
+{
+	const struct opa_profile *profile = view->profile;
+	opa_index line = function->kind == FUNCTION_SYMBOL
+				 ? opa_find_line(view->lookup, function->image, function->start)
+				 : 0;
+	const struct opa_frame *frame = &opa_frames(profile)[opa_lines(profile)[line].frame];
+	opa_text file = frame->file ?: opa_functions(profile)[frame->function].file;
+	return file ? (struct view_frame){ .line = frame->line, .file = file }
+		    : (struct view_frame){ .line = function->start_line,
+					   .file = function->source_file };
+}

@@ -29,6 +29,20 @@ static struct opa_error *sum_sample(void *context, const struct opa_sample *samp
 	return opa_add_sample(loading->profile, &summed, NULL);
 }
 
+static struct opa_error *check_arcs(struct loading *loading)
+{
+	for (opa_index i = 1; i <= opa_count(loading->profile, OPA_ARCS); i++) {
+		const struct opa_arc *arc = &opa_arcs(loading->profile)[i];
+		int64_t weight;
+		if (__builtin_mul_overflow(arc->count, view_arc_period(loading->profile, arc),
+					   &weight))
+			weight = INT64_MIN;
+		TRY(add_magnitude(&loading->magnitude.count, arc->count));
+		TRY(add_magnitude(&loading->magnitude.weight, weight));
+	}
+	return NULL;
+}
+
 static struct opa_error *name_images(struct view *view)
 {
 	opa_index count = opa_count(view->profile, OPA_IMAGES);
@@ -51,6 +65,7 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 	TRY(arena_copy(&view->arena, bytes_of(selection->name), &name));
 	view->name = name.data;
 	view->options = options;
+	view->excludes_dependent = selection->exclude_dependent;
 	view->functions = INTERN_OF(struct view_function, kind);
 	TRY(opa_profile_create(&view->profile));
 
@@ -67,9 +82,10 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 	enum completeness level = options->whole_lines ? COMPLETE_FUNCTION_LINES : COMPLETE_LINES;
 	TRY(profile_complete(view->profile, options->lines ? level : COMPLETE_NAMES,
 			     &options->search, notices));
+	TRY(check_arcs(&loading));
 
 	TRY(opa_lookup_create(view->profile, &view->lookup));
-	TRY(view_group_events(view));
+	TRY(view_group_events(view, selection->dropped_any));
 	TRY(name_images(view));
 	TRY(view_name_locations(view, options->demangle));
 	TRY(view_distinguish_names(view));

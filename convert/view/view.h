@@ -28,6 +28,7 @@ static inline void cost_add(struct cost *sum, struct cost cost)
 struct measure {
 	struct opa_event event; ///< The first of them.
 	const char *name;	///< Distinct, and escaped like every `const char *` in a view.
+	const char *label;	///< The name, without a number that makes it distinct.
 	bool periods_differ;
 	struct cost total;
 };
@@ -74,6 +75,8 @@ struct view {
 	const char *name;	      ///< Of the input, for messages.
 	struct view_options *options; ///< Borrowed.
 
+	bool excludes_dependent;
+
 	VECTOR(struct measure) measures;
 	uint32_t *measure_of_event;
 
@@ -101,6 +104,9 @@ DEFINE_GUARD(view)
 struct opa_error *view_warn_of_gaps(const struct view *view, bool stacks_used,
 				    struct notices *notices);
 
+/** Fails if the profile has arcs in place of stacks. @p user names what needs them. */
+struct opa_error *view_need_stacks(const struct view *view, const char *user);
+
 /** Finds a measure by its name, or that of one of its values. */
 struct opa_error *view_find_measure(const struct view *view, const char *name, uint32_t *ret);
 
@@ -120,6 +126,16 @@ static inline uint32_t view_function_at(const struct view *view, opa_index locat
 {
 	return view->frames.items[view->places[location].first_frame].function;
 }
+
+/** The frame of a location's own code: the last function that was inlined there. */
+static inline const struct view_frame *view_innermost(const struct view *view, opa_index location)
+{
+	const struct view_place *place = &view->places[location];
+	return &view->frames.items[place->first_frame + place->frame_count - 1];
+}
+
+/** The file and line of a function's first address, or else of its definition. */
+struct view_frame view_entry(const struct view *view, const struct view_function *function);
 
 static inline opa_index view_leaf(const struct view *view, const struct opa_sample *sample)
 {
@@ -142,8 +158,20 @@ static inline struct cost view_cost(const struct view *view, const struct opa_sa
 			      event->weight_name ? sample->weight : sample->count };
 }
 
+static inline int64_t view_arc_period(const struct opa_profile *profile, const struct opa_arc *arc)
+{
+	const struct opa_event *event = &opa_events(profile)[arc->event];
+	return arc->kind == OPA_ARC_SAMPLED && event->weight_name ? (int64_t)event->period ?: 1 : 1;
+}
+
+/** A sampled arc weighs what its samples do. Loading has checked that the product fits. */
+static inline struct cost view_arc_cost(const struct view *view, const struct opa_arc *arc)
+{
+	return (struct cost){ arc->count, arc->count * view_arc_period(view->profile, arc) };
+}
+
 // The steps of view_load().
-struct opa_error *view_group_events(struct view *view);
+struct opa_error *view_group_events(struct view *view, bool only_used);
 struct opa_error *view_name_locations(struct view *view, enum demangle_mode mode);
 struct opa_error *view_distinguish_names(struct view *view);
 

@@ -22,7 +22,9 @@ struct opa_error *demangle(struct arena *arena, struct opa_bytes name, enum dema
 	if (!mangled)
 		return error_no_memory();
 	AUTO_FREE char *plain = cplus_demangle(mangled, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO);
-	return plain ? arena_format(arena, ret, "%s%.*s", plain, (int)(name.size - stem.size),
-				    name.data + stem.size)
-		     : NULL;
+	if (!plain)
+		return NULL;
+	TRY(arena_format(arena, ret, "%s%.*s", plain, (int)(name.size - stem.size),
+			 name.data + stem.size));
+	return mode == DEMANGLE_SMART ? demangle_shorten(arena, *ret, ret) : NULL;
 }

@@ -6,11 +6,15 @@
 enum demangle_mode {
 	DEMANGLE_NORMAL,
 	DEMANGLE_NONE,
-	DEMANGLE_SMART,
+	DEMANGLE_SMART, ///< Normal, and then demangle_shorten().
 };
 
 /** Demangles a C++ or Rust name. Any other name is given back as it is, not copied. */
 struct opa_error *demangle(struct arena *arena, struct opa_bytes name, enum demangle_mode mode,
 			   struct opa_bytes *ret);
+
+/** Drops "std::", anonymous namespaces and the standard library's default template arguments. */
+struct opa_error *demangle_shorten(struct arena *arena, struct opa_bytes name,
+				   struct opa_bytes *ret);
 
 #endif

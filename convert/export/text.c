@@ -1,0 +1,45 @@
+/* opreport's list of functions, as text and as XML. */
+#include "common/text.h"
+#include "convert/export/exporter.h"
+#include "convert/report/report.h"
+
+static struct opa_error *write_report(const struct export_job *job, int option)
+{
+	struct report_options options = { .first_measure = job->first_measure,
+					  .measure_count = job->measure_count };
+	TRY(report_take_option(&options, option, NULL));
+	struct opa_bytes title;
+	TRY(arena_format(&job->view->arena, &title, "opreport --xml %s", job->view->name));
+	TRY(text_escape(&job->view->arena, title, "", &options.title));
+
+	AUTO(report_deinit) struct report report = { 0 };
+	TRY(report_init(&report, job->view, &options));
+	return options.xml ? report_write_xml(&report, job->out)
+			   : report_write_text(&report, job->out);
+}
+
+static struct opa_error *write_text(const struct export_job *job)
+{
+	return write_report(job, 'l');
+}
+
+static struct opa_error *write_xml(const struct export_job *job)
+{
+	return write_report(job, 'X');
+}
+
+const struct exporter text_exporter = {
+	.name = "text",
+	.summary = "what 'opreport -l' prints",
+	.patterns = (const char *const[]){ "*.txt", NULL },
+	.is_flat = true,
+	.write = write_text,
+};
+
+const struct exporter xml_exporter = {
+	.name = "xml",
+	.summary = "what 'opreport --xml' prints",
+	.patterns = (const char *const[]){ "*.xml", NULL },
+	.is_flat = true,
+	.write = write_xml,
+};

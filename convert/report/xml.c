@@ -1,0 +1,124 @@
+/* An XML report as a whole, and the tables at its end. */
+#include "convert/report/xml_document.h"
+
+#include <inttypes.h>
+
+static void document_deinit(struct xml_document *document)
+{
+	xml_destroy(document->xml);
+	listing_deinit(&document->listing);
+	report_arcs_deinit(&document->arcs);
+	report_details_deinit(&document->details);
+	free(document->class_of_column);
+	intern_deinit(&document->symbols);
+	free(document->used_details.items);
+}
+
+static const struct listed *symbol_at(const struct xml_document *document, uint32_t index)
+{
+	const struct xml_symbol *symbol = intern_row(&document->symbols, index);
+	return listing_row(&document->listing, symbol->row);
+}
+
+/** The schema wants whole bytes. */
+static void write_address(const struct xml_document *document, const char *name, uint64_t address)
+{
+	int digits = document->listing.address_digits;
+	while (digits < 16 && address >> (4 * digits))
+		digits += 2;
+	xml_attribute(document->xml, name, "%0*" PRIx64, digits, address);
+}
+
+static void write_symbol_table(const struct xml_document *document)
+{
+	struct xml *xml = document->xml;
+	xml_open(xml, "symboltable");
+	for (uint32_t i = 1; i <= document->symbols.count; i++) {
+		const struct listed *symbol = symbol_at(document, i);
+		xml_open(xml, "symboldata");
+		xml_attribute(xml, "id", "%u", i - 1);
+		xml_attribute(xml, "name", "%s", symbol->name);
+		if (*symbol->source.file) {
+			xml_attribute(xml, "file", "%s", symbol->source.file);
+			xml_attribute(xml, "line", "%u", symbol->source.line);
+		}
+		write_address(document, "startingaddr", symbol->address);
+		xml_close(xml);
+	}
+	xml_close(xml);
+}
+
+static struct opa_error *write_detail(const struct xml_document *document,
+				      const struct xml_detail *used)
+{
+	struct xml *xml = document->xml;
+	const struct detail *detail = used->detail;
+	struct source_line source;
+	TRY(report_source_line(document->report,
+			       view_innermost(document->report->view, detail->location), &source));
+	xml_open(xml, "detaildata");
+	xml_attribute(xml, "id", "%u", used->number);
+	write_address(document, "vmaoffset", detail->address);
+	if (*source.file &&
+	    strcmp(source.file, symbol_at(document, used->symbol)->source.file) != 0)
+		xml_attribute(xml, "file", "%s", source.file);
+	if (source.line)
+		xml_attribute(xml, "line", "%u", source.line);
+
+	// Here alone, OProfile's readers find the attribute even if there are no classes.
+	xml_open(xml, "count");
+	if (document->class_of_column)
+		xml_attribute(xml, "class", "c%u", document->class_of_column[detail->column]);
+	else
+		xml_attribute(xml, "class", "%s", "");
+	xml_content(xml, "%" PRId64, detail->cost.count);
+	xml_close(xml);
+	xml_close(xml);
+	return NULL;
+}
+
+static int compare_details(const void *left, const void *right, void *context)
+{
+	const struct xml_detail *a = left, *b = right;
+	return COMPARE(a->symbol, b->symbol) ?: COMPARE(a->number, b->number);
+}
+
+static struct opa_error *write_detail_table(struct xml_document *document)
+{
+	struct xml *xml = document->xml;
+	vector_sort(&document->used_details, compare_details, NULL);
+	xml_open(xml, "detailtable");
+	for (size_t i = 0; i < document->used_details.count; i++) {
+		const struct xml_detail *used = &document->used_details.items[i];
+		const struct xml_symbol *symbol = intern_row(&document->symbols, used->symbol);
+		if (used->number == 0) {
+			xml_open(xml, "symboldetails");
+			xml_attribute(xml, "id", "%u", used->symbol - 1);
+		}
+		TRY(write_detail(document, used));
+		if (used->number + 1 == symbol->detail_count)
+			xml_close(xml);
+	}
+	xml_close(xml);
+	return NULL;
+}
+
+struct opa_error *report_write_xml(struct report *report, FILE *out)
+{
+	AUTO(document_deinit) struct xml_document document = { .report = report };
+	document.symbols = INTERN_OF(struct xml_symbol, function);
+	if (report->options->call_graph)
+		TRY(report_find_arcs(report, &document.arcs));
+	if (report->options->details)
+		TRY(report_find_details(report, &document.details));
+	TRY(listing_init(&document.listing, report));
+	TRY(listing_choose(&document.listing));
+
+	TRY(xml_create(out, &document.xml));
+	TRY(xml_write_head(&document));
+	TRY(xml_write_body(&document));
+	write_symbol_table(&document);
+	if (document.used_details.count)
+		TRY(write_detail_table(&document));
+	return xml_finish(document.xml);
+}
