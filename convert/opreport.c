@@ -85,7 +85,7 @@ static struct opa_error *write_report(struct settings *settings, const struct op
 
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create(settings->output, DEFFILEMODE, &output));
-	TRY(settings->report.xml ? report_write_xml(&report, output->stream)
+	TRY(settings->report.xml ? report_write_xml(&report, notices, output->stream)
 				 : report_write_text(&report, output->stream));
 	return output_finish(output);
 }
@@ -112,6 +112,8 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 		return NULL;
 	bool is_difference = reading_is_difference(&operands);
 	TRY(report_check_options(&settings.report, is_difference));
+	settings.reading.view.lines = settings.report.debug_info || settings.report.inclusive;
+	settings.reading.view.contents = settings.report.xml && settings.report.details;
 	return is_difference ? write_difference(&settings, &operands, notices)
 			     : write_report(&settings, &operands, notices);
 }

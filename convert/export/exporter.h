@@ -77,11 +77,6 @@ enum export_callers export_callers_of(const struct export_job *job, uint32_t mea
 /** The error for a format that has no place for a negative cost. */
 struct opa_error *export_refuse_negative(const struct export_job *job, const char *output);
 
-static inline double percent_of(double part, double whole)
-{
-	return whole != 0 ? 100 * part / whole : 0;
-}
-
 /** One value of one measure. */
 struct export_column {
 	uint32_t measure; ///< As export_measure_of() gives it.

@@ -14,7 +14,9 @@ static struct opa_error *write_report(const struct export_job *job, int option)
 
 	AUTO(report_deinit) struct report report = { 0 };
 	TRY(report_init(&report, job->view, &options));
-	return options.xml ? report_write_xml(&report, job->out)
+	// Only --details would look for files, and warn of them.
+	AUTO(notices_deinit) struct notices none = { 0 };
+	return options.xml ? report_write_xml(&report, &none, job->out)
 			   : report_write_text(&report, job->out);
 }
 

@@ -88,6 +88,9 @@ static struct opa_error *add_stored_arc(struct report *report, const struct opa_
 	if (!report_place_arc(report, arc, &slot) ||
 	    (arc->kind == OPA_ARC_SAMPLED && view_function(view, caller)->kind == FUNCTION_IMAGE))
 		return NULL;
+	// OProfile lists both ends under the caller's image when images count as applications.
+	if (report->options->merge & MERGE_LIB && arc->kind == OPA_ARC_SAMPLED)
+		slot.application = view_function(view, caller)->image;
 	struct cost_key key;
 	TRY(report_row(report, slot.application, caller, &key.first));
 	TRY(report_row(report, slot.application, view_function_at(view, arc->callee), &key.second));

@@ -38,8 +38,9 @@ static bool place(const struct report *report, struct origin origin, struct repo
 	struct report_class key;
 	uint32_t index = class_of(report, origin, &key) ? intern_find(&report->classes, &key) : 0;
 	const struct report_class *class = intern_row(&report->classes, index);
-	*ret = (struct report_slot){ view_application(report->view, origin.thread, 0),
-				     class->column };
+	bool merges = report->options->merge & MERGE_LIB;
+	ret->application = merges ? 0 : view_application(report->view, origin.thread, 0);
+	ret->column = class->column;
 	return index;
 }
 

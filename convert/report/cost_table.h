@@ -70,10 +70,10 @@ static inline bool costs_are_zero(const struct cost *costs, size_t columns)
 	return true;
 }
 
-/** 0 if the total is. */
-static inline double percent_of(int64_t part, int64_t total)
+/** In percent, by weight. */
+static inline double share_of(struct cost part, struct cost whole)
 {
-	return total ? 100.0 * (double)part / (double)total : 0;
+	return percent_of((double)part.weight, (double)whole.weight);
 }
 
 #endif

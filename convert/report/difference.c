@@ -196,10 +196,9 @@ static struct opa_error *list_pair(struct difference *difference, uint32_t index
 	bool is_notable = false;
 	for (size_t i = 0; i < columns; i++) {
 		uint32_t column = difference->new_column[i];
-		double before = percent_of(costs_of(difference, index, OLD)[column].weight,
-					   old->totals[i].weight);
-		double after = percent_of(costs_of(difference, index, NEW)[column].weight,
-					  new->totals[column].weight);
+		double before = share_of(costs_of(difference, index, OLD)[column], old->totals[i]);
+		double after =
+			share_of(costs_of(difference, index, NEW)[column], new->totals[column]);
 		changes[column] = !pair->rows[NEW] ? -INFINITY
 				  : before != 0	   ? 100 * (after - before) / fabs(before)
 				  : after != 0 || !pair->rows[OLD] ? INFINITY

@@ -76,30 +76,30 @@ static void print_row(const struct summary *summary, const char *indent, const s
 	fprintf(summary->out, "%s\n", report_image_name(summary->report, image));
 }
 
-static int compare_shares(const struct report *report, const struct cost *a, opa_index a_image,
-			  const struct cost *b, opa_index b_image)
+static int compare_shares(const struct report *report, const struct cost_table *table,
+			  uint32_t first, uint32_t second)
 {
-	const char **paths = report->view->image_paths;
-	int order = COMPARE(b->weight, a->weight);
-	return (report->options->reverse ? -order : order)
-		       ?: strcmp(paths[a_image], paths[b_image]);
+	int order = COMPARE(cost_table_costs(table, second)->weight,
+			    cost_table_costs(table, first)->weight);
+	return report->options->reverse ? -order : order;
 }
 
-/** By application, and within one by image. */
+/** By application, and within one by image. Of equal images, the application's own is first. */
 static int compare_image_rows(const void *left, const void *right, void *context)
 {
 	const struct summary *summary = context;
 	const struct cost_table *images = &summary->images, *applications = &summary->applications;
+	const char **paths = summary->report->view->image_paths;
 	uint32_t first = *(const uint32_t *)left, second = *(const uint32_t *)right;
 	struct cost_key a = cost_table_key(images, first), b = cost_table_key(images, second);
-	if (a.first == b.first)
-		return compare_shares(summary->report, cost_table_costs(images, first), a.second,
-				      cost_table_costs(images, second), b.second);
-	return compare_shares(summary->report, cost_table_costs(applications, a.first),
-			      cost_table_key(applications, a.first).first,
-			      cost_table_costs(applications, b.first),
-			      cost_table_key(applications, b.first).first)
-		       ?: COMPARE(a.first, b.first);
+	opa_index a_application = cost_table_key(applications, a.first).first;
+	opa_index b_application = cost_table_key(applications, b.first).first;
+	if (a.first != b.first)
+		return compare_shares(summary->report, applications, a.first, b.first) ?:
+		       strcmp(paths[a_application], paths[b_application]) ?: COMPARE(a.first, b.first);
+	return compare_shares(summary->report, images, first, second) ?:
+	       COMPARE(a.second != a_application, b.second != b_application) ?:
+	       strcmp(paths[a.second], paths[b.second]);
 }
 
 static void print_application(const struct summary *summary, const uint32_t *rows, size_t count)

@@ -1,5 +1,7 @@
 #include "convert/report/listing.h"
 
+#include "common/text.h"
+
 struct opa_error *report_source_line(struct report *report, const struct view_frame *frame,
 				     struct source_line *ret)
 {
@@ -13,19 +15,46 @@ struct opa_error *report_source_line(struct report *report, const struct view_fr
 	return NULL;
 }
 
-static struct opa_error *describe_row(struct report *report, uint32_t row, struct listed *ret)
+/** An image with no identity but its path is whichever file the user's options led to. */
+static struct opa_error *name_image(struct listing *listing, opa_index image, const char **ret)
 {
+	const struct report_options *options = listing->report->options;
+	struct view *view = listing->report->view;
+	struct file_search *search = &view->options->search;
+	*ret = listing->image_names[image];
+	if (*ret)
+		return NULL;
+	struct image_description wanted = image_description_of(view->profile, image);
+	struct found_file found = { 0 };
+	// Loading has given the same warnings.
+	AUTO(notices_deinit) struct notices repeated = { 0 };
+	if (wanted.identity_kind == OPA_IDENTITY_PATH && !options->xml &&
+	    (search->root || search->tree || search->image_paths.count))
+		TRY(file_search_find(search, &wanted, false, &repeated, &found));
+	AUTO(elf_file_guard) struct elf_file *file = found.file;
+
+	const char *path = view->image_paths[image];
+	if (file)
+		TRY(text_escape(&view->arena, bytes_of(found.path), "", &path));
+	*ret = options->long_filenames ? path : bytes_base_name(bytes_of(path)).data;
+	listing->image_names[image] = *ret;
+	return NULL;
+}
+
+static struct opa_error *describe_row(struct listing *listing, uint32_t row, struct listed *ret)
+{
+	struct report *report = listing->report;
 	const struct view_function *function = report_function(report, row);
 	opa_index application = cost_table_key(&report->symbols, row).first;
 	*ret = (struct listed){
 		.row = row,
 		.name = function->name,
-		.image = report_image_name(report, report_image(report, row)),
-		.application = report_image_name(report, application),
 		.is_dependent = report_image(report, row) != application,
 		.address = function->address,
 		.costs = cost_table_costs(&report->symbols, row),
 	};
+	TRY(name_image(listing, report_image(report, row), &ret->image));
+	TRY(name_image(listing, application, &ret->application));
 	struct view_frame entry = view_entry(report->view, function);
 	return report_source_line(report, &entry, &ret->source);
 }
@@ -53,9 +82,11 @@ struct opa_error *listing_init(struct listing *listing, struct report *report)
 	listing->report = report;
 	listing->address_digits = 8;
 	TRY(report_totals(report, &listing->totals));
+	TRY(ALLOCATE(listing->image_names,
+		     (size_t)opa_count(report->view->profile, OPA_IMAGES) + 1));
 	TRY(vector_resize(&listing->symbols, (size_t)report->symbols.keys.count + 1));
 	for (uint32_t row = 1; row <= report->symbols.keys.count; row++)
-		TRY(describe_row(report, row, listing_row(listing, row)));
+		TRY(describe_row(listing, row, listing_row(listing, row)));
 	return find_mixed_class(&report->symbols, &listing->shows_application);
 }
 
@@ -64,6 +95,7 @@ void listing_deinit(struct listing *listing)
 	free(listing->symbols.items);
 	free(listing->order.items);
 	free(listing->totals);
+	free(listing->image_names);
 }
 
 static int compare_by(enum sort_key key, const struct listed *a, const struct listed *b)

@@ -28,6 +28,7 @@ struct listing {
 	VECTOR(struct listed) symbols; ///< As the rows of report->symbols; more may follow.
 	u32_vector order;	       ///< Places in symbols of those that are shown.
 	struct cost *totals;
+	const char **image_names; ///< By image, once they are needed.
 	bool shows_image;
 	bool shows_application;
 	bool shows_changes;

@@ -5,7 +5,7 @@
 struct opa_error *report_row(struct report *report, opa_index application, uint32_t function,
 			     uint32_t *ret)
 {
-	if (!application || report->options->merge & MERGE_LIB)
+	if (!application)
 		application = view_function(report->view, function)->image;
 	struct cost_key key = { report->image_alias[application],
 				report->function_alias[function] };
@@ -73,7 +73,7 @@ bool report_reaches_threshold(const struct report *report, const struct cost *co
 {
 	double threshold = report->options->threshold;
 	for (size_t i = 0; i < report->classes.count; i++)
-		if (fabs(percent_of(costs[i].weight, totals[i].weight)) >= threshold)
+		if (fabs(share_of(costs[i], totals[i])) >= threshold)
 			return true;
 	return false;
 }

@@ -49,7 +49,7 @@ void report_deinit(struct report *report);
 
 /** Where a sample or an arc counts. */
 struct report_slot {
-	opa_index application; ///< 0 if the thread has none.
+	opa_index application; ///< 0 if each image counts as its own.
 	uint32_t column;
 };
 
@@ -96,7 +96,7 @@ const char *report_image_name(const struct report *report, opa_index image);
 
 /** Writes the report that the options ask for, in OProfile's layout. */
 struct opa_error *report_write_text(struct report *report, FILE *out);
-struct opa_error *report_write_xml(struct report *report, FILE *out);
+struct opa_error *report_write_xml(struct report *report, struct notices *notices, FILE *out);
 
 /** Lists the functions of @p report, each with the change in its share since @p old. */
 struct opa_error *report_write_difference(struct report *old, struct report *report,

@@ -13,7 +13,7 @@ struct short_text format_share(double percent, bool with_sign);
 
 static inline struct short_text format_percent(int64_t part, int64_t total)
 {
-	return format_share(percent_of(part, total), false);
+	return format_share(percent_of((double)part, (double)total), false);
 }
 
 /** Whether it is OProfile's timer mode, which has no period. */

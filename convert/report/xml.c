@@ -1,5 +1,6 @@
 /* An XML report as a whole, and the tables at its end. */
 #include "convert/report/xml_document.h"
+#include "symbols/debug/contents.h"
 
 #include <inttypes.h>
 
@@ -103,7 +104,46 @@ static struct opa_error *write_detail_table(struct xml_document *document)
 	return NULL;
 }
 
-struct opa_error *report_write_xml(struct report *report, FILE *out)
+/** Gives no bytes if the function's code is not to be had. */
+static struct opa_error *find_code(const struct view *view, const struct view_function *function,
+				   struct contents *contents, struct opa_bytes *ret)
+{
+	opa_index row = opa_find_symbol(view->lookup, function->image, function->start);
+	const struct opa_symbol *symbol = &opa_symbols(view->profile)[row];
+	*ret = bytes_at(NULL, 0);
+	if (!row || function->kind == FUNCTION_FRAME || function->kind == FUNCTION_IMAGE)
+		return NULL;
+	const struct code *code;
+	TRY(contents_code(contents, symbol->image, symbol->start, symbol->size, &code));
+	*ret = code->bytes;
+	return NULL;
+}
+
+/** The schema has no empty table, so it opens with the first code that is found. */
+static struct opa_error *write_bytes_table(struct xml_document *document, struct notices *notices)
+{
+	const struct view *view = document->report->view;
+	AUTO(contents_guard) struct contents *contents = NULL;
+	TRY(contents_create(view->profile, &view->options->search, notices, &contents));
+	bool is_open = false;
+	for (uint32_t i = 1; i <= document->symbols.count; i++) {
+		struct opa_bytes code;
+		TRY(find_code(view, report_function(document->report, symbol_at(document, i)->row),
+			      contents, &code));
+		if (!code.size)
+			continue;
+		if (!is_open)
+			xml_open(document->xml, "bytestable");
+		is_open = true;
+		xml_open(document->xml, "bytes");
+		xml_attribute(document->xml, "id", "%u", i - 1);
+		xml_hex_content(document->xml, code);
+		xml_close(document->xml);
+	}
+	return NULL;
+}
+
+struct opa_error *report_write_xml(struct report *report, struct notices *notices, FILE *out)
 {
 	AUTO(document_deinit) struct xml_document document = { .report = report };
 	document.symbols = INTERN_OF(struct xml_symbol, function);
@@ -120,5 +160,7 @@ struct opa_error *report_write_xml(struct report *report, FILE *out)
 	write_symbol_table(&document);
 	if (document.used_details.count)
 		TRY(write_detail_table(&document));
+	if (report->options->details)
+		TRY(write_bytes_table(&document, notices));
 	return xml_finish(document.xml);
 }

@@ -59,6 +59,15 @@ void xml_content(struct xml *xml, const char *format, ...)
 	va_end(arguments);
 }
 
+void xml_hex_content(struct xml *xml, struct opa_bytes bytes)
+{
+	for (size_t i = 0; i < bytes.size; i++) {
+		char digits[3];
+		snprintf(digits, sizeof(digits), "%02X", (unsigned char)bytes.data[i]);
+		xml->failed |= xmlTextWriterWriteRaw(xml->writer, BAD_CAST digits) < 0;
+	}
+}
+
 void xml_close(struct xml *xml)
 {
 	xml->failed |= xmlTextWriterEndElement(xml->writer) < 0;

@@ -2,6 +2,7 @@
 #ifndef CONVERT_REPORT_XML_WRITER_H
 #define CONVERT_REPORT_XML_WRITER_H
 
+#include "common/bytes.h"
 #include "common/error.h"
 
 #include <stdio.h>
@@ -16,6 +17,8 @@ DEFINE_GUARD(xml)
 void xml_open(struct xml *xml, const char *element);
 void xml_attribute(struct xml *xml, const char *name, const char *format, ...) PRINTF_LIKE(3);
 void xml_content(struct xml *xml, const char *format, ...) PRINTF_LIKE(2);
+/** In upper case. */
+void xml_hex_content(struct xml *xml, struct opa_bytes bytes);
 void xml_close(struct xml *xml);
 
 /** Closes the open elements, and reports any earlier failure. */

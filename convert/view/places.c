@@ -4,17 +4,28 @@
 
 #include <inttypes.h>
 
+/** The symbol that holds the copy of a source function which was not inlined. */
+struct own_copy {
+	// The key.
+	opa_index image;
+	opa_index function;
+
+	struct view_function holder;
+};
+
 struct naming {
 	struct view *view;
 	enum demangle_mode mode;
 	bool *image_has_symbols;
 	u32_vector chain;
+	struct intern own_copies;
 };
 
 static void naming_deinit(struct naming *naming)
 {
 	free(naming->image_has_symbols);
 	free(naming->chain.items);
+	intern_deinit(&naming->own_copies);
 }
 
 /** @p shown is the function's name as a person wrote it, or its mangled name. */
@@ -60,6 +71,36 @@ static struct view_function function_by_symbol(const struct naming *naming, opa_
 	};
 }
 
+static opa_index frame_by_line(const struct view *view, opa_index image, uint64_t address)
+{
+	return opa_lines(view->profile)[opa_find_line(view->lookup, image, address)].frame;
+}
+
+/** Clones, such as f.cold and f.isra.0, keep their own names, so none stands for the function. */
+static struct opa_error *note_own_copy(struct naming *naming, const struct opa_location *location)
+{
+	const struct opa_profile *profile = naming->view->profile;
+	uint64_t address = opa_lookup_address(location);
+	opa_index frame =
+		location->frame ? 0 : frame_by_line(naming->view, location->image, address);
+	if (!frame)
+		return NULL;
+	while (opa_frames(profile)[frame].parent)
+		frame = opa_frames(profile)[frame].parent;
+	struct own_copy copy = { location->image, opa_frames(profile)[frame].function,
+				 function_by_symbol(naming, location->image, address) };
+	const struct opa_function *source = &opa_functions(profile)[copy.function];
+	opa_text symbol = copy.holder.symbol;
+	if (!symbol || (symbol != (source->linkage_name ?: source->name) &&
+			strchr(opa_text_get(profile, symbol).data, '.')))
+		return NULL;
+	struct own_copy *stored;
+	TRY(intern_get(&naming->own_copies, &copy, &stored));
+	if (copy.holder.start < stored->holder.start)
+		*stored = copy;
+	return NULL;
+}
+
 static struct opa_error *add_frame(struct naming *naming, opa_index row,
 				   const struct view_function *holder)
 {
@@ -68,7 +109,12 @@ static struct opa_error *add_frame(struct naming *naming, opa_index row,
 	const struct opa_function *source = &opa_functions(view->profile)[frame->function];
 	struct view_function function = *holder;
 	opa_text shown = holder->symbol;
-	if (frame->parent || holder->kind != FUNCTION_SYMBOL) {
+	struct own_copy key = { .image = holder->image, .function = frame->function };
+	uint32_t copy = frame->parent ? intern_find(&naming->own_copies, &key) : 0;
+	if (copy) {
+		function = ((const struct own_copy *)intern_row(&naming->own_copies, copy))->holder;
+		shown = function.symbol;
+	} else if (frame->parent || holder->kind != FUNCTION_SYMBOL) {
 		shown = source->name ?: source->linkage_name;
 		function = (struct view_function){
 			.image = holder->image,
@@ -99,9 +145,7 @@ static struct opa_error *add_place(struct naming *naming, const struct opa_locat
 	opa_index innermost = location->frame;
 	if (!innermost) {
 		holder = function_by_symbol(naming, location->image, address);
-		innermost =
-			opa_lines(profile)[opa_find_line(view->lookup, location->image, address)]
-				.frame;
+		innermost = frame_by_line(view, location->image, address);
 	}
 
 	naming->chain.count = 0;
@@ -126,6 +170,11 @@ struct opa_error *view_name_locations(struct view *view, enum demangle_mode mode
 	for (opa_index i = 1; i <= opa_count(profile, OPA_SYMBOLS); i++)
 		naming.image_has_symbols[opa_symbols(profile)[i].image] = true;
 
+	naming.own_copies = INTERN_OF(struct own_copy, function);
+	for (opa_index i = 1;
+	     opa_count(profile, OPA_LINES) && i <= opa_count(profile, OPA_LOCATIONS); i++)
+		TRY(note_own_copy(&naming, &opa_locations(profile)[i]));
+
 	TRY(ALLOCATE(view->places, (size_t)opa_count(profile, OPA_LOCATIONS) + 1));
 	for (opa_index i = 0; i <= opa_count(profile, OPA_LOCATIONS); i++)
 		TRY(add_place(&naming, &opa_locations(profile)[i], &view->places[i]));
@@ -135,10 +184,9 @@ struct opa_error *view_name_locations(struct view *view, enum demangle_mode mode
 struct view_frame view_entry(const struct view *view, const struct view_function *function)
 {
 	const struct opa_profile *profile = view->profile;
-	opa_index line = function->kind == FUNCTION_SYMBOL
-				 ? opa_find_line(view->lookup, function->image, function->start)
-				 : 0;
-	const struct opa_frame *frame = &opa_frames(profile)[opa_lines(profile)[line].frame];
+	bool has_start = function->kind == FUNCTION_SYMBOL;
+	opa_index row = has_start ? frame_by_line(view, function->image, function->start) : 0;
+	const struct opa_frame *frame = &opa_frames(profile)[row];
 	opa_text file = frame->file ?: opa_functions(profile)[frame->function].file;
 	return file ? (struct view_frame){ .line = frame->line, .file = file }
 		    : (struct view_frame){ .line = function->start_line,

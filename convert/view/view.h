@@ -24,6 +24,11 @@ static inline void cost_add(struct cost *sum, struct cost cost)
 	sum->weight += cost.weight;
 }
 
+static inline double percent_of(double part, double whole)
+{
+	return whole != 0 ? 100 * part / whole : 0;
+}
+
 /** Events that may be added up: they differ at most in how often they were sampled. */
 struct measure {
 	struct opa_event event; ///< The first of them.
