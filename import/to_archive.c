@@ -4,10 +4,6 @@
 #include "config.h"
 #include "import/coverage.h"
 
-enum {
-	SAMPLES_IN_BLOCK = 1 << 16
-};
-
 struct conversion {
 	struct opa_profile *profile;
 	struct output *output;
@@ -22,21 +18,37 @@ static void conversion_deinit(struct conversion *conversion)
 	coverage_deinit(&conversion->coverage);
 }
 
-/** Not before there is something to write: the segment's id follows from the first run's. */
-static struct opa_error *start_writer(struct conversion *conversion)
+struct opa_error *archive_writer_create(struct opa_profile *profile, const struct output *output,
+					const char *program, int level, struct opa_writer **ret)
 {
-	const struct opa_profile *profile = conversion->profile;
-	if (conversion->writer)
-		return NULL;
 	opa_text run_id = opa_runs(profile)[opa_count(profile, OPA_RUNS) > 0].id;
 	struct fingerprint fingerprint = hash_fingerprint(opa_text_get(profile, run_id));
 	struct cursor id = cursor_over(fingerprint_bytes(&fingerprint), false);
-	struct opa_writer_options options = {
-		.program = "opimport " PACKAGE_VERSION,
-		.segment_id = cursor_u64(&id),
-	};
-	return opa_writer_create(fileno(conversion->output->stream), conversion->output->name,
-				 conversion->profile, &options, &conversion->writer);
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	struct opa_bytes writer;
+	TRY(arena_format(&scratch, &writer, "%s " PACKAGE_VERSION, program));
+	struct opa_writer_options options = { writer.data, cursor_u64(&id), level };
+	return opa_writer_create(fileno(output->stream), output->name, profile, &options, ret);
+}
+
+struct opa_error *archive_mark_damaged(struct opa_profile *profile)
+{
+	for (opa_index i = 1; i <= opa_count(profile, OPA_PARTS); i++) {
+		const struct opa_part *part = &opa_parts(profile)[i];
+		struct opa_part mark = { .run = part->run,
+					 .number = part->number,
+					 .damaged = !part->damaged };
+		TRY(opa_add_part(profile, &mark, NULL));
+	}
+	return NULL;
+}
+
+/** Not before there is something to write: the segment's id follows from the first run's. */
+static struct opa_error *start_writer(struct conversion *conversion)
+{
+	return conversion->writer ? NULL
+				  : archive_writer_create(conversion->profile, conversion->output,
+							  "opimport", 0, &conversion->writer);
 }
 
 static struct opa_error *take_sample(void *context, const struct opa_sample *sample)
@@ -71,6 +83,8 @@ struct opa_error *import_to_archive(const char *path, struct file_search *search
 	TRY(coverage_describe(&conversion.coverage, conversion.profile, &gaps));
 	if (gaps)
 		TRY(notices_warn(notices, "%s: %s", import_name(path), gaps));
+	if (notices->damaged)
+		TRY(archive_mark_damaged(conversion.profile));
 	TRY(start_writer(&conversion));
 	TRY(opa_writer_finish(conversion.writer));
 	return output_finish(output);

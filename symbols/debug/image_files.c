@@ -1,12 +1,10 @@
 #include "symbols/debug/image_files.h"
 
+#include "common/path.h"
 #include "common/text.h"
 #include "symbols/debug/unpack.h"
 
-#include <stdarg.h>
 #include <zlib.h>
-
-#define DEBUG_ROOT "/usr/lib/debug"
 
 /** One image's search, or its supplement's, in progress. */
 struct hunt {
@@ -149,14 +147,12 @@ static struct opa_error *try_path(struct hunt *hunt, const char *path)
 /** Tries a path under the tree, under the root and as it is. */
 static PRINTF_LIKE(2) struct opa_error *try_everywhere(struct hunt *hunt, const char *format, ...)
 {
-	char *text;
+	AUTO_FREE char *path = NULL;
 	va_list arguments;
 	va_start(arguments, format);
-	int size = vasprintf(&text, format, arguments);
+	struct opa_error *error = path_format(&path, format, arguments);
 	va_end(arguments);
-	if (size < 0)
-		return error_no_memory();
-	AUTO_FREE char *path = text;
+	TRY(error);
 	AUTO(arena_deinit) struct arena scratch = { 0 };
 	const char *prefixes[] = { hunt->locator->search->tree, hunt->locator->search->root };
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
@@ -298,16 +294,11 @@ static struct opa_error *try_kernel_places(struct hunt *hunt)
 	return is_kernel ? NULL : try_module(hunt);
 }
 
-static struct opa_bytes folder_of(struct opa_bytes path)
-{
-	return bytes_at(path.data, path.size - bytes_base_name(path).size);
-}
-
 static struct opa_error *try_link_from(struct hunt *hunt, const char *binary_path)
 {
 	if (!binary_path || *binary_path != '/')
 		return NULL;
-	struct opa_bytes folder = folder_of(bytes_of(binary_path)), link = hunt->link;
+	struct opa_bytes folder = folder_of_path(bytes_of(binary_path)), link = hunt->link;
 	TRY(try_everywhere(hunt, "%.*s.debug/%.*s", BYTES_FORMAT(folder), BYTES_FORMAT(link)));
 	TRY(try_everywhere(hunt, DEBUG_ROOT "%.*s%.*s", BYTES_FORMAT(folder), BYTES_FORMAT(link)));
 	return try_everywhere(hunt, "%.*s%.*s", BYTES_FORMAT(folder), BYTES_FORMAT(link));
@@ -315,16 +306,8 @@ static struct opa_error *try_link_from(struct hunt *hunt, const char *binary_pat
 
 static void read_link(struct hunt *hunt)
 {
-	const struct elf_file *binary = hunt->files->binary.elf;
-	struct elf_section section;
-	if (!binary || !elf_find_section(binary, ".gnu_debuglink", &section))
-		return;
-	struct cursor link = elf_section_at(binary, &section, section.header.sh_addr);
-	struct opa_bytes name = cursor_until(&link, '\0');
-	cursor_skip(&link, 3 - name.size % 4);
-	hunt->link_crc = cursor_u32(&link);
-	if (!link.overrun)
-		hunt->link = bytes_base_name(name);
+	if (hunt->files->binary.elf)
+		hunt->link = elf_debug_link(hunt->files->binary.elf, &hunt->link_crc);
 }
 
 static struct opa_error *try_debug_names(struct hunt *hunt)
@@ -367,7 +350,8 @@ static struct opa_error *find_supplement(const struct hunt *of_image)
 
 	TRY(try_attachments(&hunt, OPA_ATTACHMENT_DEBUG_FILE));
 	AUTO_FREE char *real = dwarf->path ? realpath(dwarf->path, NULL) : NULL;
-	struct opa_bytes folder = folder_of(bytes_of(bytes_start_with(path, "/") ? NULL : real));
+	struct opa_bytes folder =
+		folder_of_path(bytes_of(bytes_start_with(path, "/") ? NULL : real));
 	TRY(try_everywhere(&hunt, "%.*s%.*s", BYTES_FORMAT(folder), BYTES_FORMAT(path)));
 	TRY(try_build_id(&hunt));
 	TRY(try_name(&hunt, bytes_base_name(path), ""));

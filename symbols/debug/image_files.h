@@ -6,6 +6,8 @@
 #include "symbols/debug/server.h"
 #include "symbols/elf/file_search.h"
 
+#define DEBUG_ROOT "/usr/lib/debug"
+
 /** What the searches for one profile's files share. */
 struct locator {
 	const struct opa_profile *profile;
@@ -26,6 +28,7 @@ enum image_need {
 	NEED_NAMES = 1,
 	NEED_LINES = 2,
 	NEED_CODE = 4,
+	NEED_EVERYTHING = NEED_NAMES | NEED_LINES | NEED_CODE,
 };
 
 struct located_file {

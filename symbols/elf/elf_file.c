@@ -220,6 +220,18 @@ struct cursor elf_section_at(const struct elf_file *file, const struct elf_secti
 	return cursor;
 }
 
+struct opa_bytes elf_debug_link(const struct elf_file *file, uint32_t *crc)
+{
+	struct elf_section section;
+	if (!elf_find_section(file, ".gnu_debuglink", &section))
+		return bytes_of(NULL);
+	struct cursor link = elf_section_at(file, &section, section.header.sh_addr);
+	struct opa_bytes name = cursor_until(&link, '\0');
+	cursor_skip(&link, 3 - name.size % 4);
+	*crc = cursor_u32(&link);
+	return link.overrun ? bytes_of(NULL) : bytes_base_name(name);
+}
+
 const struct opa_load *load_holding_offset(const load_vector *loads, uint64_t offset)
 {
 	const struct opa_load *found = NULL;

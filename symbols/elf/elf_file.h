@@ -69,6 +69,9 @@ bool elf_file_is_debug_only(const struct elf_file *file);
 struct cursor elf_section_at(const struct elf_file *file, const struct elf_section *section,
 			     uint64_t address);
 
+/** The name of the separate debug file, and its CRC; or no bytes. */
+struct opa_bytes elf_debug_link(const struct elf_file *file, uint32_t *crc);
+
 /** The build-id among some notes whose fields are padded to @p alignment, or no bytes. */
 struct opa_bytes elf_notes_build_id(struct cursor notes, unsigned alignment);
 

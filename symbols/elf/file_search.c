@@ -13,12 +13,14 @@ struct query {
 	struct arena arena;
 	struct found_file found;
 	const char *refused;
+	struct file_search archived; ///< A module is at the path where it was found.
 };
 
 static void query_deinit(struct query *query)
 {
 	arena_deinit(&query->arena);
 	elf_file_destroy(query->found.file);
+	file_search_deinit(&query->archived);
 }
 
 void file_search_deinit(struct file_search *search)
@@ -212,13 +214,14 @@ const char *file_search_other_build(const struct file_search *search, struct opa
 	return NULL;
 }
 
-static struct opa_error *try_name(struct query *query, const char *suffix)
+static struct opa_error *try_name(struct query *query, struct file_search *trees,
+				  const char *suffix)
 {
 	struct opa_bytes name;
 	TRY(arena_format(&query->arena, &name, "%.*s%s",
 			 BYTES_FORMAT(bytes_base_name(query->wanted->path)), suffix));
 	AUTO_FREE path_vector paths = { 0 };
-	TRY(file_search_by_name(query->search, name, &paths));
+	TRY(file_search_by_name(trees, name, &paths));
 	for (size_t i = 0; i < paths.count; i++)
 		TRY(try_path(query, paths.items[i]));
 	return NULL;
@@ -247,8 +250,12 @@ struct opa_error *file_search_find(struct file_search *search,
 		TRY(try_path(&query, search->executable));
 	// The executable is tried for every image, so its being different says nothing.
 	query.refused = refused;
-	TRY(try_name(&query, ""));
-	TRY(try_name(&query, ".ko"));
+	TRY(try_name(&query, search, ""));
+	TRY(try_name(&query, search, ".ko"));
+	if (!query.found.file && wanted->kind == OPA_IMAGE_MODULE && search->tree) {
+		TRY(vector_push(&query.archived.image_paths, bytes_of(search->tree)));
+		TRY(try_name(&query, &query.archived, ".ko"));
+	}
 
 	const struct elf_file *file = query.found.file;
 	query.found.other_build = !file && query.refused;

@@ -47,7 +47,7 @@ struct found_file {
 
 /**
  * Looks under the tree, then under the root, or at the plain path if there is neither; then at the
- * executable; then by name, or name plus ".ko", in the image paths.
+ * executable; then by name, or name plus ".ko", in the image paths, and for a module, in the tree.
  *
  * A build-id or a fingerprint must match. An image known only by its path is taken on trust from
  * the places that the user named, and from the plain path if @p trust_plain_path; a different mtime

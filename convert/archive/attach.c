@@ -1,0 +1,198 @@
+#include "convert/archive/attach.h"
+
+#include "symbols/debug/image_files.h"
+
+static struct opa_error *attach_stretches(struct opa_profile *profile, opa_index image,
+					  const struct code *code)
+{
+	struct cursor bytes = cursor_over(code->bytes, false);
+	for (size_t i = 0; i < code->stretches.count; i++) {
+		const struct range *stretch = &code->stretches.items[i];
+		struct opa_attachment row = { .start = stretch->start,
+					      .kind = OPA_ATTACHMENT_CODE,
+					      .image = image };
+		char marker[] = { '$', (char)stretch->value };
+		TRY(opa_text_add(profile, bytes_at(marker, stretch->value ? sizeof(marker) : 0),
+				 &row.path));
+		TRY(attachment_add(profile, row, cursor_bytes(&bytes, stretch->size)));
+	}
+	return NULL;
+}
+
+static int compare_symbols(const void *left, const void *right, void *profile)
+{
+	const struct opa_symbol *a = &opa_symbols(profile)[*(const opa_index *)left];
+	const struct opa_symbol *b = &opa_symbols(profile)[*(const opa_index *)right];
+	return COMPARE(a->image, b->image) ?: COMPARE(a->start, b->start);
+}
+
+static struct opa_error *list_sampled_symbols(struct opa_profile *profile, u32_vector *ret)
+{
+	AUTO(opa_lookup_guard) struct opa_lookup *lookup = NULL;
+	AUTO_FREE bool *is_listed = NULL;
+	TRY(opa_lookup_create(profile, &lookup));
+	TRY(ALLOCATE(is_listed, (size_t)opa_count(profile, OPA_SYMBOLS) + 1));
+	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++) {
+		opa_index leaf = opa_stacks(profile)[opa_samples(profile)[i].stack].location;
+		const struct opa_location *location = &opa_locations(profile)[leaf];
+		opa_index symbol =
+			opa_find_symbol(lookup, location->image, opa_lookup_address(location));
+		if (symbol && !is_listed[symbol])
+			TRY(vector_push(ret, symbol));
+		is_listed[symbol] = true;
+	}
+	vector_sort(ret, compare_symbols, profile);
+	return NULL;
+}
+
+struct opa_error *attach_code(const struct recording *recording)
+{
+	struct opa_profile *profile = recording->profile;
+	AUTO(contents_guard) struct contents *contents = NULL;
+	AUTO_FREE u32_vector symbols = { 0 };
+	TRY(contents_create(profile, recording->search, recording->notices, &contents));
+	TRY(list_sampled_symbols(profile, &symbols));
+	const struct opa_symbol *outer = opa_symbols(profile);
+	for (size_t i = 0; i < symbols.count; i++) {
+		const struct opa_symbol *symbol = &opa_symbols(profile)[symbols.items[i]];
+		// Pieces of code are kept from overlapping, so that one search finds an address.
+		uint64_t held =
+			symbol->image == outer->image && symbol->start - outer->start < outer->size
+				? outer->size - (symbol->start - outer->start)
+				: 0;
+		if (held >= symbol->size)
+			continue;
+		const struct code *code;
+		TRY(contents_code(contents, symbol->image, symbol->start + held,
+				  symbol->size - held, &code));
+		TRY(attach_stretches(profile, symbol->image, code));
+		outer = symbol;
+	}
+	return NULL;
+}
+
+struct wanted_source {
+	opa_text file;
+
+	opa_index image;
+	double samples;
+};
+
+static struct opa_error *want_sources(struct intern *wanted, const struct opa_profile *profile,
+				      opa_index image, opa_index innermost, double samples)
+{
+	for (opa_index i = innermost; i; i = opa_frames(profile)[i].parent) {
+		const struct opa_frame *frame = &opa_frames(profile)[i];
+		opa_text files[] = { frame->file, opa_functions(profile)[frame->function].file };
+		for (size_t n = 0; n < ARRAY_SIZE(files); n++) {
+			struct wanted_source key = { .file = files[n], .image = image }, *source;
+			if (!key.file)
+				continue;
+			TRY(intern_get(wanted, &key, &source));
+			source->samples += samples;
+			samples = 0;
+		}
+	}
+	return NULL;
+}
+
+/** Those of the places in stacks and arcs, and of the first lines of their functions. */
+static struct opa_error *list_sources(const struct recording *recording, struct intern *wanted,
+				      double *total)
+{
+	const struct opa_profile *profile = recording->profile;
+	AUTO(opa_lookup_guard) struct opa_lookup *lookup = NULL;
+	TRY(opa_lookup_create(profile, &lookup));
+	for (opa_index i = 1; i <= opa_count(profile, OPA_LOCATIONS); i++) {
+		const struct opa_location *location = &opa_locations(profile)[i];
+		opa_index line =
+			opa_find_line(lookup, location->image, opa_lookup_address(location));
+		double samples = i < recording->coverage.by_location.count
+					 ? recording->coverage.by_location.items[i]
+					 : 0;
+		TRY(want_sources(wanted, profile, location->image,
+				 location->frame ?: opa_lines(profile)[line].frame, samples));
+		*total += samples;
+	}
+	for (opa_index i = 1; i <= opa_count(profile, OPA_LINES); i++)
+		TRY(want_sources(wanted, profile, opa_lines(profile)[i].image,
+				 opa_lines(profile)[i].frame, 0));
+	return NULL;
+}
+
+struct opa_error *for_each_source(const struct recording *recording, source_function *visit,
+				  void *context)
+{
+	AUTO(intern_deinit) struct intern wanted = INTERN_OF(struct wanted_source, file);
+	AUTO(contents_guard) struct contents *contents = NULL;
+	double total = 0, missing = 0;
+	TRY(list_sources(recording, &wanted, &total));
+	TRY(contents_create(recording->profile, recording->search, recording->notices, &contents));
+
+	struct wanted_source worst = { 0 };
+	for (uint32_t i = 1; i <= wanted.count; i++) {
+		const struct wanted_source *file = intern_row(&wanted, i);
+		const struct source_text *source;
+		TRY(contents_source(contents, file->file, file->image, NULL, &source));
+		if (source) {
+			TRY(visit(context, recording, file->file, source));
+			continue;
+		}
+		missing += file->samples;
+		if (file->samples > worst.samples)
+			worst = *file;
+	}
+	if (100 * missing <= NOTABLE_PERCENT * total)
+		return NULL;
+	return notices_warn(
+		recording->notices,
+		"%s: %.1f%% of samples are in source files that could not be found (%.1f%% in %s)",
+		recording->name, 100 * missing / total, 100 * worst.samples / total,
+		opa_text_get(recording->profile, worst.file).data);
+}
+
+static struct opa_error *attach_source(void *unused, const struct recording *recording,
+				       opa_text file, const struct source_text *source)
+{
+	struct opa_attachment row = { .mtime = source->mtime,
+				      .kind = OPA_ATTACHMENT_SOURCE,
+				      .path = file };
+	return source->is_archived ? NULL : attachment_add(recording->profile, row, source->bytes);
+}
+
+struct opa_error *attach_sources(const struct recording *recording)
+{
+	return for_each_source(recording, attach_source, NULL);
+}
+
+static struct opa_error *attach_file(struct opa_profile *profile, opa_index image,
+				     enum opa_attachment_kind kind, const struct located_file *file)
+{
+	if (!file->path)
+		return NULL;
+	struct opa_attachment row = { .mtime = file->elf->status.st_mtime,
+				      .kind = kind,
+				      .image = image };
+	TRY(profile_add_string(profile, file->path, &row.path));
+	size_t size;
+	const char *bytes = elf_rawfile(file->elf->elf, &size);
+	if (!bytes || elf_file_changed(file->elf))
+		return error_new(OPA_ERROR_SYSTEM, "cannot read %s: %s", file->path,
+				 bytes ? "it is being written to" : elf_errmsg(-1));
+	return attachment_add(profile, row, bytes_at(bytes, size));
+}
+
+struct opa_error *attach_binaries(const struct recording *recording)
+{
+	struct opa_profile *profile = recording->profile;
+	AUTO(locator_deinit) struct locator locator = { 0 };
+	TRY(locator_init(&locator, profile, recording->search, recording->notices));
+	for (opa_index image = 1; image <= opa_count(profile, OPA_IMAGES); image++) {
+		AUTO(image_files_deinit) struct image_files files = { 0 };
+		TRY(image_files_find(&locator, image, NEED_EVERYTHING, &files));
+		TRY(attach_file(profile, image, OPA_ATTACHMENT_BINARY, &files.binary));
+		TRY(attach_file(profile, image, OPA_ATTACHMENT_DEBUG_FILE, &files.debug));
+		TRY(attach_file(profile, image, OPA_ATTACHMENT_DEBUG_FILE, &files.supplement));
+	}
+	return NULL;
+}

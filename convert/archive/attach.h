@@ -1,0 +1,24 @@
+/* Putting code, sources and whole files into a recording that has been completed. */
+#ifndef CONVERT_ARCHIVE_ATTACH_H
+#define CONVERT_ARCHIVE_ATTACH_H
+
+#include "convert/archive/recording.h"
+#include "symbols/debug/contents.h"
+
+/** The code of every function that has samples of its own. */
+struct opa_error *attach_code(const struct recording *recording);
+
+/** Every file that a line is in. */
+struct opa_error *attach_sources(const struct recording *recording);
+
+/** Each image's binary and debug files. */
+struct opa_error *attach_binaries(const struct recording *recording);
+
+typedef struct opa_error *source_function(void *context, const struct recording *recording,
+					  opa_text file, const struct source_text *source);
+
+/** Visits the source files that can be found, and warns once of the others. */
+struct opa_error *for_each_source(const struct recording *recording, source_function *visit,
+				  void *context);
+
+#endif

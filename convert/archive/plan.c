@@ -1,0 +1,113 @@
+#include "convert/archive/plan.h"
+
+#include "common/path.h"
+#include "common/text.h"
+#include "convert/archive/attach.h"
+#include "symbols/debug/image_files.h"
+
+void plan_deinit(struct plan *plan)
+{
+	free(plan->files.items);
+	free(plan->sessions.items);
+	string_pool_deinit(&plan->strings);
+	string_pool_deinit(&plan->destinations);
+}
+
+struct opa_error *plan_add(struct plan *plan, const char *from, const char *to_format, ...)
+{
+	AUTO_FREE char *to = NULL;
+	va_list arguments;
+	va_start(arguments, to_format);
+	struct opa_error *error = path_format(&to, to_format, arguments);
+	va_end(arguments);
+	TRY(error);
+
+	uint32_t source, destination, before = plan->destinations.entries.count;
+	TRY(string_pool_add(&plan->strings, bytes_of(from), &source));
+	TRY(string_pool_add(&plan->destinations, bytes_of(to), &destination));
+	struct planned_file file = { string_pool_get(&plan->strings, source).data,
+				     string_pool_get(&plan->destinations, destination).data };
+	return destination > before ? vector_push(&plan->files, file) : NULL;
+}
+
+static struct opa_error *plan_by_build_id(struct plan *plan, const struct located_file *file,
+					  const char *folder, const char *ending)
+{
+	if (!file->path || !file->elf->build_id.size)
+		return NULL;
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	const char *id;
+	TRY(text_hex(&scratch, file->elf->build_id, &id));
+	return plan_add(plan, file->path, "%s/.build-id/%.2s/%s%s", folder, id, id + 2, ending);
+}
+
+/** Each goes where it will be looked for: by its path if that is free, and else by build-id. */
+static struct opa_error *plan_image(struct plan *plan, const struct image_description *image,
+				    const struct image_files *files)
+{
+	const struct located_file *binary = &files->binary;
+	// OProfile knows a module only by its name.
+	AUTO_FREE char *real = binary->path && image->identity_kind == OPA_IDENTITY_PATH
+				       ? realpath(binary->path, NULL)
+				       : NULL;
+	struct opa_bytes path = bytes_start_with(image->path, "/") ? image->path : bytes_of(real);
+	size_t before = plan->files.count;
+	if (binary->path && path.size)
+		TRY(plan_add(plan, binary->path, "%s", path.data));
+	bool is_at_path = plan->files.count > before;
+	if (!is_at_path)
+		TRY(plan_by_build_id(plan, binary, "/usr/lib", ""));
+
+	uint32_t crc;
+	struct opa_bytes link = is_at_path ? elf_debug_link(binary->elf, &crc) : bytes_of(NULL);
+	before = plan->files.count;
+	if (files->debug.path && link.size)
+		TRY(plan_add(plan, files->debug.path, "%.*s.debug/%.*s",
+			     BYTES_FORMAT(folder_of_path(path)), BYTES_FORMAT(link)));
+	if (plan->files.count == before)
+		TRY(plan_by_build_id(plan, &files->debug, DEBUG_ROOT, ".debug"));
+	return plan_by_build_id(plan, &files->supplement, DEBUG_ROOT, ".debug");
+}
+
+static int compare_paths(const void *left, const void *right, void *profile)
+{
+	opa_index a = *(const opa_index *)left, b = *(const opa_index *)right;
+	return bytes_compare(opa_text_get(profile, opa_images(profile)[a].path),
+			     opa_text_get(profile, opa_images(profile)[b].path))
+		       ?: COMPARE(a, b);
+}
+
+struct opa_error *plan_binaries(struct plan *plan, const struct recording *recording)
+{
+	AUTO(locator_deinit) struct locator locator = { 0 };
+	TRY(locator_init(&locator, recording->profile, recording->search, recording->notices));
+	AUTO_FREE u32_vector images = { 0 };
+	for (opa_index i = 1; i <= opa_count(recording->profile, OPA_IMAGES); i++)
+		// OProfile's objects of generated code are part of their session.
+		if (opa_images(recording->profile)[i].kind != OPA_IMAGE_JIT)
+			TRY(vector_push(&images, i));
+	vector_sort(&images, compare_paths, recording->profile);
+
+	for (size_t i = 0; i < images.count; i++) {
+		AUTO(image_files_deinit) struct image_files files = { 0 };
+		TRY(image_files_find(&locator, images.items[i], NEED_EVERYTHING, &files));
+		struct image_description image =
+			image_description_of(recording->profile, images.items[i]);
+		TRY(plan_image(plan, &image, &files));
+	}
+	return NULL;
+}
+
+static struct opa_error *plan_source(void *plan, const struct recording *recording, opa_text file,
+				     const struct source_text *source)
+{
+	return source->path && !source->differs
+		       ? plan_add(plan, source->path, "%s",
+				  opa_text_get(recording->profile, file).data)
+		       : NULL;
+}
+
+struct opa_error *plan_sources(struct plan *plan, const struct recording *recording)
+{
+	return for_each_source(recording, plan_source, plan);
+}
