@@ -74,7 +74,7 @@ static uint32_t hash_key(const struct intern *table, const void *key)
 }
 
 /** The slot that holds the key, or the empty one where it belongs. */
-static struct intern_slot *probe(const struct intern *table, const void *key, uint32_t hash)
+static inline struct intern_slot *probe(const struct intern *table, const void *key, uint32_t hash)
 {
 	uint32_t mask = table->slot_count - 1;
 	for (uint32_t at = hash & mask;; at = (at + 1) & mask) {
@@ -87,7 +87,10 @@ static struct intern_slot *probe(const struct intern *table, const void *key, ui
 
 struct opa_error *intern_add(struct intern *table, const void *row, uint32_t *ret)
 {
-	TRY(intern_reserve(table, (size_t)table->count + 1));
+	size_t count = (size_t)table->count + 1;
+	if (count >= table->capacity || count >= rows_that_fit(table->slot_count) ||
+	    count > INTERN_MAX_ROWS)
+		TRY(intern_reserve(table, count));
 	uint32_t hash = hash_key(table, row);
 	struct intern_slot *slot = probe(table, row, hash);
 	if (!slot->index) {
@@ -96,6 +99,21 @@ struct opa_error *intern_add(struct intern *table, const void *row, uint32_t *re
 	}
 	*ret = slot->index;
 	return NULL;
+}
+
+void intern_prefetch(const struct intern *table, const void *rows, size_t count)
+{
+	uint32_t hashes[INTERN_PREFETCH_ROWS], mask = table->slot_count - 1;
+	for (size_t i = 0; table->count && i < count; i++) {
+		hashes[i] = hash_key(table, (const char *)rows + i * table->row_size);
+		__builtin_prefetch(&table->slots[hashes[i] & mask]);
+	}
+	for (size_t i = 0; table->count && i < count; i++) {
+		uint32_t at = hashes[i] & mask;
+		while (table->slots[at].index && table->slots[at].hash != hashes[i])
+			at = (at + 1) & mask;
+		__builtin_prefetch(intern_row(table, table->slots[at].index));
+	}
 }
 
 uint32_t intern_find(const struct intern *table, const void *key)

@@ -42,6 +42,12 @@ struct opa_error *intern_reserve(struct intern *table, size_t count);
  */
 struct opa_error *intern_add(struct intern *table, const void *row, uint32_t *ret);
 
+/** So many rows' worth of memory can be on its way at once. */
+#define INTERN_PREFETCH_ROWS 32
+
+/** Fetches what adding up to that many @p rows will touch, since a large table is not in cache. */
+void intern_prefetch(const struct intern *table, const void *rows, size_t count);
+
 /** The number of the row with this key, or 0. */
 uint32_t intern_find(const struct intern *table, const void *key);
 
