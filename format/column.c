@@ -26,6 +26,13 @@ static unsigned bit_length(uint64_t value)
 	return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
 }
 
+static bool all_zero(const uint64_t *values, size_t count)
+{
+	while (count && !values[count - 1])
+		count--;
+	return !count;
+}
+
 static uint64_t common_divisor(uint64_t a, uint64_t b)
 {
 	while (b) {
@@ -46,7 +53,7 @@ static void factor_out(uint64_t *values, size_t count, Oparchive__Column *column
 	uint64_t scale = 0;
 	for (size_t i = 0; i < count; i++) {
 		values[i] -= (uint64_t)column->origin;
-		if (scale != 1)
+		if (scale != 1 && values[i] && values[i] != scale)
 			scale = common_divisor(values[i], scale);
 	}
 	column->scale = scale ?: 1;
@@ -93,10 +100,7 @@ static void take_differences_if_shorter(uint64_t *values, size_t count, Oparchiv
 static struct opa_error *split_into_planes(struct arena *arena, uint64_t *values, size_t count,
 					   Oparchive__Column *column)
 {
-	uint64_t any = 0;
-	for (size_t i = 0; i < count; i++)
-		any |= values[i];
-	if (!any)
+	if (all_zero(values, count))
 		return NULL;
 
 	column->planes = arena_allocate(arena, MAX_PLANES * sizeof(*column->planes));
@@ -123,6 +127,10 @@ static struct opa_error *split_into_planes(struct arena *arena, uint64_t *values
 struct opa_error *column_encode(struct arena *arena, uint64_t *values, size_t count,
 				Oparchive__Column **ret)
 {
+	*ret = NULL;
+	if (all_zero(values, count))
+		return NULL;
+
 	Oparchive__Column *column = arena_allocate(arena, sizeof(*column));
 	if (!column)
 		return error_no_memory();
@@ -134,7 +142,7 @@ struct opa_error *column_encode(struct arena *arena, uint64_t *values, size_t co
 	TRY(split_into_planes(arena, values, count, column));
 	column->has_origin = column->origin != 0;
 	column->has_scale = column->scale != 1;
-	*ret = column->has_origin || column->has_step || column->n_planes ? column : NULL;
+	*ret = column;
 	return NULL;
 }
 

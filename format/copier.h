@@ -29,4 +29,7 @@ void copier_deinit(struct copier *copier);
 struct opa_error *copier_copy(struct copier *copier, enum opa_table table, opa_index index,
 			      opa_index *ret);
 
+/** Copies a whole table, faster than row by row. The copier must remember, and have none of it. */
+struct opa_error *copier_copy_table(struct copier *copier, enum opa_table table);
+
 #endif

@@ -1,6 +1,9 @@
 /* Adding rows that need other rows added first. */
+#include "common/intern.h"
 #include "format/copier.h"
 #include "format/schema.h"
+
+#include <sys/param.h>
 
 void copier_deinit(struct copier *copier)
 {
@@ -37,52 +40,100 @@ static struct opa_error *copy_text(struct copier *copier, opa_text text, opa_tex
 
 // The recursion goes from a table to earlier ones only, so it is shallow.
 // NOLINTBEGIN(misc-no-recursion)
-static struct opa_error *copy_row(struct copier *copier, enum opa_table table, opa_index index,
-				  opa_index *parent_then_ret)
+static struct opa_error *renumber(struct copier *copier, const struct column *column, void *row,
+				  opa_index parent)
+{
+	uint32_t old = (uint32_t)column_get(column, row), copied = parent;
+	if (column->type == COLUMN_TEXT)
+		TRY(copy_text(copier, old, &copied));
+	else if (column->type == COLUMN_REFERENCE &&
+		 !(copied = recall(&copier->copies[column->target], old)) && old)
+		TRY(copier_copy(copier, column->target, old, &copied));
+	column_set(column, row, copied);
+	return NULL;
+}
+
+/** @p copies holds the numbers in the target of the rows' parents, and then those of the rows. */
+static struct opa_error *copy_rows(struct copier *copier, enum opa_table table,
+				   const opa_index *indexes, size_t count, opa_index *copies)
 {
 	const struct table_schema *schema = schema_of(table);
-	union any_row row;
-	memcpy(&row, profile_row(copier->source, table, index), schema->row_size);
-	if (copier->rewrite)
-		TRY(copier->rewrite(copier->context, table, &row));
-	for (size_t i = 0; i < schema->column_count; i++) {
-		const struct column *column = &schema->columns[i];
-		if (column->type == COLUMN_NUMBER)
-			continue;
-		uint32_t old = (uint32_t)column_get(column, &row), copied = *parent_then_ret;
-		if (column->type == COLUMN_TEXT)
-			TRY(copy_text(copier, old, &copied));
-		else if (column->type == COLUMN_REFERENCE)
-			TRY(copier_copy(copier, column->target, old, &copied));
-		column_set(column, &row, copied);
+	union any_row room[INTERN_PREFETCH_ROWS];
+	char *rows = (char *)room;
+	for (size_t i = 0; i < count; i++) {
+		char *row = rows + i * schema->row_size;
+		memcpy(row, profile_row(copier->source, table, indexes[i]), schema->row_size);
+		if (copier->rewrite)
+			TRY(copier->rewrite(copier->context, table, row));
 	}
-	TRY(opa_add(copier->target, table, &row, parent_then_ret));
-	return remember(copier, &copier->copies[table], index, *parent_then_ret);
+	for (size_t c = 0; c < schema->column_count; c++)
+		for (size_t i = 0; schema->columns[c].type != COLUMN_NUMBER && i < count; i++)
+			TRY(renumber(copier, &schema->columns[c], rows + i * schema->row_size,
+				     copies[i]));
+	TRY(profile_add_rows(copier->target, table, rows, count, copies));
+	for (size_t i = 0; i < count; i++)
+		TRY(remember(copier, &copier->copies[table], indexes[i], copies[i]));
+	return NULL;
+}
+
+static opa_index parent_of(const struct opa_profile *profile, enum opa_table table, opa_index index)
+{
+	const struct table_schema *schema = schema_of(table);
+	return table_is_tree(schema)
+		       ? (opa_index)column_get(schema->columns, profile_row(profile, table, index))
+		       : 0;
 }
 
 struct opa_error *copier_copy(struct copier *copier, enum opa_table table, opa_index index,
 			      opa_index *ret)
 {
-	*ret = recall(&copier->copies[table], index);
-	if (*ret || !index)
-		return NULL;
-	const struct table_schema *schema = schema_of(table);
-	if (!table_is_tree(schema))
-		return copy_row(copier, table, index, ret);
-
 	u32_vector *ancestry = &copier->ancestry;
 	size_t callers = ancestry->count;
-	while (index && !*ret) {
+	while (!(*ret = recall(&copier->copies[table], index)) && index) {
 		TRY(vector_push(ancestry, index));
-		index = (opa_index)column_get(schema->columns,
-					      profile_row(copier->source, table, index));
-		*ret = recall(&copier->copies[table], index);
+		index = parent_of(copier->source, table, index);
 	}
-	while (ancestry->count > callers)
-		TRY(copy_row(copier, table, ancestry->items[--ancestry->count], ret));
+	while (ancestry->count > callers) {
+		index = ancestry->items[--ancestry->count];
+		TRY(copy_rows(copier, table, &index, 1, ret));
+	}
 	return NULL;
 }
 // NOLINTEND(misc-no-recursion)
+
+/** Lists a table's rows by depth: those of one depth do not wait for one another. */
+static struct opa_error *list_by_depth(const struct opa_profile *profile, enum opa_table table,
+				       u32_vector *rows, u32_vector *ends)
+{
+	TRY(vector_resize(rows, opa_count(profile, table)));
+	for (opa_index i = 1; i <= rows->count; i++) {
+		size_t next_depth = profile_depth(profile, table, i) + 1;
+		if (next_depth >= ends->count)
+			TRY(vector_resize(ends, next_depth + 1));
+		ends->items[next_depth]++;
+	}
+	for (size_t depth = 1; depth < ends->count; depth++)
+		ends->items[depth] += ends->items[depth - 1];
+	for (opa_index i = 1; i <= rows->count; i++)
+		rows->items[ends->items[profile_depth(profile, table, i)]++] = i;
+	return NULL;
+}
+
+struct opa_error *copier_copy_table(struct copier *copier, enum opa_table table)
+{
+	AUTO_FREE u32_vector rows = { 0 }, ends = { 0 };
+	TRY(list_by_depth(copier->source, table, &rows, &ends));
+	for (size_t depth = 0, done = 0; done < rows.count; depth += done == ends.items[depth]) {
+		size_t count = MIN(ends.items[depth] - done, (size_t)INTERN_PREFETCH_ROWS);
+		opa_index copies[INTERN_PREFETCH_ROWS];
+		for (size_t i = 0; i < count; i++)
+			copies[i] = recall(&copier->copies[table],
+					   parent_of(copier->source, table, rows.items[done + i]));
+		TRY(copy_rows(copier, table, rows.items + done, count, copies));
+		done += count;
+	}
+	return NULL;
+}
 
 struct opa_error *opa_copy(struct opa_profile *profile, const struct opa_profile *source,
 			   enum opa_table table, opa_index index, opa_index *ret)

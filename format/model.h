@@ -30,6 +30,19 @@ static inline bool profile_has_measurements(const struct opa_profile *profile)
 	       opa_count(profile, OPA_BINS);
 }
 
+/**
+ * Like opa_add() for each row, but faster in a large table. There are at most INTERN_PREFETCH_ROWS,
+ * and the caller vouches for their references.
+ */
+struct opa_error *profile_add_rows(struct opa_profile *profile, enum opa_table table,
+				   const void *rows, size_t count, opa_index *ret);
+
+/** Makes room for @p count more rows. */
+struct opa_error *profile_reserve(struct opa_profile *profile, enum opa_table table, size_t count);
+
+/** How many rows are in the chain that ends with @p index; 0 in a table that is no tree. */
+unsigned profile_depth(const struct opa_profile *profile, enum opa_table table, opa_index index);
+
 /** Removes every row of a table of measurements. Nothing refers to those. */
 void profile_clear(struct opa_profile *profile, enum opa_table table);
 

@@ -3,6 +3,11 @@
 
 #include <inttypes.h>
 
+/** A table of about this many rows stays in a processor's cache. */
+enum {
+	CACHED_ROWS = 8192
+};
+
 struct opa_profile {
 	struct string_pool texts;
 	struct intern tables[OPA_TABLE_COUNT];
@@ -124,12 +129,11 @@ static void settle(const struct opa_profile *profile, const struct table_schema 
 	}
 }
 
-struct opa_error *opa_add(struct opa_profile *profile, enum opa_table table, const void *row,
-			  opa_index *ret)
+static struct opa_error *add_row(struct opa_profile *profile, enum opa_table table, const void *row,
+				 opa_index *ret)
 {
 	const struct table_schema *schema = schema_of(table);
 	struct intern *rows = &profile->tables[table];
-	TRY(check_references(profile, schema, row));
 
 	unsigned depth = 0;
 	if (table_is_tree(schema)) {
@@ -153,4 +157,32 @@ struct opa_error *opa_add(struct opa_profile *profile, enum opa_table table, con
 	if (ret)
 		*ret = index;
 	return NULL;
+}
+
+struct opa_error *opa_add(struct opa_profile *profile, enum opa_table table, const void *row,
+			  opa_index *ret)
+{
+	TRY(check_references(profile, schema_of(table), row));
+	return add_row(profile, table, row, ret);
+}
+
+struct opa_error *profile_add_rows(struct opa_profile *profile, enum opa_table table,
+				   const void *rows, size_t count, opa_index *ret)
+{
+	const struct intern *stored = &profile->tables[table];
+	if (count > 1 && stored->count > CACHED_ROWS)
+		intern_prefetch(stored, rows, count);
+	for (size_t i = 0; i < count; i++)
+		TRY(add_row(profile, table, (const char *)rows + i * stored->row_size, &ret[i]));
+	return NULL;
+}
+
+struct opa_error *profile_reserve(struct opa_profile *profile, enum opa_table table, size_t count)
+{
+	return intern_reserve(&profile->tables[table], profile->tables[table].count + count);
+}
+
+unsigned profile_depth(const struct opa_profile *profile, enum opa_table table, opa_index index)
+{
+	return profile->depths[table].count ? profile->depths[table].items[index] : 0;
 }

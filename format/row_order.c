@@ -1,8 +1,9 @@
 #include "format/row_order.h"
 
+#include "format/row_sort.h"
+
 /** The new rows of one table, each known by its place among them. */
 struct batch {
-	const struct opa_profile *profile;
 	const struct table_schema *schema;
 	opa_index first; ///< The number, in memory and in the file, that the new rows start at.
 	uint32_t count;
@@ -44,20 +45,6 @@ static void renumber_references(const struct batch *batch, const struct file_num
 				column_set(column, batch_row(batch, i), known->items[index]);
 		}
 	}
-}
-
-static int compare_places(const void *left, const void *right, void *context)
-{
-	const struct batch *batch = context;
-	const char *a = batch_row(batch, *(const uint32_t *)left);
-	const char *b = batch_row(batch, *(const uint32_t *)right);
-	int order = 0;
-	for (size_t c = 0; !order && c < batch->schema->column_count; c++) {
-		const struct column *column = &batch->schema->columns[c];
-		order = column_compare(batch->profile, column, column_get(column, a),
-				       column_get(column, b));
-	}
-	return order;
 }
 
 /** Puts each row of a tree right after its parent or its elder sibling's descendants. */
@@ -106,7 +93,6 @@ struct opa_error *order_new_rows(const struct opa_profile *profile, enum opa_tab
 {
 	AUTO(batch_deinit)
 	struct batch batch = {
-		.profile = profile,
 		.schema = schema_of(table),
 		.first = (opa_index)numbers->of[table].count ?: 1,
 	};
@@ -120,9 +106,8 @@ struct opa_error *order_new_rows(const struct opa_profile *profile, enum opa_tab
 	memcpy(batch.rows, (const char *)opa_rows(profile, table) + batch.first * row_size, size);
 	renumber_references(&batch, numbers);
 
-	for (uint32_t i = 0; i < batch.count; i++)
-		TRY(vector_push(&batch.order, i));
-	vector_sort(&batch.order, compare_places, &batch);
+	TRY(vector_resize(&batch.order, batch.count));
+	TRY(rows_sort(profile, batch.schema, batch.rows, batch.count, batch.order.items));
 	if (table_is_tree(batch.schema))
 		TRY(order_depth_first(&batch));
 	if (!table_is_summed(table))

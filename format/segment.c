@@ -51,7 +51,7 @@ static struct opa_error *define_row(struct segment_rows *segment, struct opa_pro
 	}
 
 	opa_index index;
-	TRY(opa_add(profile, table, row, &index));
+	TRY(profile_add_rows(profile, table, row, 1, &index));
 	struct row_map *map = &segment->maps[table];
 	TRY(vector_push(&map->indexes, index));
 	map->extents.items[map->extents.count - 1].size++;
@@ -75,6 +75,7 @@ struct opa_error *segment_add_rows(struct segment_rows *segment, struct opa_prof
 		return NULL;
 
 	bool summed = table_is_summed(slice->table);
+	TRY(profile_reserve(profile, slice->table, slice->count));
 	if (!summed)
 		TRY(open_extent(&segment->maps[slice->table], slice));
 	for (char *row = slice->rows; row < end; row += schema->row_size)

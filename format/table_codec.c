@@ -97,6 +97,9 @@ static struct opa_error *decode_column(struct arena *arena, struct opa_profile *
 				       const struct column *column, struct field field,
 				       uint64_t *values, const struct row_slice *slice)
 {
+	// The rows start as zeros, and most columns of most tables are absent.
+	if (column->type != COLUMN_TEXT && column->type != COLUMN_PARENT && !*(void **)field.value)
+		return NULL;
 	if (column->type == COLUMN_TEXT)
 		TRY(decode_texts(profile, field, values, slice->count));
 	else

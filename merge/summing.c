@@ -188,14 +188,18 @@ static struct opa_error *sum_row(void *context, enum opa_table table, void *row)
 	}
 }
 
-/** Whether a row is kept for its own sake. Any other is kept if a kept row refers to it. */
+static bool is_kept_whole(enum opa_table table)
+{
+	return table == OPA_RUNS || table == OPA_EVENTS || table == OPA_LOCATIONS ||
+	       table == OPA_STACKS || table > OPA_PARTS;
+}
+
+/** Whether a row of another table is kept for its own sake. Any other is kept if a kept row refers
+ * to it. */
 static bool is_needed(const struct summing *summing, enum opa_table table, opa_index index)
 {
 	const struct opa_profile *profile = summing->profile;
 	switch (table) {
-	case OPA_RUNS:
-	case OPA_EVENTS:
-		return true;
 	case OPA_IMAGES:
 		return !is_dissolved(summing, index);
 	case OPA_LOADS:
@@ -215,8 +219,17 @@ static bool is_needed(const struct summing *summing, enum opa_table table, opa_i
 	case OPA_PARTS:
 		return opa_parts(profile)[index].run;
 	default:
-		return table_is_summed(table);
+		return false;
 	}
+}
+
+static struct opa_error *copy_needed_rows(const struct summing *summing, struct copier *copier,
+					  enum opa_table table)
+{
+	for (opa_index i = 1, copy; i <= opa_count(summing->profile, table); i++)
+		if (is_needed(summing, table, i))
+			TRY(copier_copy(copier, table, i, &copy));
+	return NULL;
 }
 
 struct opa_error *summing_add_to(struct summing *summing, struct opa_profile *total)
@@ -229,10 +242,8 @@ struct opa_error *summing_add_to(struct summing *summing, struct opa_profile *to
 		.context = summing,
 		.remembers = true,
 	};
-	opa_index copy;
 	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++)
-		for (opa_index i = 1, count = opa_count(summing->profile, table); i <= count; i++)
-			if (is_needed(summing, table, i))
-				TRY(copier_copy(&copier, table, i, &copy));
+		TRY(is_kept_whole(table) ? copier_copy_table(&copier, table)
+					 : copy_needed_rows(summing, &copier, table));
 	return NULL;
 }

@@ -36,8 +36,7 @@ static struct opa_error *write_copy(struct opa_profile *source, const char *path
 	AUTO(copier_deinit)
 	struct copier copier = { copy, source, renew_row, &renewal, .remembers = true };
 	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++)
-		for (opa_index i = 1, row; i <= opa_count(source, table); i++)
-			TRY(copier_copy(&copier, table, i, &row));
+		TRY(copier_copy_table(&copier, table));
 
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create(path, ARCHIVE_MODE, &output));
