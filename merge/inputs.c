@@ -120,6 +120,14 @@ static struct opa_error *add_line(struct inputs *inputs, struct opa_bytes line, 
 	return line.size ? inputs_add(inputs, line.data, notices) : NULL;
 }
 
+/** UTF-16 and binary files have NULs too, but not as `find -print0` places them. */
+static bool is_nul_separated(struct opa_bytes text)
+{
+	return !text.data[text.size - 1] && !bytes_start_with(text, "\xff\xfe") &&
+	       !memmem(text.data, text.size, "\0\0", 2) &&
+	       !memmem(text.data, text.size, "\0\n\0", 3);
+}
+
 struct opa_error *inputs_add_listed(struct inputs *inputs, const char *list,
 				    struct notices *notices)
 {
@@ -133,8 +141,7 @@ struct opa_error *inputs_add_listed(struct inputs *inputs, const char *list,
 	TRY(input_peek(&input, SIZE_MAX, &text));
 
 	bool is_exact = memchr(text.data, '\0', text.size);
-	if (is_exact && (text.data[text.size - 1] || bytes_start_with(text, "\xff\xfe") ||
-			 memmem(text.data, text.size, "\0\0", 2)))
+	if (is_exact && !is_nul_separated(text))
 		return error_new(OPA_ERROR_USAGE,
 				 "%s is not a list of files: it is binary, or UTF-16 text, which"
 				 " 'iconv -f UTF-16 -t UTF-8' converts",

@@ -137,7 +137,8 @@ static struct opa_error *sum_input(void *context, size_t index, struct stage **t
 			 "leave one out, or add --skip-duplicates"));
 	TRY(pass_on_notices(merge, stage));
 	struct opa_error *error = summing_add_to(&stage->summing, merge->total);
-	merge->summed++;
+	merge->summed += stage->summing.damaged || opa_count(stage->summing.profile, OPA_RUNS) ||
+			 profile_has_measurements(stage->summing.profile);
 	return error ? error_prefix(error, "cannot add %s", stage->name) : NULL;
 }
 

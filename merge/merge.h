@@ -28,7 +28,10 @@ struct opa_error *merge_skip_duplicates(struct merge *merge);
 /** The path of each input that is left, in turn; then NULL. */
 const char *merge_input(const struct merge *merge, size_t index);
 
-/** Reads and sums the inputs, and gives how many could be read. The same data twice is an error. */
+/**
+ * Reads and sums the inputs. The same data twice is an error. Gives how many could be read, not
+ * counting results of merges in which none could.
+ */
 struct opa_error *merge_sum(struct merge *merge, size_t *ret);
 
 /** Writes the sum, once, as one segment whose bytes follow from its content. */
