@@ -1,7 +1,7 @@
 #include "convert/reading.h"
 
-#include "common/output.h"
 #include "convert/view/trace.h"
+#include "merge/several.h"
 
 enum {
 	OPTION_SESSION_DIR = OPTION_LONG_ONLY
@@ -74,12 +74,7 @@ static struct opa_error *select_side(const struct reading_settings *settings,
 	TRY(selection_parse(ret, common));
 	TRY(selection_parse(ret, own));
 	TRY(selection_find_inputs(ret, settings->session_dir));
-	for (size_t i = 0; i < ret->paths.count; i++) {
-		AUTO_FREE char *file = NULL;
-		TRY(import_resolve(ret->paths.items[i], &file));
-		TRY(output_check_not_input(output_path, file));
-	}
-	return NULL;
+	return merge_check_output(ret->paths.items, ret->paths.count, output_path);
 }
 
 struct opa_error *reading_select(const struct reading_settings *settings,

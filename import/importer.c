@@ -9,11 +9,7 @@
 
 /** The first that recognises an input reads it, so formats with weak signs come last. */
 static const struct importer *const importers[] = {
-	&archive_importer,
-	&oprofile_importer,
-	&gmon_importer,
-	&pprof_importer,
-	&folded_importer,
+	&archive_importer, &oprofile_importer, &gmon_importer, &pprof_importer, &folded_importer,
 };
 
 /** Files that are mistaken for profiles, and what to tell whoever tried. */
@@ -69,9 +65,11 @@ struct opa_error *import_resolve(const char *path, char **ret)
 
 struct opa_error *import_directory_is_profile(const char *path, bool *ret)
 {
-	AUTO_FREE char *resolved = NULL;
-	TRY(import_resolve(path, &resolved));
-	*ret = strcmp(resolved, path) != 0;
+	// A session whose last recording failed must not pass off the one before as current.
+	AUTO_FREE char *current = NULL, *previous = NULL;
+	TRY(path_join(path, SESSION_CURRENT, &current));
+	TRY(path_join(path, SESSION_PREVIOUS, &previous));
+	*ret = access(current, F_OK) == 0 || access(previous, F_OK) == 0;
 	struct import_source source = { .path = path, .name = path };
 	for (size_t i = 0; !*ret && i < ARRAY_SIZE(importers); i++)
 		*ret = importers[i]->recognises(&source);

@@ -93,6 +93,14 @@ struct opa_error *inputs_add(struct inputs *inputs, const char *path, struct not
 	return error || inputs->paths.count > before ? error : add_path(inputs, path);
 }
 
+struct opa_error *inputs_add_each(struct inputs *inputs, const char *const *paths, size_t count,
+				  struct notices *notices)
+{
+	for (size_t i = 0; i < count; i++)
+		TRY(inputs_add(inputs, paths[i], notices));
+	return NULL;
+}
+
 /** Without the blanks and quotes that editors and spreadsheets put round a name. */
 static struct opa_bytes trimmed(struct opa_bytes line)
 {

@@ -20,6 +20,9 @@ void inputs_deinit(struct inputs *inputs);
  */
 struct opa_error *inputs_add(struct inputs *inputs, const char *path, struct notices *notices);
 
+struct opa_error *inputs_add_each(struct inputs *inputs, const char *const *paths, size_t count,
+				  struct notices *notices);
+
 /** Adds what the file @p list, or "-", names: one on each line, or each followed by a NUL. */
 struct opa_error *inputs_add_listed(struct inputs *inputs, const char *list,
 				    struct notices *notices);

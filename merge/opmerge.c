@@ -127,8 +127,8 @@ static struct opa_error *gather_inputs(const struct settings *settings,
 				       const struct operands *operands, struct inputs *inputs,
 				       struct notices *notices)
 {
-	for (size_t i = 0; i < operands->count; i++)
-		TRY(inputs_add(inputs, operands->items[i], notices));
+	TRY(inputs_add_each(inputs, (const char *const *)operands->items, operands->count,
+			    notices));
 	for (size_t i = 0; i < settings->lists.count; i++)
 		TRY(inputs_add_listed(inputs, settings->lists.items[i], notices));
 	if (inputs->paths.count || settings->allow_empty)

@@ -1,5 +1,6 @@
 #include "merge/several.h"
 
+#include "merge/inputs.h"
 #include "merge/ledger.h"
 
 struct reading {
@@ -57,14 +58,25 @@ static struct opa_error *read_one(struct reading *reading, const char *path)
 struct opa_error *merge_read_several(const char *const *paths, size_t count,
 				     const struct import_target *target)
 {
-	if (count == 1)
-		return import_path(paths[0], target, NULL);
+	AUTO(inputs_deinit) struct inputs inputs = { 0 };
+	TRY(inputs_add_each(&inputs, paths, count, target->notices));
+	if (inputs.paths.count == 1)
+		return import_path(inputs.paths.items[0], target, NULL);
 
 	AUTO(reading_deinit) struct reading reading = { .target = target, .ledger = LEDGER_EMPTY };
 	TRY(set_parts_aside(&reading));
-	for (size_t i = 0; i < count; i++)
-		TRY(read_one(&reading, paths[i]));
+	for (size_t i = 0; i < inputs.paths.count; i++)
+		TRY(read_one(&reading, inputs.paths.items[i]));
 	for (size_t i = 0; i < reading.parts.count; i++)
 		TRY(opa_add_part(target->profile, &reading.parts.items[i], NULL));
 	return NULL;
+}
+
+struct opa_error *merge_check_output(const char *const *paths, size_t count,
+				     const char *output_path)
+{
+	AUTO(inputs_deinit) struct inputs inputs = { 0 };
+	AUTO(notices_deinit) struct notices given_when_read = { 0 };
+	TRY(inputs_add_each(&inputs, paths, count, &given_when_read));
+	return inputs_check_output(&inputs, output_path);
 }

@@ -217,4 +217,6 @@ column_count() {
 	contains "$stderr" 'runs/c.opa and all.opa hold the same recording'
 	exits 1 opconvert -o all.pb.gz all.opa runs/a.opa
 	[[ ! -e all.pb.gz ]]
+	exits 1 opconvert -f folded -o runs/a.opa runs
+	contains "$stderr" 'runs/a.opa is also an input'
 }

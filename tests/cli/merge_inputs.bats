@@ -35,6 +35,9 @@ setup() {
 	cp abc.opa hosts/y/oprofile_data
 	exits 0 opmerge -o out.opa hosts
 	contains "$stderr" 'abc.opa in it is left out'
+	rm hosts/x/oprofile_data/current.opa
+	exits 1 opmerge -o out.opa hosts
+	contains "$stderr" 'hosts/x/oprofile_data is not a profile'
 }
 
 @test "a list is read as people save it" {
