@@ -248,6 +248,23 @@ static struct opa_error *find_table(struct image_set *set, image_id id, uint64_t
 	return NULL;
 }
 
+/** OProfile takes a function to reach the next one, and its reports show the padding between. */
+static uint64_t padding_after(const struct elf_file *file, const struct symbol_table *table,
+			      const struct symbol *symbol)
+{
+	const struct symbol *next = symbol + 1;
+	uint64_t end = symbol->start + symbol->size;
+	if (next == table->symbols.items + table->symbols.count || next->start <= end)
+		return 0;
+	for (struct elf_section section = { 0 }; elf_next_section(file, &section);) {
+		const GElf_Shdr *header = &section.header;
+		if (header->sh_flags & SHF_EXECINSTR && symbol->start >= header->sh_addr &&
+		    next->start - header->sh_addr < header->sh_size)
+			return next->start - end < header->sh_addralign ? next->start - end : 0;
+	}
+	return 0;
+}
+
 static struct opa_error *name_location(struct image_set *set, const struct opa_location *location)
 {
 	if (location->image >= set->id_of_row.count)
@@ -265,6 +282,9 @@ static struct opa_error *name_location(struct image_set *set, const struct opa_l
 		.source = symbol->source,
 		.size = symbol->size,
 	};
+	const struct elf_file *file = image_set_file(set, set->id_of_row.items[location->image]);
+	if (file && opa_images(set->profile)[location->image].identity_kind == OPA_IDENTITY_PATH)
+		row.size += padding_after(file, table, symbol);
 	TRY(profile_add_string(set->profile, symbol->name, &row.name));
 	return opa_add_symbol(set->profile, &row, NULL);
 }
