@@ -72,8 +72,11 @@ static struct opa_error *select_side(const struct reading_settings *settings,
 {
 	ret->exclude_dependent = settings->exclude_dependent;
 	TRY(selection_parse(ret, common));
+	size_t common_inputs = ret->tags[TAG_INPUT].count;
 	TRY(selection_parse(ret, own));
-	TRY(selection_find_inputs(ret, settings->session_dir));
+	// A side may be a file while the other is a session.
+	bool has_own_input = !common_inputs && ret->tags[TAG_INPUT].count;
+	TRY(selection_find_inputs(ret, has_own_input ? NULL : settings->session_dir));
 	return merge_check_output(ret->paths.items, ret->paths.count, output_path);
 }
 

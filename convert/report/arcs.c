@@ -1,82 +1,6 @@
 #include "convert/report/arcs.h"
 
-#include "convert/view/call_tree.h"
-
-/** A call tree, each of whose nodes belongs to one slot and one row. */
-struct slotted_tree {
-	struct intern nodes;
-	struct intern slots;
-	uint32_t *rows; ///< By node.
-};
-
-static void slotted_tree_deinit(struct slotted_tree *tree)
-{
-	intern_deinit(&tree->nodes);
-	intern_deinit(&tree->slots);
-	free(tree->rows);
-}
-
-static struct opa_error *build_tree(struct report *report, bool inlines, struct slotted_tree *tree)
-{
-	const struct opa_profile *profile = report->view->profile;
-	tree->slots = INTERN_OF(struct report_slot, column);
-	AUTO_FREE uint32_t *groups = NULL;
-	TRY(ALLOCATE(groups, (size_t)opa_count(profile, OPA_SAMPLES) + 1));
-	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++) {
-		struct report_slot slot;
-		if (report_place(report, &opa_samples(profile)[i], &slot))
-			TRY(intern_add(&tree->slots, &slot, &groups[i]));
-	}
-	struct call_tree_options options = { .groups = groups, .inlines = inlines };
-	TRY(call_tree_build(report->view, &options, &tree->nodes));
-
-	TRY(ALLOCATE(tree->rows, (size_t)tree->nodes.count + 1));
-	for (uint32_t i = 1; i <= tree->nodes.count; i++) {
-		const struct call_node *node = call_node(&tree->nodes, i);
-		const struct report_slot *slot = intern_row(&tree->slots, node->group);
-		TRY(report_row(report, slot->application, node->function, &tree->rows[i]));
-	}
-	return NULL;
-}
-
-/** Adds each node's total to the row of @p costs that its key names, once for each sample. */
-static struct opa_error *add_totals(const struct slotted_tree *tree, uint32_t *keys,
-				    uint32_t key_count, struct cost *costs, size_t columns)
-{
-	TRY(call_tree_keep_outermost(&tree->nodes, keys, key_count));
-	for (uint32_t i = 1; i <= tree->nodes.count; i++) {
-		const struct call_node *node = call_node(&tree->nodes, i);
-		const struct report_slot *slot = intern_row(&tree->slots, node->group);
-		if (keys[i])
-			cost_add(&costs[(keys[i] - 1) * columns + slot->column], node->total);
-	}
-	return NULL;
-}
-
-struct opa_error *report_find_inclusive(struct report *report, struct cost **ret)
-{
-	AUTO(slotted_tree_deinit) struct slotted_tree tree = { 0 };
-	TRY(build_tree(report, true, &tree));
-	const struct cost_table *symbols = &report->symbols;
-	TRY(ALLOCATE(*ret, symbols->costs.count));
-	return add_totals(&tree, tree.rows, symbols->keys.count, *ret, symbols->columns);
-}
-
-static struct opa_error *add_stacks(struct report *report, struct cost_table *arcs)
-{
-	AUTO(slotted_tree_deinit) struct slotted_tree tree = { 0 };
-	TRY(build_tree(report, false, &tree));
-	AUTO_FREE uint32_t *arc_of = NULL;
-	TRY(ALLOCATE(arc_of, (size_t)tree.nodes.count + 1));
-	for (uint32_t i = 1; i <= tree.nodes.count; i++) {
-		uint32_t parent = call_node(&tree.nodes, i)->parent;
-		if (parent)
-			TRY(cost_table_row(arcs,
-					   (struct cost_key){ tree.rows[parent], tree.rows[i] },
-					   &arc_of[i]));
-	}
-	return add_totals(&tree, arc_of, arcs->keys.count, arcs->costs.items, arcs->columns);
-}
+#include "convert/report/stack_walk.h"
 
 static struct opa_error *add_stored_arc(struct report *report, const struct opa_arc *arc,
 					struct report_arcs *arcs)
@@ -118,7 +42,7 @@ struct opa_error *report_find_arcs(struct report *report, struct report_arcs *ar
 {
 	const struct opa_profile *profile = report->view->profile;
 	cost_table_init(&arcs->table, report->classes.count);
-	TRY(add_stacks(report, &arcs->table));
+	TRY(report_sum_stacks(report, SUM_ARCS, &arcs->table));
 	for (opa_index i = 1; i <= opa_count(profile, OPA_ARCS); i++)
 		TRY(add_stored_arc(report, &opa_arcs(profile)[i], arcs));
 	TRY(link_arcs(&arcs->table, report->symbols.keys.count, true, &arcs->callers));

@@ -1,4 +1,4 @@
-/* What stacks and arcs add to a report. Both add rows for the functions that have no samples. */
+/* The callers and callees of a report's functions, from stacks and from stored arcs. */
 #ifndef CONVERT_REPORT_ARCS_H
 #define CONVERT_REPORT_ARCS_H
 
@@ -18,8 +18,8 @@ struct report_arcs {
 };
 
 /**
- * Fills the zeroed @p arcs. A sample counts once for each distinct pair in its stack, however
- * often recursion repeats the pair. Stored arcs count as they are.
+ * Fills the zeroed @p arcs. Stacks count as in report_sum_stacks(), and stored arcs as they are.
+ * report->symbols gains the functions that have no samples of their own.
  */
 struct opa_error *report_find_arcs(struct report *report, struct report_arcs *arcs);
 void report_arcs_deinit(struct report_arcs *arcs);
@@ -36,11 +36,5 @@ typedef VECTOR(struct neighbour) neighbour_vector;
 struct opa_error *report_list_neighbours(const struct report *report,
 					 const struct report_arcs *arcs, uint32_t row, bool callers,
 					 neighbour_vector *ret);
-
-/**
- * Gives, laid out as report->symbols.costs, the cost of the samples that have each function
- * anywhere in their stacks, inlined or not. The caller frees it.
- */
-struct opa_error *report_find_inclusive(struct report *report, struct cost **ret);
 
 #endif

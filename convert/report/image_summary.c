@@ -2,6 +2,7 @@
 #include "convert/report/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
 	TITLE_WIDTH = 17
@@ -107,7 +108,8 @@ static void print_application(const struct summary *summary, const uint32_t *row
 	struct cost_key first = cost_table_key(&summary->images, rows[0]);
 	opa_index application = cost_table_key(&summary->applications, first.first).first;
 	const struct cost *costs = cost_table_costs(&summary->applications, first.first);
-	if (!report_reaches_threshold(summary->report, costs, summary->totals))
+	// As in OProfile, the first class decides, as it does the order.
+	if (fabs(share_of(*costs, *summary->totals)) < summary->report->options->threshold)
 		return;
 	print_row(summary, "", costs, summary->totals, application);
 	if (count == 1 && first.second == application)

@@ -1,7 +1,7 @@
 /* The report with -l, -d or --inclusive. */
-#include "convert/report/arcs.h"
 #include "convert/report/columns.h"
 #include "convert/report/details.h"
+#include "convert/report/stack_walk.h"
 #include "convert/report/text.h"
 
 static struct opa_error *print_details(const struct listing *listing,
@@ -42,16 +42,18 @@ struct opa_error *write_symbol_list(struct report *report, FILE *out)
 {
 	size_t columns = report->classes.count;
 	AUTO(report_details_deinit) struct report_details details = { 0 };
-	AUTO_FREE struct cost *inclusive = NULL;
+	AUTO(cost_table_deinit) struct cost_table inclusive;
+	cost_table_init(&inclusive, columns);
 	if (report->options->details)
 		TRY(report_find_details(report, &details));
 	if (report->options->inclusive)
-		TRY(report_find_inclusive(report, &inclusive));
+		TRY(report_sum_stacks(report, SUM_FUNCTIONS, &inclusive));
 
 	AUTO(listing_deinit) struct listing listing = { 0 };
 	TRY(listing_init(&listing, report));
-	for (uint32_t row = 1; inclusive && row <= report->symbols.keys.count; row++)
-		listing_row(&listing, row)->inclusive = inclusive + (row - 1) * columns;
+	for (uint32_t i = 1; i <= inclusive.keys.count; i++)
+		listing_row(&listing, cost_table_key(&inclusive, i).first)->inclusive =
+			cost_table_costs(&inclusive, i);
 	TRY(listing_choose(&listing));
 
 	AUTO_FREE struct cost *running = NULL;

@@ -143,6 +143,28 @@ static struct opa_error *write_bytes_table(struct xml_document *document, struct
 	return NULL;
 }
 
+/** The schema needs a function, and has no negative counts. */
+static struct opa_error *check_figures(const struct xml_document *document)
+{
+	const struct view *view = document->report->view;
+	bool negative = false, any = false;
+	for (opa_index i = 1; i <= opa_count(view->profile, OPA_SAMPLES); i++)
+		negative |= view_cost(view, &opa_samples(view->profile)[i]).count < 0;
+	for (opa_index i = 1; i <= opa_count(view->profile, OPA_ARCS); i++)
+		negative |= opa_arcs(view->profile)[i].count < 0;
+	if (negative)
+		return error_new(OPA_ERROR_UNSUPPORTED,
+				 "%s has negative values, which only a text report can hold",
+				 view->name);
+	struct column_range all = { 0, document->report->classes.count };
+	for (size_t i = 0; i < document->listing.order.count; i++)
+		any |= xml_row_is_used(document, document->listing.order.items[i], all);
+	return any ? NULL
+		   : error_new(OPA_ERROR_USAGE,
+			       "no function of %s is left to list, and an XML report needs one",
+			       view->name);
+}
+
 struct opa_error *report_write_xml(struct report *report, struct notices *notices, FILE *out)
 {
 	AUTO(document_deinit) struct xml_document document = { .report = report };
@@ -153,6 +175,7 @@ struct opa_error *report_write_xml(struct report *report, struct notices *notice
 		TRY(report_find_details(report, &document.details));
 	TRY(listing_init(&document.listing, report));
 	TRY(listing_choose(&document.listing));
+	TRY(check_figures(&document));
 
 	TRY(xml_create(out, &document.xml));
 	TRY(xml_write_head(&document));

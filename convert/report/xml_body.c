@@ -26,14 +26,10 @@ enum level {
 	LEVEL_MODULE,
 };
 
-struct opa_error *xml_write_counts(const struct xml_document *document, const struct cost *costs,
-				   struct column_range columns)
+static void write_counts(const struct xml_document *document, const struct cost *costs,
+			 struct column_range columns)
 {
 	for (uint32_t i = columns.first; i < columns.end; i++) {
-		if (costs[i].count < 0)
-			return error_new(OPA_ERROR_UNSUPPORTED,
-					 "%s has negative values, which XML reports cannot hold",
-					 document->report->view->name);
 		if (!costs[i].count)
 			continue;
 		xml_open(document->xml, "count");
@@ -42,7 +38,6 @@ struct opa_error *xml_write_counts(const struct xml_document *document, const st
 		xml_content(document->xml, "%" PRId64, costs[i].count);
 		xml_close(document->xml);
 	}
-	return NULL;
 }
 
 static bool are_zero(const struct cost *costs, struct column_range columns)
@@ -94,7 +89,7 @@ static struct opa_error *write_neighbours(struct xml_document *document, const s
 		TRY(open_symbol(document, neighbour->row, &(uint32_t){ 0 }));
 		if (neighbour->is_self)
 			xml_attribute(xml, "self", "true");
-		TRY(xml_write_counts(document, neighbour->costs, use->columns));
+		write_counts(document, neighbour->costs, use->columns);
 		xml_close(xml);
 		if (use->symbol->is_dependent)
 			xml_close(xml);
@@ -136,7 +131,7 @@ static struct opa_error *write_symbols(struct xml_document *document, struct use
 			TRY(write_neighbours(document, use, true));
 			TRY(write_neighbours(document, use, false));
 		}
-		TRY(xml_write_counts(document, use->symbol->costs, use->columns));
+		write_counts(document, use->symbol->costs, use->columns);
 		xml_close(document->xml);
 	}
 	return NULL;
@@ -172,7 +167,8 @@ static struct opa_error *write_sums(const struct xml_document *document, struct 
 		xml_content(document->xml, "0");
 		xml_close(document->xml);
 	}
-	return xml_write_counts(document, sums, columns);
+	write_counts(document, sums, columns);
+	return NULL;
 }
 
 /** A binary's own functions stand directly in it, if @p inlines_application. */
@@ -213,7 +209,7 @@ static struct opa_error *write_process(struct xml_document *document, struct use
 	return NULL;
 }
 
-static bool is_used(const struct xml_document *document, uint32_t row, struct column_range columns)
+bool xml_row_is_used(const struct xml_document *document, uint32_t row, struct column_range columns)
 {
 	const struct report_arcs *arcs = &document->arcs;
 	const struct arc_lists *ends[] = { &arcs->callers, &arcs->callees };
@@ -256,7 +252,7 @@ static struct opa_error *list_uses(const struct xml_document *document, use_vect
 				.place = i,
 				.symbol = symbol,
 			};
-			if (is_used(document, symbol->row, columns))
+			if (xml_row_is_used(document, symbol->row, columns))
 				TRY(vector_push(uses, use));
 		}
 	}
@@ -269,10 +265,6 @@ struct opa_error *xml_write_body(struct xml_document *document)
 	const struct report *report = document->report;
 	AUTO_FREE use_vector uses = { 0 };
 	TRY(list_uses(document, &uses));
-	if (!uses.count)
-		return error_new(OPA_ERROR_USAGE,
-				 "no function of %s is left to list, and an XML report needs one",
-				 report->view->name);
 	const struct report_class *last = report_column(report, report->classes.count - 1);
 	for (struct uses rest = { uses.items, uses.items + uses.count }; rest.first < rest.end;) {
 		struct uses process = take_group(&rest, LEVEL_PROCESS);

@@ -44,8 +44,8 @@ struct opa_error *xml_write_head(struct xml_document *document);
 /** Writes the binaries or processes, and fills in the symbols and details that they refer to. */
 struct opa_error *xml_write_body(struct xml_document *document);
 
-/** Writes a count for each of these columns that has one. */
-struct opa_error *xml_write_counts(const struct xml_document *document, const struct cost *costs,
-				   struct column_range columns);
+/** Whether a row has samples or arcs in these columns. */
+bool xml_row_is_used(const struct xml_document *document, uint32_t row,
+		     struct column_range columns);
 
 #endif

@@ -1,6 +1,7 @@
 /* Reading a selection's inputs, and leaving out what its specification does not choose. */
 #include "convert/select/selection.h"
 #include "merge/several.h"
+#include "symbols/debug/image_files.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -26,10 +27,20 @@ static bool text_matches(const char *pattern, const char *text)
 	return strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0;
 }
 
-static bool path_matches(const struct selection_value *value, struct opa_bytes path)
+static bool image_matches(const struct selection_value *value, const struct opa_profile *profile,
+			  opa_index index)
 {
+	const struct opa_image *image = &opa_images(profile)[index];
+	struct opa_bytes path =
+		image->path ? opa_text_get(profile, image->path) : bytes_of("[unknown]");
+	if (value->build_id.size && image->identity_kind == OPA_IDENTITY_BUILD_ID &&
+	    build_ids_match(value->build_id, opa_text_get(profile, image->identity)))
+		return true;
+	if (image->kind == OPA_IMAGE_MODULE &&
+	    bytes_equal(module_name(path), module_name(bytes_of(value->text))))
+		return true;
 	return text_matches(value->text, path.data) ||
-	       (value->second && bytes_are(path, value->second)) ||
+	       (value->second && text_matches(value->second, path.data)) ||
 	       (!strchr(value->text, '/') && text_matches(value->text, bytes_base_name(path).data));
 }
 
@@ -37,14 +48,12 @@ static struct opa_error *judge_new_images(struct selection *selection,
 					  const struct opa_profile *profile)
 {
 	char_vector *verdicts = &selection->image_verdicts;
-	while (verdicts->count <= opa_count(profile, OPA_IMAGES)) {
-		opa_text path = opa_images(profile)[verdicts->count].path;
+	for (opa_index image;
+	     (image = (opa_index)verdicts->count) <= opa_count(profile, OPA_IMAGES);) {
 		int verdict = 0;
 		for (enum selection_tag tag = TAG_ANY_IMAGE; tag <= TAG_IMAGE_EXCLUDE; tag++)
 			for (size_t i = 0; i < selection->tags[tag].count; i++)
-				if (path_matches(&selection->tags[tag].items[i],
-						 path ? opa_text_get(profile, path)
-						      : bytes_of("[unknown]")))
+				if (image_matches(&selection->tags[tag].items[i], profile, image))
 					verdict |= MATCHES(tag);
 		TRY(vector_push(verdicts, (char)verdict));
 	}
@@ -229,7 +238,7 @@ static struct opa_error *take_sample(void *context, const struct opa_sample *sam
 			.image = opa_locations(profile)[opa_stacks(profile)[sample->stack].location]
 					 .image,
 			.cpu_plus_1 = sample->cpu_plus_1,
-			.has_time = sample->time,
+			.has_time = sample->time || opa_runs(profile)[sample->run].time_resolution,
 			.time = sample->time,
 		};
 		TRY(judge(filtering->selection, profile, &subject, &chosen));
@@ -247,11 +256,11 @@ static struct opa_error *check_bare_names(const struct selection *selection,
 	for (size_t i = 0; i < names->count; i++) {
 		const struct selection_value *name = &names->items[i];
 		bool found = false;
-		for (opa_index j = 1; !found && j <= opa_count(profile, OPA_IMAGES); j++)
-			found = path_matches(name,
-					     opa_text_get(profile, opa_images(profile)[j].path));
-		const char *problem = name->second ? "is a program that has no samples in"
-						   : "is neither a file nor an image of";
+		for (opa_index j = 0; !found && j <= opa_count(profile, OPA_IMAGES); j++)
+			found = image_matches(name, profile, j);
+		const char *problem = access(name->text, F_OK) == 0
+					      ? "is a program that has no samples in"
+					      : "is neither a file nor an image of";
 		if (!found && !selection->kept_any)
 			return error_new(OPA_ERROR_USAGE, "%s %s %s", name->text, problem,
 					 selection->name);

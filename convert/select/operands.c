@@ -68,6 +68,27 @@ static struct opa_error *parse_time_range(struct arena *arena, struct selection_
 				  : error_new(OPA_ERROR_USAGE, "the end must be after the start");
 }
 
+/** A file stands for its image under any name, and a deleted one for the path that it had. */
+static struct opa_error *identify_image(struct arena *arena, struct selection_value *value)
+{
+	AUTO(elf_file_guard) struct elf_file *file = NULL;
+	TRY(elf_file_open(value->text, &file));
+	if (file)
+		TRY(arena_copy(arena, file->build_id, &value->build_id));
+	AUTO_FREE char *real = realpath(value->text, NULL);
+	if (real)
+		return copy_string(arena, bytes_of(real), &value->second);
+
+	struct opa_bytes name = bytes_base_name(bytes_of(value->text)), path;
+	TRY(arena_copy(arena, bytes_at(value->text, (size_t)(name.data - value->text)), &path));
+	AUTO_FREE char *folder = realpath(path.data, NULL);
+	if (folder) {
+		TRY(arena_format(arena, &path, "%s/%s", folder, name.data));
+		value->second = path.data;
+	}
+	return NULL;
+}
+
 static struct opa_error *parse_value(struct arena *arena, enum selection_tag tag,
 				     struct selection_value *value)
 {
@@ -83,12 +104,8 @@ static struct opa_error *parse_value(struct arena *arena, enum selection_tag tag
 		TRY(option_number(bytes_of(value->text), 0, UINT64_MAX, &value->least));
 		value->most = value->least;
 	}
-	if (tag >= TAG_ANY_IMAGE && tag <= TAG_IMAGE_EXCLUDE) {
-		AUTO_FREE char *real = realpath(value->text, NULL);
-		if (real)
-			return copy_string(arena, bytes_of(real), &value->second);
-	}
-	return NULL;
+	return tag >= TAG_ANY_IMAGE && tag <= TAG_IMAGE_EXCLUDE ? identify_image(arena, value)
+								: NULL;
 }
 
 static struct opa_error *add_values(struct selection *selection, enum selection_tag tag,

@@ -32,8 +32,9 @@ enum selection_tag {
 /** One item of a tag's list. */
 struct selection_value {
 	const char *text;
-	const char *second; ///< A label's value, or the real path of an image; or NULL.
-	uint64_t least;	    ///< The numbers that it stands for, both included.
+	const char *second;	   ///< A label's value, or the real path of an image; or NULL.
+	struct opa_bytes build_id; ///< Of the file that names an image.
+	uint64_t least;		   ///< The numbers that it stands for, both included.
 	uint64_t most;
 };
 

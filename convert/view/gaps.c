@@ -44,12 +44,17 @@ static struct opa_error *describe_losses(const struct opa_profile *profile, char
 	return NULL;
 }
 
-static struct opa_error *describe_origins(const struct view *view, char_vector *summary)
+static struct opa_error *describe_origins(const struct view *view, bool is_damaged,
+					  char_vector *summary)
 {
 	const struct opa_profile *profile = view->profile;
-	bool repeated = false;
-	for (opa_index i = 1; i <= opa_count(profile, OPA_PARTS); i++)
+	bool repeated = false, salvaged = false;
+	for (opa_index i = 1; i <= opa_count(profile, OPA_PARTS); i++) {
 		repeated |= opa_parts(profile)[i].copies > 1;
+		salvaged |= opa_parts(profile)[i].damaged > 0;
+	}
+	if (salvaged && !is_damaged)
+		TRY(add_clause(summary, "some of it was recovered from damaged files"));
 	if (repeated)
 		TRY(add_clause(summary,
 			       "the same recording is included, and counted, more than once"));
@@ -119,7 +124,7 @@ struct opa_error *view_warn_of_gaps(const struct view *view, bool stacks_used,
 {
 	AUTO_FREE char_vector summary = { 0 };
 	TRY(describe_losses(view->profile, &summary));
-	TRY(describe_origins(view, &summary));
+	TRY(describe_origins(view, notices->damaged, &summary));
 
 	// Damage causes all of the rest, and has had its warning.
 	double total = 0;
@@ -133,7 +138,12 @@ struct opa_error *view_warn_of_gaps(const struct view *view, bool stacks_used,
 			TRY(add_clause(&summary, "with only %.0f samples, shares are rough",
 				       total));
 	}
-	return summary.count ? notices_warn(notices, "%s: %.*s", view->name,
-					    BYTES_FORMAT(bytes_in(&summary)))
-			     : NULL;
+	if (!summary.count)
+		return NULL;
+	if (!notices->damaged || !notices->warnings.count)
+		return notices_warn(notices, "%s: %.*s", view->name,
+				    BYTES_FORMAT(bytes_in(&summary)));
+	AUTO_FREE char *damage = notices->warnings.items[--notices->warnings.count];
+	return notices_warn(notices, "%s; in %s, %.*s", damage, view->name,
+			    BYTES_FORMAT(bytes_in(&summary)));
 }
