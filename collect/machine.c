@@ -4,18 +4,8 @@
 #include "common/cursor.h"
 #include "common/input.h"
 
-#include <ctype.h>
 #include <glob.h>
 #include <sys/utsname.h>
-
-static struct opa_bytes trim(struct opa_bytes text)
-{
-	while (text.size && isspace((unsigned char)text.data[text.size - 1]))
-		text.size--;
-	while (text.size && isspace((unsigned char)text.data[0]))
-		text = bytes_at(text.data + 1, text.size - 1);
-	return text;
-}
 
 /** The first value under the first of @p keys that occurs. Each architecture has its own. */
 static struct opa_bytes find_value(struct opa_bytes cpuinfo, const char *const *keys)
@@ -23,8 +13,8 @@ static struct opa_bytes find_value(struct opa_bytes cpuinfo, const char *const *
 	for (; *keys; keys++) {
 		for (struct cursor lines = cursor_over(cpuinfo, false); lines.left;) {
 			struct cursor line = cursor_over(cursor_until(&lines, '\n'), false);
-			if (bytes_are(trim(cursor_until(&line, ':')), *keys))
-				return trim(cursor_rest(&line));
+			if (bytes_are(bytes_trim(cursor_until(&line, ':')), *keys))
+				return bytes_trim(cursor_rest(&line));
 		}
 	}
 	return bytes_at(NULL, 0);
@@ -73,7 +63,7 @@ static struct opa_error *add_core_types(struct opa_profile *profile, opa_text *r
 		struct opa_bytes name = cursor_until(&path, '/');
 		TRY(read_optional_file(found.gl_pathv[i], &cpus));
 		TRY(arena_format(&arena, &list, "%s%s%.*s=%.*s", list.data, i ? " " : "",
-				 BYTES_FORMAT(name), BYTES_FORMAT(trim(bytes_in(&cpus)))));
+				 BYTES_FORMAT(name), BYTES_FORMAT(bytes_trim(bytes_in(&cpus)))));
 	}
 	return opa_text_add(profile, list, ret);
 }
@@ -98,7 +88,7 @@ struct opa_error *machine_describe(struct opa_profile *profile, struct opa_run *
 	// cpuinfo has the speed of the moment, if any; the top speed says more about the CPU.
 	uint64_t kilohertz;
 	TRY(read_optional_file("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq", &text));
-	if (parse_number(trim(bytes_in(&text)), 10, &kilohertz))
+	if (parse_number(bytes_trim(bytes_in(&text)), 10, &kilohertz))
 		run->cpu_hz = kilohertz * 1000;
 	return add_core_types(profile, &run->core_types);
 }

@@ -4,6 +4,7 @@
 
 #include "common/oparchive_bytes.h"
 
+#include <ctype.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -50,6 +51,16 @@ static inline bool bytes_end_with(struct opa_bytes bytes, const char *suffix)
 	size_t size = strlen(suffix);
 	return bytes.size >= size &&
 	       bytes_are(bytes_at(bytes.data + bytes.size - size, size), suffix);
+}
+
+/** Without white space at either end. */
+static inline struct opa_bytes bytes_trim(struct opa_bytes text)
+{
+	while (text.size && isspace((unsigned char)text.data[text.size - 1]))
+		text.size--;
+	while (text.size && isspace((unsigned char)text.data[0]))
+		text = bytes_at(text.data + 1, text.size - 1);
+	return text;
 }
 
 /** What follows the last slash. */

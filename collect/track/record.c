@@ -247,8 +247,6 @@ struct opa_error *record_decode(const struct record_layout *layout, struct opa_b
 				    cursor.big_endian);
 		read_context(&cursor, fields, ret);
 		read_other(&body, header, ret);
-		if (ret->kind == RECORD_NAME)
-			ret->name.maybe_exec = layout->execs_unmarked && !ret->name.by_exec;
 		cursor.overrun |= body.overrun;
 	}
 	if (cursor.overrun && ret->kind != RECORD_IGNORED)

@@ -68,7 +68,7 @@ struct record {
 		struct {
 			struct opa_bytes text;
 			bool by_exec;
-			bool maybe_exec; ///< The kernel is too old to say.
+			bool maybe_exec; ///< Before Linux 3.16, an exec looks like any renaming.
 		} name;
 		struct {
 			uint32_t pid;
@@ -91,7 +91,6 @@ struct record_layout {
 	uint64_t fixed_period; ///< 0 in frequency mode.
 	bool sample_id_all;
 	bool big_endian;
-	bool execs_unmarked; ///< Before Linux 3.16, an exec looks like any other renaming.
 };
 
 struct record_header {
