@@ -89,8 +89,13 @@ struct opa_error *intern_add(struct intern *table, const void *row, uint32_t *re
 {
 	size_t count = (size_t)table->count + 1;
 	if (count >= table->capacity || count >= rows_that_fit(table->slot_count) ||
-	    count > INTERN_MAX_ROWS)
+	    count > INTERN_MAX_ROWS) {
+		// Only a new row may move the others.
+		*ret = intern_find(table, row);
+		if (*ret)
+			return NULL;
 		TRY(intern_reserve(table, count));
+	}
 	uint32_t hash = hash_key(table, row);
 	struct intern_slot *slot = probe(table, row, hash);
 	if (!slot->index) {
