@@ -9,7 +9,8 @@
 
 /** The first that recognises an input reads it, so formats with weak signs come last. */
 static const struct importer *const importers[] = {
-	&archive_importer, &oprofile_importer, &gmon_importer, &pprof_importer, &folded_importer,
+	&archive_importer, &perf_importer,  &oprofile_importer,
+	&gmon_importer,	   &pprof_importer, &folded_importer,
 };
 
 /** Files that are mistaken for profiles, and what to tell whoever tried. */

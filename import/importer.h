@@ -52,6 +52,7 @@ const char *import_name(const char *path);
 struct opa_error *import_no_samples(const char *path);
 
 extern const struct importer archive_importer;
+extern const struct importer perf_importer;
 extern const struct importer oprofile_importer;
 extern const struct importer folded_importer;
 extern const struct importer gmon_importer;

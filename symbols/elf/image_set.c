@@ -10,6 +10,8 @@ struct known_image {
 	opa_index row;
 	struct elf_file *file;
 	struct symbol_table *symbols; ///< Read from the file when the first sample needs them.
+	bool anchored; ///< Addresses count from the link address below, and not by load segments.
+	uint64_t anchor;
 
 	const struct symbol_table *borrowed_symbols;
 	bool uses_kallsyms;
@@ -115,6 +117,10 @@ struct opa_error *image_set_add(struct image_set *set, const struct image_descri
 	struct known_image *image = &set->images.items[*ret];
 	if (file && !image->file) {
 		image->file = TAKE(owned);
+		image->anchored =
+			row.space == OPA_SPACE_ANCHOR_OFFSET &&
+			elf_find_anchor(file, opa_text_get(set->catalogue, row.anchor).data,
+					&image->anchor);
 		// Its load segments are still to be added, and earlier addresses to be named.
 		if (image->row)
 			set->named_locations = 0;
@@ -145,21 +151,6 @@ struct opa_error *image_set_use_kallsyms(struct image_set *set, image_id image, 
 	return NULL;
 }
 
-/** Where addresses count from a section of the file, that takes the place of its load segments. */
-static bool find_anchor_section(const struct image_set *set, image_id image, struct opa_load *ret)
-{
-	const struct opa_image *row = &opa_images(set->catalogue)[image];
-	const struct elf_file *file = set->images.items[image].file;
-	struct elf_section section;
-	if (!file || row->space != OPA_SPACE_ANCHOR_OFFSET ||
-	    !elf_find_section(file, opa_text_get(set->catalogue, row->anchor).data, &section))
-		return false;
-	// A kernel's other code, such as .init.text, follows at the same distance as when linked.
-	uint64_t start = section.header.sh_addr;
-	*ret = (struct opa_load){ .executable = true, .address = start, .size = ~start };
-	return true;
-}
-
 void image_set_use_table(struct image_set *set, image_id image, const struct symbol_table *table,
 			 uint64_t base)
 {
@@ -175,15 +166,12 @@ struct opa_error *image_set_row(struct image_set *set, image_id image, opa_index
 		TRY(opa_copy(set->profile, set->catalogue, OPA_IMAGES, image, &row));
 		if (row >= set->id_of_row.count)
 			TRY(vector_resize(&set->id_of_row, (size_t)row + 1));
-		struct opa_load anchor;
-		bool anchored = find_anchor_section(set, image, &anchor);
-		if (anchored) {
-			anchor.image = row;
-			TRY(opa_add_load(set->profile, &anchor, NULL));
-			if (!known->uses_kallsyms)
-				known->base = anchor.address;
-		}
-		for (size_t i = 0; !anchored && known->file && i < known->file->loads.count; i++) {
+		// A kernel's other code, such as .init.text, follows as it did when linked.
+		struct opa_load from_anchor = { 0, row, true, known->anchor, ~known->anchor };
+		if (known->anchored)
+			TRY(opa_add_load(set->profile, &from_anchor, NULL));
+		for (size_t i = 0; !known->anchored && known->file && i < known->file->loads.count;
+		     i++) {
 			struct opa_load load = known->file->loads.items[i];
 			load.image = row;
 			TRY(opa_add_load(set->profile, &load, NULL));
@@ -238,6 +226,7 @@ static struct opa_error *find_table(struct image_set *set, image_id id, uint64_t
 
 	if (image->file && !image->symbols)
 		TRY(read_symbols(image));
+	*bias = image->anchor;
 	if (image->file && opa_images(set->catalogue)[id].space == OPA_SPACE_FILE_OFFSET) {
 		const struct opa_load *load = load_holding_offset(&image->file->loads, address);
 		if (!load)

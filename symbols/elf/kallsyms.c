@@ -66,8 +66,7 @@ static struct opa_error *add_function(struct kallsyms *kallsyms, const struct en
 	struct symbol symbol = {
 		.start = entry->address,
 		.source = OPA_SOURCE_KALLSYMS,
-		.rank = symbol_rank(entry->name, entry->type == 't' || is_bound,
-				    entry->type == 'W' || entry->type == 'w' || is_bound),
+		.rank = is_bound,
 		.open_ended = true,
 	};
 	return symbol_table_add(&kallsyms->tables.items[owner], symbol, entry->name);
@@ -78,6 +77,8 @@ static struct opa_error *finish_table(struct symbol_table *table, const range_ve
 {
 	for (size_t i = 0; i < table->symbols.count; i++) {
 		struct symbol *symbol = &table->symbols.items[i];
+		// Of several names for one function, perf shows the last.
+		symbol->order = ~symbol->order;
 		const struct range *gap = ranges_find(gaps, 0, symbol->start);
 		if (!gap)
 			continue;

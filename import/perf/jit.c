@@ -1,0 +1,106 @@
+#include "import/perf/jit.h"
+
+#include "symbols/elf/jit_map.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+
+/** A map belongs to the last program that had its pid, since each starts the file afresh. */
+struct last_program {
+	uint32_t pid;
+	uint64_t start_time;
+};
+
+struct sampled {
+	uint32_t pid;
+	struct jit_address at;
+};
+
+static struct opa_error *find_last_programs(const struct opa_profile *profile, opa_index run,
+					    struct intern *ret)
+{
+	for (opa_index i = 1; i <= opa_count(profile, OPA_PROCESSES); i++) {
+		const struct opa_process *process = &opa_processes(profile)[i];
+		struct last_program *last;
+		if (process->run != run)
+			continue;
+		TRY(intern_get(ret, &(struct last_program){ .pid = process->id }, &last));
+		last->start_time = MAX(last->start_time, process->start_time);
+	}
+	return NULL;
+}
+
+/** Gives, by image, the process whose map would name it. */
+static struct opa_error *find_owners(const struct opa_profile *profile, opa_index run,
+				     u32_vector *ret)
+{
+	AUTO(intern_deinit) struct intern programs = INTERN_OF(struct last_program, pid);
+	TRY(find_last_programs(profile, run, &programs));
+	TRY(vector_resize(ret, (size_t)opa_count(profile, OPA_IMAGES) + 1));
+	for (opa_index i = 1; i <= opa_count(profile, OPA_MAPPINGS); i++) {
+		const struct opa_mapping *mapping = &opa_mappings(profile)[i];
+		const struct opa_process *process = &opa_processes(profile)[mapping->process];
+		if (process->run != run ||
+		    opa_images(profile)[mapping->image].kind != OPA_IMAGE_ANONYMOUS)
+			continue;
+		const struct last_program *last =
+			intern_row(&programs, intern_find(&programs, &process->id));
+		if (process->start_time == last->start_time)
+			ret->items[mapping->image] = process->id;
+	}
+	return NULL;
+}
+
+static struct opa_error *use_map(struct sources *sources, uint32_t pid,
+				 jit_address_vector *addresses)
+{
+	const struct file_search *search = sources->target->search;
+	bool is_local;
+	TRY(sources_in_this_boot(sources, &is_local));
+	const char *roots[] = { search->tree, search->root, is_local ? "" : NULL };
+	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
+		struct opa_bytes path;
+		struct stat status;
+		if (!roots[i])
+			continue;
+		TRY(arena_format(&sources->arena, &path, "%s/tmp/perf-%u.map", roots[i], pid));
+		if (stat(path.data, &status) != 0 || !S_ISREG(status.st_mode))
+			continue;
+		AUTO_CLOSE int fd = open(path.data, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		if (fd >= 0)
+			return jit_map_name(fd, path.data, addresses, sources->target->profile,
+					    sources->target->notices);
+	}
+	return NULL;
+}
+
+static int compare_pids(const void *left, const void *right, void *unused)
+{
+	return COMPARE(((const struct sampled *)left)->pid, ((const struct sampled *)right)->pid);
+}
+
+struct opa_error *sources_name_jit_code(struct sources *sources, opa_index run)
+{
+	const struct opa_profile *profile = sources->target->profile;
+	AUTO_FREE u32_vector owners = { 0 };
+	TRY(find_owners(profile, run, &owners));
+	AUTO_FREE VECTOR(struct sampled) all = { 0 };
+	for (opa_index i = 1; i <= opa_count(profile, OPA_LOCATIONS); i++) {
+		const struct opa_location *location = &opa_locations(profile)[i];
+		struct sampled sampled = { owners.items[location->image],
+					   { opa_lookup_address(location), location->image } };
+		if (sampled.pid)
+			TRY(vector_push(&all, sampled));
+	}
+	vector_sort(&all, compare_pids, NULL);
+
+	AUTO_FREE jit_address_vector addresses = { 0 };
+	for (size_t i = 0; i < all.count; i++) {
+		TRY(vector_push(&addresses, all.items[i].at));
+		if (i + 1 < all.count && all.items[i + 1].pid == all.items[i].pid)
+			continue;
+		TRY(use_map(sources, all.items[i].pid, &addresses));
+		addresses.count = 0;
+	}
+	return NULL;
+}

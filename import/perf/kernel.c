@@ -1,0 +1,231 @@
+#include "import/perf/kernel.h"
+
+#include "collect/track/this_machine.h"
+#include "symbols/elf/elf_symbols.h"
+
+enum {
+	/** Kernels and modules are moved by whole pages. */
+	SMALLEST_PAGE = 4096
+};
+
+void kernel_images_deinit(struct kernel_images *kernel)
+{
+	kallsyms_destroy(kernel->list);
+}
+
+/**
+ * Whether the running kernel, or its @p module, is @p image. One that was recorded in this boot
+ * without a build-id gets it now.
+ */
+static struct opa_error *is_running(struct sources *sources, struct opa_bytes module,
+				    struct image_description *image, bool *ret)
+{
+	AUTO_FREE char_vector notes = { 0 };
+	struct opa_bytes running;
+	TRY(running_build_id(module, &notes, &running));
+	*ret = build_ids_match(running, image->identity);
+	if (image->identity.size)
+		return NULL;
+	TRY(sources_in_this_boot(sources, ret));
+	TRY(arena_copy(&sources->arena, running, &running));
+	if (*ret)
+		set_build_id(image, running);
+	return NULL;
+}
+
+/** Takes the list at @p path, unless it cannot be lined up with the recording. */
+static struct opa_error *try_list(struct kernel_images *kernel, const char *path,
+				  enum list_origin origin)
+{
+	const struct sources *sources = kernel->sources;
+	const struct kernel_place *place = &sources->kernel;
+	AUTO(kallsyms_guard) struct kallsyms *list = NULL;
+	if (kernel->list || !path || (origin != LIST_VOUCHED_FOR && access(path, R_OK) != 0))
+		return NULL;
+	TRY(kallsyms_read(path, &list));
+	uint64_t anchor = kallsyms_bound(list, place->anchor);
+	const char *fault = NULL;
+	if (!kallsyms_of(list, bytes_of(NULL)))
+		fault = "lists no functions with addresses; copy /proc/kallsyms as root";
+	else if (place->anchor_address && !anchor)
+		fault = "lacks the symbol that the recording counts from; copy all of /proc/kallsyms";
+	else if (place->anchor_address && (anchor - place->anchor_address) % SMALLEST_PAGE)
+		fault = "is from another kernel than the recording";
+	if (fault)
+		return origin != LIST_VOUCHED_FOR
+			       ? NULL
+			       : notices_warn(sources->target->notices, "%s was not used: it %s",
+					      path, fault);
+	kernel->list = TAKE(list);
+	kernel->origin = origin;
+	return NULL;
+}
+
+static struct opa_error *find_vmlinux(struct sources *sources, struct image_description image,
+				      struct elf_file **ret)
+{
+	// Before and after the release. The last is found by its name in the image paths.
+	static const char *const places[][2] = {
+		{ "/boot/vmlinux-", "" },
+		{ "/usr/lib/debug/boot/vmlinux-", "" },
+		{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
+		{ "/lib/modules/", "/build/vmlinux" },
+		{ "/boot/vmlinux", NULL },
+		{ "/vmlinux", NULL },
+	};
+	const struct perf_data *recording = sources->recording;
+	*ret = NULL;
+	image.path = recording->vmlinux;
+	if (image.path.size)
+		TRY(sources_find_file(sources, &image, ret));
+	for (size_t i = 0; !*ret && i < ARRAY_SIZE(places); i++) {
+		struct opa_bytes release = places[i][1] ? recording->release : bytes_of(NULL);
+		TRY(arena_format(&sources->arena, &image.path, "%s%.*s%s", places[i][0],
+				 (int)release.size, release.data ?: "", places[i][1] ?: ""));
+		TRY(sources_find_file(sources, &image, ret));
+	}
+	return NULL;
+}
+
+/** Leaves the kernel without an image if there is no vmlinux that can be lined up. */
+static struct opa_error *try_vmlinux(struct kernel_images *kernel, struct image_description image)
+{
+	struct sources *sources = kernel->sources;
+	AUTO(elf_file_guard) struct elf_file *file = NULL;
+	TRY(find_vmlinux(sources, image, &file));
+	uint64_t recorded, usual;
+	if (!file || !elf_find_anchor(file, sources->kernel.anchor.data, &recorded) ||
+	    (recorded - sources->kernel.anchor_address) % SMALLEST_PAGE)
+		return NULL;
+	if (elf_find_anchor(file, KERNEL_ANCHOR, &usual)) {
+		image.anchor = bytes_of(KERNEL_ANCHOR);
+		kernel->shift = recorded - usual;
+	}
+	return sources_add(sources, &image, TAKE(file), &kernel->image);
+}
+
+/** Without an anchor, offsets are run-time addresses, which only a list of that boot explains. */
+static struct opa_error *add_with_list(struct kernel_images *kernel, struct image_description image)
+{
+	struct sources *sources = kernel->sources;
+	const struct kernel_place *place = &sources->kernel;
+	uint64_t base = 0;
+	if (kernel->list && place->anchor_address)
+		base = kallsyms_bound(kernel->list, place->anchor);
+	uint64_t usual = kernel->list ? kallsyms_bound(kernel->list, bytes_of(KERNEL_ANCHOR)) : 0;
+	if (usual) {
+		image.anchor = bytes_of(KERNEL_ANCHOR);
+		kernel->shift = base - usual;
+		base = usual;
+	} else if (!place->anchor_address) {
+		image.space = OPA_SPACE_ABSOLUTE;
+		image.anchor = bytes_of(NULL);
+		image.identity_kind = 0;
+	}
+	if (!image.identity_kind)
+		TRY(sources_make_identity(sources, 0, &image));
+	TRY(sources_add(sources, &image, NULL, &kernel->image));
+	if (kernel->list)
+		image_set_use_table(sources->set, kernel->image,
+				    kallsyms_of(kernel->list, bytes_of(NULL)), base);
+	return NULL;
+}
+
+static struct opa_error *settle(struct kernel_images *kernel)
+{
+	struct sources *sources = kernel->sources;
+	struct image_description image = {
+		.kind = OPA_IMAGE_KERNEL,
+		.space = OPA_SPACE_ANCHOR_OFFSET,
+		.anchor = sources->kernel.anchor,
+		.path = bytes_of(KERNEL_NAME),
+	};
+	set_build_id(&image, perf_data_build_id(sources->recording, MODE_KERNEL, image.path));
+	bool is_local, is_anchored = sources->kernel.anchor_address;
+	TRY(is_running(sources, bytes_of(NULL), &image, &is_local));
+	if (is_local && !is_anchored)
+		TRY(sources_in_this_boot(sources, &is_local));
+
+	TRY(try_list(kernel, sources->target->search->kallsyms, LIST_VOUCHED_FOR));
+	TRY(try_list(kernel, sources->recording->kallsyms, LIST_VOUCHED_FOR));
+	TRY(try_list(kernel, is_local ? KALLSYMS : NULL, LIST_OF_THIS_MACHINE));
+	if (!kernel->list && is_anchored) {
+		TRY(try_vmlinux(kernel, image));
+		if (kernel->image)
+			return NULL;
+		struct opa_bytes cached;
+		TRY(sources_cached_path(sources, image.identity, "kallsyms", &cached));
+		TRY(try_list(kernel, cached.data, LIST_FROM_CACHE));
+	}
+	return add_with_list(kernel, image);
+}
+
+struct opa_error *kernel_images_add_kernel(struct kernel_images *kernel, image_id *ret,
+					   uint64_t *shift)
+{
+	if (!kernel->image)
+		TRY(settle(kernel));
+	*ret = kernel->image;
+	*shift = kernel->shift;
+	return NULL;
+}
+
+/** The kernel's name for a module has underscores for the dashes of its file's. */
+static struct opa_error *kernel_name_of(struct arena *arena, struct opa_bytes path,
+					struct opa_bytes *ret)
+{
+	TRY(arena_copy(arena, module_name_in(path), ret));
+	for (char *dash = (char *)ret->data; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return NULL;
+}
+
+static struct opa_error *find_module_file(struct sources *sources, struct image_description image,
+					  struct elf_file **ret)
+{
+	if (!bytes_start_with(image.path, "/"))
+		image.path = module_name_in(image.path);
+	TRY(sources_find_file(sources, &image, ret));
+	if (*ret && (*ret)->header.e_type != ET_REL)
+		elf_file_destroy(TAKE(*ret));
+	return NULL;
+}
+
+struct opa_error *kernel_images_add_module(struct kernel_images *kernel,
+					   const struct map_record *map, image_id *ret)
+{
+	struct sources *sources = kernel->sources;
+	if (!kernel->image)
+		TRY(settle(kernel));
+	struct image_description image = {
+		.kind = OPA_IMAGE_MODULE,
+		.space = OPA_SPACE_ANCHOR_OFFSET,
+		.anchor = bytes_of(MODULE_ANCHOR),
+		.path = map->path,
+	};
+	set_build_id(&image, map->build_id);
+	struct opa_bytes name;
+	bool is_local;
+	TRY(kernel_name_of(&sources->arena, map->path, &name));
+	TRY(is_running(sources, name, &image, &is_local));
+
+	const struct symbol_table *table = NULL;
+	if (kernel->list && (kernel->origin == LIST_VOUCHED_FOR ||
+			     (kernel->origin == LIST_OF_THIS_MACHINE && is_local)))
+		table = kallsyms_of(kernel->list, name);
+	if (table && !table->symbols.count)
+		table = NULL;
+	AUTO(elf_file_guard) struct elf_file *file = NULL;
+	if (!table)
+		TRY(find_module_file(sources, image, &file));
+	if (!file && !image.identity_kind)
+		TRY(sources_make_identity(sources, 0, &image));
+	TRY(sources_add(sources, &image, TAKE(file), ret));
+	if (table) {
+		// The list may be of another boot. In any, the first function is in the first page.
+		uint64_t first = table->symbols.items[0].start;
+		image_set_use_table(sources->set, *ret, table,
+				    first - (first - map->start) % SMALLEST_PAGE);
+	}
+	return NULL;
+}

@@ -1,0 +1,143 @@
+/* perf.data, in its three forms: a file, a pipe, and a directory with a file for each buffer. */
+#include "collect/track/clock.h"
+#include "common/output.h"
+#include "common/path.h"
+#include "import/perf/header.h"
+#include "import/perf/parts.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+
+enum {
+	/** A pipe's run needs an id before the pipe ends. This much is sure to hold sample times.
+	 */
+	PIPE_ID_SIZE = 4 << 20
+};
+
+static int open_header_in(const char *folder)
+{
+	AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return openat(fd, "data", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static bool recognises(const struct import_source *source)
+{
+	if (source->input || !source->path)
+		return header_has_magic(source->start);
+	char start[PIPE_HEADER_SIZE];
+	AUTO_CLOSE int fd = open_header_in(source->path);
+	ssize_t size = pread(fd, start, sizeof(start), 0);
+	return size > 0 && header_has_magic(bytes_at(start, (size_t)size));
+}
+
+static struct opa_error *read_pipe(struct perf_data *recording, struct input *input,
+				   struct replay *replay)
+{
+	struct opa_bytes start;
+	TRY(input_peek(input, PIPE_ID_SIZE, &start));
+	recording->content = hash_fingerprint(bytes_at(start.data, MIN(start.size, PIPE_ID_SIZE)));
+	input_consume(input, PIPE_HEADER_SIZE);
+	AUTO(parts_deinit) struct parts parts = { .recording = recording };
+	TRY(parts_add_input(&parts, input, (struct section){ 0, UINT64_MAX }));
+	return parts_replay(&parts, replay);
+}
+
+/** The file form has its build-ids at its end, and they are needed from its start. */
+static struct opa_error *copy_to_temporary_file(struct input *input, int *ret)
+{
+	AUTO_FREE char *path = NULL;
+	TRY(path_join(getenv("TMPDIR") ?: "/tmp", "perf.data.XXXXXX", &path));
+	*ret = mkostemp(path, O_CLOEXEC);
+	if (*ret < 0 || unlink(path) != 0)
+		return error_system("cannot make a copy of %s in %s", input->name, path);
+	for (;;) {
+		struct opa_bytes piece;
+		TRY(input_peek(input, 1, &piece));
+		if (!piece.size)
+			return NULL;
+		TRY(write_fully(*ret, path, piece));
+		input_consume(input, piece.size);
+	}
+}
+
+static struct opa_error *find_kallsyms_in(struct perf_data *recording, const char *folder)
+{
+	struct opa_bytes path;
+	TRY(arena_format(&recording->storage, &path, "%s/kcore_dir/kallsyms", folder));
+	if (access(path.data, R_OK) == 0)
+		recording->kallsyms = path.data;
+	return NULL;
+}
+
+/** The folder that holds the parts of a header file that was named by itself. */
+static struct opa_error *find_folder(struct perf_data *recording, const char *path,
+				     const char **ret)
+{
+	if (!path)
+		return error_new(
+			OPA_ERROR_UNSUPPORTED,
+			"%s is only the header of a perf.data directory; name the directory",
+			recording->name);
+	struct opa_bytes folder = bytes_of(path);
+	folder.size -= bytes_base_name(folder).size;
+	TRY(arena_format(&recording->storage, &folder, "%.*s.", BYTES_FORMAT(folder)));
+	*ret = folder.data;
+	return NULL;
+}
+
+static struct opa_error *read_file(struct perf_data *recording, const struct import_source *source,
+				   struct input *input, struct replay *replay)
+{
+	// Standard input may be a file that something else has begun to read.
+	AUTO_CLOSE int copy = -1;
+	struct stat status;
+	if (fstat(input->fd, &status) != 0 || !S_ISREG(status.st_mode) ||
+	    lseek(input->fd, 0, SEEK_CUR) != (off_t)input->buffer.count)
+		TRY(copy_to_temporary_file(input, &copy));
+	int fd = copy >= 0 ? copy : input->fd;
+	struct section records;
+	TRY(header_read_file(recording, fd, (uint64_t)lseek(fd, 0, SEEK_END), &records));
+	TRY(hash_file(fd, recording->name, &recording->content));
+	if (lseek(fd, (off_t)records.offset, SEEK_SET) < 0)
+		return error_system("cannot read %s", recording->name);
+
+	AUTO(input_deinit) struct input data = input_from(fd, input->name);
+	AUTO(parts_deinit) struct parts parts = { .recording = recording };
+	TRY(parts_add_input(&parts, &data, records));
+	const char *folder = source->input ? NULL : source->path;
+	if (!folder && recording->has_parts)
+		TRY(find_folder(recording, source->path, &folder));
+	if (folder) {
+		TRY(parts_add_folder(&parts, folder));
+		TRY(find_kallsyms_in(recording, folder));
+	}
+	return parts_replay(&parts, replay);
+}
+
+static struct opa_error *read_perf_data(const struct import_source *source,
+					const struct import_target *target)
+{
+	AUTO_CLOSE int header = source->input ? -1 : open_header_in(source->path);
+	AUTO(input_deinit) struct input in_folder = input_from(header, source->name);
+	struct input *input = source->input ?: &in_folder;
+	AUTO(perf_data_deinit) struct perf_data recording;
+	perf_data_init(&recording, source->name, target->notices);
+	struct stat status;
+	if (fstat(input->fd, &status) == 0 && S_ISREG(status.st_mode))
+		recording.written_at = nanoseconds_in(status.st_mtim);
+
+	struct opa_bytes start;
+	bool is_pipe;
+	TRY(input_peek(input, PIPE_HEADER_SIZE, &start));
+	TRY(header_read_start(&recording, start, &is_pipe));
+	AUTO(replay_guard) struct replay *replay = NULL;
+	TRY(replay_create(&recording, target, &replay));
+	return is_pipe ? read_pipe(&recording, input, replay)
+		       : read_file(&recording, source, input, replay);
+}
+
+const struct importer perf_importer = {
+	.name = "perf.data",
+	.recognises = recognises,
+	.read = read_perf_data,
+};

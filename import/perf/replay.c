@@ -1,0 +1,357 @@
+#include "import/perf/replay.h"
+
+#include "collect/track/order.h"
+#include "collect/track/tracker.h"
+#include "import/perf/images.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <sys/param.h>
+
+enum {
+	UPDATE_NAME = 2,
+	MISC_DROPPED_BY_FILTER = 1 << 15,
+};
+
+/** The last value of a counter that samples carry. */
+struct counter {
+	uint64_t id;
+	uint32_t tid;
+	uint64_t value;
+};
+
+struct replay {
+	struct perf_data *recording;
+	const struct import_target *target;
+	struct record_order order;
+	struct images *images;
+	struct tracker *tracker; ///< NULL until the first record is released.
+	opa_index run;
+	struct intern counters;
+
+	uint64_t first_sample_time;
+	uint64_t last_sample_time;
+	uint64_t lost_as_reported; ///< By the kernel, whenever a full buffer had room again.
+	uint64_t lost_in_total;	   ///< By perf, at the end.
+	uint64_t not_unwound;
+
+	uint64_t unknown_records;
+	uint32_t first_unknown_type;
+	uint64_t damaged_records;
+	bool has_hardware_trace;
+	bool events_are_mixed;
+};
+
+static bool event_has_times(const struct perf_event *event)
+{
+	return event->layout.sample_id_all && event->layout.sample_type & PERF_SAMPLE_TIME;
+}
+
+/** A pipe has described its machine and its events by the time that a record is released. */
+static struct opa_error *start_tracking(struct replay *replay)
+{
+	struct perf_data *recording = replay->recording;
+	struct opa_profile *profile = replay->target->profile;
+	TRY(perf_data_add_run(recording, profile, &replay->run));
+	TRY(perf_data_add_event_rows(recording, profile, replay->run));
+	TRY(images_create(recording, replay->target, replay->run, &replay->images));
+	struct tracker_options options = {
+		.profile = profile,
+		.run = replay->run,
+		.images = images_set(replay->images),
+		.finder = images_finder(replay->images),
+		.sink = replay->target->sink,
+		.max_depth = recording->events.count ? recording->events.items[0].max_depth : 0,
+	};
+	TRY(tracker_create(&options, &replay->tracker));
+	// No record names the idle task.
+	struct record idle = { .kind = RECORD_NAME, .name.text = bytes_of("swapper") };
+	return tracker_feed(replay->tracker, &idle, 0);
+}
+
+static struct opa_error *feed_sample(struct replay *replay, const struct record *record,
+				     const struct perf_event *event)
+{
+	if (record->sample.period > INT64_MAX) {
+		replay->damaged_records++;
+		return NULL;
+	}
+	replay->first_sample_time = MIN(replay->first_sample_time, record->time);
+	replay->last_sample_time = MAX(replay->last_sample_time, record->time);
+	replay->not_unwound += record->sample.has_user_stack;
+	return tracker_feed(replay->tracker, record, event->row);
+}
+
+/** One event's sample stands for each counter that it read, and weighs what that has gained. */
+static struct opa_error *feed_counters(struct replay *replay, struct record *record,
+				       const struct perf_event *leader)
+{
+	for (struct cursor values = record->sample.counters; values.left;) {
+		struct counter_value now = record_next_counter(&leader->layout, &values);
+		const struct perf_event *event = perf_data_find_event(replay->recording, now.id);
+		if (!event) {
+			replay->damaged_records++;
+			continue;
+		}
+		struct counter key = { .id = now.id, .tid = leader->inherited ? record->tid : 0 };
+		struct counter *last;
+		TRY(intern_get(&replay->counters, &key, &last));
+		// A value that falls belongs to a new thread with an old id.
+		record->sample.period = now.value - (now.value < last->value ? 0 : last->value);
+		last->value = now.value;
+		if (record->sample.period)
+			TRY(feed_sample(replay, record, event));
+	}
+	return NULL;
+}
+
+static struct opa_error *release_record(void *context, struct opa_bytes bytes, uint32_t position)
+{
+	struct replay *replay = context;
+	struct perf_data *recording = replay->recording;
+	if (!replay->tracker)
+		TRY(start_tracking(replay));
+	TRY(perf_data_add_event_rows(recording, replay->target->profile, replay->run));
+
+	const struct perf_event *event = &recording->events.items[position];
+	struct record record;
+	TRY(record_decode(&event->layout, bytes, &record));
+	if (record.time == UINT64_MAX)
+		record.time = 0;
+	if (record.kind == RECORD_SAMPLE)
+		return record.sample.counters.left && event->layout.read_format & PERF_FORMAT_ID
+			       ? feed_counters(replay, &record, event)
+			       : feed_sample(replay, &record, event);
+	if (record.kind == RECORD_NAME)
+		record.name.maybe_exec = !record.name.by_exec && !recording->marks_execs;
+	// Before perf 4.20, only its lack of a time shows that perf made up a fork.
+	if (record.kind == RECORD_FORK && !record.time && event_has_times(event))
+		record.parent.existed = true;
+	return tracker_feed(replay->tracker, &record, event->row);
+}
+
+struct opa_error *replay_create(struct perf_data *recording, const struct import_target *target,
+				struct replay **ret)
+{
+	TRY(ALLOCATE(*ret, 1));
+	**ret = (struct replay){
+		.recording = recording,
+		.target = target,
+		.order = { .release = release_record, .context = *ret },
+		.counters = INTERN_OF(struct counter, tid),
+		.first_sample_time = UINT64_MAX,
+	};
+	return NULL;
+}
+
+void replay_destroy(struct replay *replay)
+{
+	if (!replay)
+		return;
+	tracker_destroy(replay->tracker);
+	images_destroy(replay->images);
+	record_order_deinit(&replay->order);
+	intern_deinit(&replay->counters);
+	free(replay);
+}
+
+/** Gives NULL for a sample of no known event. Other records then go by the first event's layout. */
+static const struct perf_event *route(struct replay *replay, struct opa_bytes bytes, bool is_sample)
+{
+	const struct perf_data *recording = replay->recording;
+	const struct perf_event *first = recording->events.items;
+	if (recording->events.count <= 1)
+		return recording->events.count ? first : NULL;
+	uint64_t id = record_event_id(&first->layout, bytes);
+	const struct perf_event *event = perf_data_find_event(recording, id);
+	replay->events_are_mixed |= !event && is_sample && !id;
+	return event ?: is_sample && id ? NULL : first;
+}
+
+/** Tells whether the tracker should count a loss. */
+static bool note_loss(struct replay *replay, struct record_header header,
+		      const struct record *record, const struct perf_event *event)
+{
+	if (record->loss.count > UINT32_MAX * UINT64_C(1024)) {
+		replay->damaged_records++;
+		return false;
+	}
+	if (record->loss.kind == OPA_LOSS_RECORDS)
+		replay->lost_as_reported += record->loss.count;
+	if (record->loss.kind != OPA_LOSS_SAMPLES)
+		return true;
+	if (header.misc & MISC_DROPPED_BY_FILTER)
+		return false;
+	// perf 6.1 and later end with each event's total, which repeats what the kernel reported.
+	bool is_total = !record->time && event_has_times(event);
+	replay->lost_in_total += is_total ? record->loss.count : 0;
+	return !is_total;
+}
+
+static struct opa_error *take_kernel_record(struct replay *replay, struct record_header header,
+					    struct opa_bytes bytes, uint64_t *latest)
+{
+	const struct perf_event *event = route(replay, bytes, header.type == PERF_RECORD_SAMPLE);
+	struct record record;
+	AUTO_ERROR struct opa_error *error =
+		event ? record_decode(&event->layout, bytes, &record) : NULL;
+	if (!event || error) {
+		replay->damaged_records++;
+		return !error || error_is_damage(error) ? NULL : TAKE(error);
+	}
+	if (record.kind == RECORD_IGNORED ||
+	    (record.kind == RECORD_LOSS && !note_loss(replay, header, &record, event)))
+		return NULL;
+
+	// Unless mappings have times too, only the order of the file relates samples to them.
+	uint64_t time = !event_has_times(event)	    ? replay->order.latest
+			: record.time == UINT64_MAX ? 0
+						    : record.time;
+	*latest = MAX(*latest, time);
+	return record_order_push(&replay->order, time, bytes,
+				 (uint32_t)(event - replay->recording->events.items));
+}
+
+static struct opa_error *take_attr(struct perf_data *recording, struct cursor body)
+{
+	struct cursor start = body;
+	cursor_skip(&start, sizeof(uint32_t));
+	struct opa_bytes attr = cursor_bytes(&body, cursor_u32(&start) ?: PERF_ATTR_SIZE_VER0);
+	return perf_data_add_event(recording, attr, cursor_rest(&body));
+}
+
+static struct opa_error *take_update(struct perf_data *recording, struct cursor body)
+{
+	uint64_t kind = cursor_u64(&body);
+	struct perf_event *event = perf_data_find_event(recording, cursor_u64(&body));
+	if (kind != UPDATE_NAME || !event)
+		return NULL;
+	return arena_copy(&recording->storage, cursor_until(&body, '\0'), &event->name);
+}
+
+static struct opa_error *take_feature(struct perf_data *recording, struct cursor body)
+{
+	uint64_t feature = cursor_u64(&body);
+	// An empty one, with a number that depends on perf's version, ends the list.
+	return body.left && perf_data_note_feature(recording, feature)
+		       ? perf_data_take_feature(recording, feature, cursor_rest(&body))
+		       : NULL;
+}
+
+struct opa_error *replay_take(struct replay *replay, struct opa_bytes record, uint64_t *latest)
+{
+	struct perf_data *recording = replay->recording;
+	struct cursor whole = perf_data_cursor(recording, record), body = whole;
+	struct record_header header = record_read_header(&body);
+	if (!record_type_is_known(header.type)) {
+		if (!replay->unknown_records++)
+			replay->first_unknown_type = header.type;
+		return NULL;
+	}
+	switch (header.type) {
+	case TYPE_ATTR:
+		return take_attr(recording, body);
+	case TYPE_EVENT_UPDATE:
+		return take_update(recording, body);
+	case TYPE_FEATURE:
+		return take_feature(recording, body);
+	case TYPE_BUILD_ID:
+		return perf_data_take_build_ids(recording, &whole);
+	case RECORD_TYPE_FINISHED_ROUND:
+		return recording->has_parts ? NULL : record_order_end_round(&replay->order);
+	case TYPE_HARDWARE_TRACE:
+		replay->has_hardware_trace = true;
+		return NULL;
+	default:
+		return header.type < TYPE_ATTR ? take_kernel_record(replay, header, record, latest)
+					       : NULL;
+	}
+}
+
+struct opa_error *replay_release(struct replay *replay, uint64_t time)
+{
+	return record_order_release(&replay->order, time);
+}
+
+static struct opa_error *warn_of_damage(const struct replay *replay)
+{
+	const struct perf_data *recording = replay->recording;
+	if (replay->damaged_records)
+		TRY(notices_damage(recording->notices,
+				   "%s is damaged: %" PRIu64 " records were skipped, since they are"
+				   " too short, belong to no event or have impossible values",
+				   recording->name, replay->damaged_records));
+	if (recording->damaged_tables)
+		TRY(notices_damage(
+			recording->notices,
+			"%s is damaged or cut short: %" PRIu64 " of the tables that describe"
+			" its machine, events and files were skipped; its samples were kept",
+			recording->name, recording->damaged_tables));
+	return NULL;
+}
+
+static struct opa_error *warn_of_omissions(const struct replay *replay)
+{
+	const struct perf_data *recording = replay->recording;
+	struct notices *notices = recording->notices;
+	if (replay->unknown_records)
+		TRY(notices_warn(notices,
+				 "%s has %" PRIu64 " records of types that this release does not"
+				 " know, such as %" PRIu32 "; they were skipped",
+				 recording->name, replay->unknown_records,
+				 replay->first_unknown_type));
+	if (recording->unknown_features)
+		TRY(notices_warn(notices,
+				 "%s has %" PRIu64 " features that this release does not know; they"
+				 " were skipped",
+				 recording->name, recording->unknown_features));
+	if (replay->has_hardware_trace)
+		TRY(notices_warn(notices,
+				 "%s holds a hardware trace, which was not decoded; 'perf inject"
+				 " --itrace' turns it into samples",
+				 recording->name));
+	if (replay->events_are_mixed)
+		TRY(notices_warn(notices,
+				 "%s has samples that do not say which event caused them; they are"
+				 " counted under the first",
+				 recording->name));
+	if (replay->not_unwound)
+		TRY(notices_warn(
+			notices,
+			"%s: the user stacks of %" PRIu64 " samples were not unwound, so"
+			" their callers are missing; record with '--call-graph fp' for them",
+			recording->name, replay->not_unwound));
+	return NULL;
+}
+
+static struct opa_error *add_totals(const struct replay *replay)
+{
+	struct opa_profile *profile = replay->target->profile;
+	if (replay->lost_in_total > replay->lost_as_reported) {
+		uint64_t rest = MIN(replay->lost_in_total - replay->lost_as_reported, INT64_MAX);
+		struct opa_loss loss = { replay->run, 0, OPA_LOSS_RECORDS, (int64_t)rest };
+		TRY(opa_add_loss(profile, &loss, NULL));
+	}
+	uint64_t span =
+		replay->last_sample_time - MIN(replay->first_sample_time, replay->last_sample_time);
+	struct opa_part part = { .run = replay->run, .duration = (int64_t)MIN(span, INT64_MAX) };
+	return opa_add_part(profile, &part, NULL);
+}
+
+struct opa_error *replay_finish(struct replay *replay)
+{
+	if (replay->recording->has_counts)
+		return error_new(
+			OPA_ERROR_UNSUPPORTED,
+			"%s holds the totals of 'perf stat record', and no samples; read it"
+			" with 'perf stat report', or record with operf or 'perf record'",
+			replay->recording->name);
+	TRY(record_order_finish(&replay->order));
+	if (!replay->tracker)
+		TRY(start_tracking(replay));
+	TRY(tracker_finish(replay->tracker));
+	TRY(add_totals(replay));
+	TRY(warn_of_damage(replay));
+	TRY(warn_of_omissions(replay));
+	return images_finish(replay->images);
+}
