@@ -104,6 +104,19 @@ static struct opa_error *put_mapping(struct code_writing *writing, opa_index ind
 	return pprof_put_one(writing->stream, mappings, &message);
 }
 
+/** Some agents put a tab between a kernel function and its module, and pprof can hold one. */
+static struct opa_error *name_with_tabs(struct pprof_stream *stream, const char *name, int64_t *ret)
+{
+	static const char escaped_tab[] = "\\x09";
+	AUTO_FREE char_vector plain = { 0 };
+	for (const char *tab; (tab = strstr(name, escaped_tab)); name = tab + strlen(escaped_tab)) {
+		TRY(vector_append(&plain, name, (size_t)(tab - name)));
+		TRY(vector_push(&plain, '\t'));
+	}
+	TRY(vector_append(&plain, name, strlen(name) + 1));
+	return pprof_string(stream, plain.items, ret);
+}
+
 static struct opa_error *put_function(struct code_writing *writing, struct function_in_file key,
 				      uint32_t id)
 {
@@ -123,6 +136,8 @@ static struct opa_error *put_function(struct code_writing *writing, struct funct
 	// Given two equal names that look like C++, pprof strips the parameters and templates.
 	if (message.system_name_text == message.name_text && strpbrk(name, "<>[]:"))
 		message.system_name_text = 0;
+	if (strchr(opa_text_get(view->profile, function->symbol).data, '\t'))
+		TRY(name_with_tabs(writing->stream, name, &message.name_text));
 	return pprof_put_one(writing->stream, functions, &message);
 }
 

@@ -13,7 +13,7 @@ for row in code.split("Mappings\n")[0].splitlines():
     start = re.match(r" *(\d+): 0x\w+ (M=\d+ )?(\[F\] )?", row)
     if start:
         number, row = start[1], row[start.end():]
-    locations[number].append(re.sub(r"\(\)$", "", row.strip()))
+    locations[number].append(re.sub(r"^\[unknown\] |\(\)$", "", row.strip()))
 
 stacks = []
 for row in rows:

@@ -1,0 +1,29 @@
+# Reading opconvert's graphs with a real browser and the real Graphviz.
+
+# browse PAGE [OPTION...]: headless Chromium, which can resolve no host.
+browse() {
+	HOME=$BATS_FILE_TMPDIR chromium --headless --no-sandbox --disable-gpu --no-first-run \
+		--disable-background-networking --disable-component-update --disable-sync \
+		--host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir="$BATS_FILE_TMPDIR/chromium" \
+		--window-size=1000,600 "${@:2}" "file://$(realpath "$1")" 2>/dev/null
+}
+
+# drive PAGE SCRIPT: what SCRIPT says, with tests/programs/drive_flamegraph.js.
+drive() {
+	cat "$1" - >driven.html <<<"<script>$(<"$SOURCE_DIR/tests/programs/drive_flamegraph.js") $2</script>"
+	browse driven.html --dump-dom | python3 -c '
+import html, re, sys
+page = sys.stdin.buffer.read().decode()
+said = re.search("<pre id=\"results\"[^>]*>(.*?)</pre>", page, re.S)[1]
+sys.stdout.buffer.write(html.unescape(said).encode())'
+}
+
+# drawn FILE: the lines of text in each node and edge that Graphviz draws, sorted.
+drawn() {
+	dot -Tsvg "$1" | python3 -c '
+import sys, xml.etree.ElementTree as tree
+for group in tree.parse(sys.stdin.buffer).findall(".//{*}g"):
+    if group.get("class") in ("node", "edge"):
+        lines = (text.text.strip() for text in group.findall(".//{*}text"))
+        sys.stdout.buffer.write((group.get("class") + " " + " | ".join(lines) + "\n").encode())' | sort
+}
