@@ -68,7 +68,7 @@ totals_are() {
 		[[ $out == *.gz ]] || iconv -f UTF-8 -t UTF-8 "$out" >/dev/null
 		lacks "$(zcat -f "$out" | tr -d '\0')" $'\e[31m'
 	done
-	equal "$(<out.folded)" '\x23a\x3bb\x0a</script><script>say(1)</script>;'"$inner 7"
+	equal "$(<out.folded)" '\x23a\x3bb\x0a</script><script>say(1)</script>;'"${inner/;/\\x3b} 7"
 	equal "$(folded out.folded)" "$(<out.folded)"
 	equal "$(drive out.html 'hover(0.5, 1); hover(0.5, 2); say(shown("title").textContent)' |
 		sed 's/ | .*//')" "$outer"$'\n'"$inner"$'\n''<i>"t"\x0a'
@@ -100,9 +100,9 @@ totals_are() {
 	contains "$(folded run.opa)" "outer;inner "
 
 	# The lines that hold nearly all of the cost, flat or cumulative.
-	hot_lines() { awk -v c="$1" '$c > 20 && $3 ~ /^[0-9]+:$/ { print $3 }'; }
-	equal "$(pprof -sample_index=0 -list '^inner$' out.pb.gz 2>/dev/null | hot_lines 1)" 4:
-	equal "$(pprof -sample_index=0 -list '^outer$' out.pb.gz 2>/dev/null | hot_lines 2)" 8:
+	hot_lines() { awk -v c="$1" '$c > 20 && $3 ~ /^[0-9]+:/ { print $3 + 0 }'; }
+	equal "$(pprof -sample_index=0 -list '^inner$' out.pb.gz 2>/dev/null | hot_lines 1)" 4
+	equal "$(pprof -sample_index=0 -list '^outer$' out.pb.gz 2>/dev/null | hot_lines 2)" 8
 	# What Go's compiler needs: samples/count, inlined frames, and each function's first line.
 	raw=$(pprof -raw out.pb.gz 2>/dev/null)
 	contains "$raw" "samples/count"

@@ -203,14 +203,20 @@ function layOut(width) {
 	}
 }
 
+/** A path, as in Go's names, goes first: it is what neighbours have in common. */
+function shorten(name, room) {
+	if (name.length > room)
+		name = name.replace(/^[\w.@~/-]*\/(?=.)/, '');
+	return name.length > room ? `${[...name].slice(0, room - 1).join('')}…` : name;
+}
+
 function drawBox(context, { box, x, width }, y, letterWidth) {
 	context.globalAlpha = box.depth < state.zoomed.depth ? 0.55 : 1;
 	context.fillStyle = state.matches[box.fn] ? MATCH_COLOUR : colours[box.fn] ?? ROOT_COLOUR;
 	context.fillRect(x, y, width > 2 ? width - 1 : width, ROW_HEIGHT - 1);
 	if (width < LEAST_LABEL_WIDTH)
 		return;
-	const name = nameOf(box.fn), room = Math.floor((width - 7) / letterWidth);
-	const label = name.length > room ? `${[...name].slice(0, room - 1).join('')}…` : name;
+	const label = shorten(nameOf(box.fn), Math.floor((width - 7) / letterWidth));
 	context.globalAlpha = 1;
 	context.fillStyle = 'black';
 	context.fillText(label, x + 3, y + ROW_HEIGHT - 5, width - 5);
