@@ -87,7 +87,6 @@ static struct opa_error *choose_measures(const struct settings *settings, struct
 	job->measure_count = (uint32_t)view->measures.count;
 	if (settings->event) {
 		TRY(view_find_measure(view, settings->event, &job->first_measure));
-		job->value = job->value ?: value_named(job, settings->event);
 		job->measure_count = 1;
 	} else if (settings->exporter->holds_one_event) {
 		uint32_t first = export_next_measure(view, 0);
@@ -100,6 +99,8 @@ static struct opa_error *choose_measures(const struct settings *settings, struct
 				view->measures.items[first].name));
 		job->measure_count = 1;
 	}
+	const char *name = settings->event ?: view->measures.items[job->first_measure].name;
+	job->value = job->value ?: value_named(job, name);
 	return NULL;
 }
 
@@ -124,6 +125,49 @@ static struct opa_error *warn_of_arcs(const struct exporter *exporter, const str
 	return NULL;
 }
 
+static struct opa_error *open_output(const struct settings *settings, mode_t mode,
+				     struct output **ret)
+{
+	TRY(output_create(settings->output, mode, ret));
+	return settings->exporter->is_binary ? output_check_not_terminal(*ret) : NULL;
+}
+
+static struct opa_error *write_view(struct settings *settings, const struct operands *operands,
+				    struct notices *notices)
+{
+	settings->reading.view.lines = settings->exporter->needs_lines;
+	AUTO(view_guard) struct view *view = NULL;
+	TRY(reading_load(&settings->reading, operands, settings->output, notices, &view));
+	struct export_job job = settings->job;
+	job.view = view;
+	TRY(choose_measures(settings, &job, notices));
+	TRY(view_warn_of_gaps(view, !settings->exporter->is_flat, notices));
+	TRY(warn_of_arcs(settings->exporter, &job, notices));
+
+	AUTO(output_guard) struct output *output = NULL;
+	TRY(open_output(settings, DEFFILEMODE, &output));
+	job.out = output->stream;
+	TRY(settings->exporter->write(&job));
+	return output_finish(output);
+}
+
+static struct opa_error *copy_samples(struct settings *settings, const struct operands *operands,
+				      struct notices *notices)
+{
+	AUTO(selection_deinit) struct selection selection = { 0 };
+	TRY(reading_select(&settings->reading, operands, settings->output, &selection));
+	if (settings->event) {
+		if (selection.tags[TAG_EVENT].count)
+			return error_new(OPA_ERROR_USAGE, "give --event or event:, but not both");
+		TRY(vector_push(&selection.tags[TAG_EVENT],
+				(struct selection_value){ .text = settings->event }));
+	}
+	AUTO(output_guard) struct output *output = NULL;
+	TRY(open_output(settings, ARCHIVE_MODE, &output));
+	return settings->exporter->copy(&selection, &settings->reading.view.search, notices,
+					output);
+}
+
 static struct opa_error *run(int argc, char **argv, struct notices *notices)
 {
 	AUTO(reading_settings_deinit) struct settings settings = { 0 };
@@ -137,22 +181,8 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	if (!settings.exporter)
 		TRY(exporter_for_path(settings.output, &settings.exporter));
 
-	settings.reading.view.lines = settings.exporter->needs_lines;
-	AUTO(view_guard) struct view *view = NULL;
-	TRY(reading_load(&settings.reading, &operands, settings.output, notices, &view));
-	struct export_job job = settings.job;
-	job.view = view;
-	TRY(choose_measures(&settings, &job, notices));
-	TRY(view_warn_of_gaps(view, !settings.exporter->is_flat, notices));
-	TRY(warn_of_arcs(settings.exporter, &job, notices));
-
-	AUTO(output_guard) struct output *output = NULL;
-	TRY(output_create(settings.output, DEFFILEMODE, &output));
-	if (settings.exporter->is_binary)
-		TRY(output_check_not_terminal(output));
-	job.out = output->stream;
-	TRY(settings.exporter->write(&job));
-	return output_finish(output);
+	return settings.exporter->copy ? copy_samples(&settings, &operands, notices)
+				       : write_view(&settings, &operands, notices);
 }
 
 int main(int argc, char **argv)

@@ -2,6 +2,7 @@
 #ifndef CONVERT_EXPORT_EXPORTER_H
 #define CONVERT_EXPORT_EXPORTER_H
 
+#include "common/output.h"
 #include "convert/view/view.h"
 
 #include <stdio.h>
@@ -33,11 +34,15 @@ struct exporter {
 	bool needs_lines;  ///< It shows lines or inlined frames.
 	bool needs_stacks; ///< It has no place for arcs.
 	struct opa_error *(*write)(const struct export_job *job);
+	/** Instead of write(), for a format that keeps more than a view does. Finishes @p output.
+	 */
+	struct opa_error *(*copy)(struct selection *selection, struct file_search *search,
+				  struct notices *notices, struct output *output);
 };
 
 extern const struct exporter callgrind_exporter, folded_exporter, pprof_exporter;
 extern const struct exporter dot_exporter, flamegraph_exporter, gprof_exporter;
-extern const struct exporter text_exporter, xml_exporter;
+extern const struct exporter opa_exporter, text_exporter, xml_exporter;
 
 struct opa_error *exporter_named(const char *name, const struct exporter **ret);
 struct opa_error *exporter_for_path(const char *path, const struct exporter **ret);

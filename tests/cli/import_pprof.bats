@@ -51,7 +51,7 @@ round_trip() {
 
 @test "the default sample type is found by name, and is the last if there is none" {
 	heap >in
-	equal "$(folded in --weights)" $'main 9007199254740993\nmain;grow;inlined -4000'
+	equal "$(folded in)" $'main 9007199254740993\nmain;grow;inlined -4000'
 	for choice in 1:alloc_objects 3:alloc_space 5:inuse_objects; do
 		heap "default_sample_type_text: ${choice%:*}" >in
 		round_trip in
@@ -130,7 +130,7 @@ round_trip() {
 
 	heap 'samples: [{location_ids: 5 values: 1}, {location_ids: [77, 5] values: [0, 0, 2, 2]}]' >in
 	exits 3 opconvert -f folded -o - in
-	equal "$output" $'main 7\nmain;[unknown] 2\nmain;grow;inlined -3'
+	equal "$output" $'main 9007199254740993\nmain;[unknown] 2\nmain;grow;inlined -4000'
 	contains "$stderr" "1 samples lack a value"
 	contains "$stderr" "refers to things that it does not define"
 }
