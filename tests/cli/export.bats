@@ -63,7 +63,8 @@ inclusive() {
 	opconvert -o callgrind.out two.opa
 	opconvert -o run.pb.gz two.opa
 	equal "$(opreport -l two.opa | grep -c ' heavy$')" 2
-	for text in "$(folded two.opa)" "$(pprof -top run.pb.gz)" "$(callgrind_annotate callgrind.out)"; do
+	for text in "$(folded two.opa)" "$(pprof -top run.pb.gz)" \
+		"$(callgrind_annotate --inclusive=yes callgrind.out)"; do
 		contains "$text" 'heavy [one]'
 		contains "$text" 'heavy [two]'
 	done
