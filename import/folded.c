@@ -101,7 +101,7 @@ static struct opa_error *take_line(struct folded_reading *reading, struct opa_by
 	struct folded_line line = folded_parse_line(text);
 	reading->line_number++;
 	if (line.is_comment) {
-		if (line.kind == FOLDED_STACK && !bytes_start_with(line.stack, "# ") &&
+		if (line.kind == FOLDED_STACK && line.stack.size > 1 && line.stack.data[1] != ' ' &&
 		    memchr(line.stack.data, ';', line.stack.size))
 			tally_line(reading, &reading->commented_out);
 		return NULL;
