@@ -63,6 +63,13 @@ static inline struct opa_bytes bytes_trim(struct opa_bytes text)
 	return text;
 }
 
+/** Without the UTF-8 byte-order mark that some editors put first. */
+static inline struct opa_bytes bytes_without_mark(struct opa_bytes text)
+{
+	return bytes_start_with(text, "\xef\xbb\xbf") ? bytes_at(text.data + 3, text.size - 3)
+						      : text;
+}
+
 /** What follows the last slash. */
 static inline struct opa_bytes bytes_base_name(struct opa_bytes path)
 {

@@ -1,6 +1,8 @@
 #include "common/output.h"
 
+#include "common/cursor.h"
 #include "common/path.h"
+#include "common/vector.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -150,6 +152,52 @@ struct opa_error *output_finish(struct output *output)
 	TRY(output_publish(output));
 	return fclose(TAKE(output->stream)) ? error_system("cannot write to %s", output->name)
 					    : NULL;
+}
+
+/** Within the first @p trusted bytes, which the user named, links are followed. */
+static struct opa_error *make_way(char *path, size_t trusted)
+{
+	for (char *end = path; end;) {
+		end = strchr(end + 1, '/');
+		if (end)
+			*end = '\0';
+		struct stat status;
+		if (end && stat(path, &status) != 0 && mkdir(path, ACCESSPERMS) != 0 &&
+		    errno != EEXIST)
+			return error_system("cannot create %s", path);
+		if (strlen(path) > trusted && lstat(path, &status) == 0 &&
+		    (status.st_mode & S_IFMT) != (end ? S_IFDIR : S_IFREG))
+			return error_new(OPA_ERROR_USAGE, "%s is in the way: it is not a plain %s",
+					 path, end ? "folder" : "file");
+		if (end)
+			*end = '/';
+	}
+	return NULL;
+}
+
+struct opa_error *output_place_within(const char *root, struct opa_bytes path, char **ret)
+{
+	AUTO_FREE char_vector place = { 0 };
+	TRY(vector_append(&place, root, strlen(root)));
+	path.size = strnlen(path.data, path.size);
+	size_t depth = 0;
+	for (struct cursor parts = cursor_over(path, false); parts.left;) {
+		struct opa_bytes part = cursor_until(&parts, '/');
+		if (!part.size || bytes_are(part, "."))
+			continue;
+		if (bytes_are(part, "..") && !depth)
+			part = bytes_of("__");
+		else
+			depth = bytes_are(part, "..") ? depth - 1 : depth + 1;
+		TRY(vector_push(&place, '/'));
+		TRY(vector_append(&place, part.data, part.size));
+	}
+	if (place.count == strlen(root))
+		TRY(vector_append(&place, "/_", 2));
+	TRY(vector_push(&place, '\0'));
+	TRY(make_way(place.items, strlen(root)));
+	*ret = TAKE(place.items);
+	return NULL;
 }
 
 static bool stat_regular(const char *path, int standard_fd, struct stat *ret)

@@ -35,6 +35,13 @@ struct opa_error *output_publish(struct output *output);
 /** Reports any earlier failure of the stream, publishes the file and closes it. */
 struct opa_error *output_finish(struct output *output);
 
+/**
+ * Gives the place of @p path under @p root, for the caller to free(), and makes the folders on the
+ * way. @p path may come from an input: a ".." that would lead out becomes "__", and links under
+ * @p root are refused.
+ */
+struct opa_error *output_place_within(const char *root, struct opa_bytes path, char **ret);
+
 /** Fails if writing to @p path would replace @p input_path. Either may be "-". */
 struct opa_error *output_check_not_input(const char *path, const char *input_path);
 

@@ -148,6 +148,17 @@ static void say(const struct program *program, const char *level, const char *me
 	fputc('\n', stderr);
 }
 
+struct opa_error *program_describe_command(const struct program *program, int argc, char **argv,
+					   struct arena *arena, const char **ret)
+{
+	AUTO_FREE char_vector arguments = { 0 };
+	for (int i = 0; i < argc; i++) {
+		const char *argument = i ? argv[i] : program->name;
+		TRY(vector_append(&arguments, argument, strlen(argument) + 1));
+	}
+	return text_command(arena, bytes_at(arguments.items, arguments.count), ret);
+}
+
 void program_say(const struct program *program, const char *format, ...)
 {
 	char *message;

@@ -2,7 +2,7 @@
 #ifndef COMMON_PROGRAM_H
 #define COMMON_PROGRAM_H
 
-#include "common/bytes.h"
+#include "common/arena.h"
 #include "common/notices.h"
 
 #include <stdio.h>
@@ -48,6 +48,10 @@ struct operands {
  */
 struct opa_error *program_parse(const struct program *program, int argc, char **argv,
 				void *settings, struct operands *ret);
+
+/** The command line as it could be typed again, escaped. Call it before program_parse(). */
+struct opa_error *program_describe_command(const struct program *program, int argc, char **argv,
+					   struct arena *arena, const char **ret);
 
 /** Prints one line on standard error, escaped for the terminal, after the program's name. */
 void program_say(const struct program *program, const char *format, ...) PRINTF_LIKE(2);

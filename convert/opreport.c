@@ -1,6 +1,5 @@
 /* opreport: prints where a profile's samples fell, in OProfile's layout. */
 #include "common/output.h"
-#include "common/text.h"
 #include "convert/reading.h"
 #include "convert/report/report.h"
 
@@ -90,22 +89,11 @@ static struct opa_error *write_report(struct settings *settings, const struct op
 	return output_finish(output);
 }
 
-static struct opa_error *describe_command(struct arena *arena, int argc, char **argv,
-					  const char **ret)
-{
-	AUTO_FREE char_vector arguments = { 0 };
-	for (int i = 0; i < argc; i++) {
-		const char *argument = i ? argv[i] : opreport.name;
-		TRY(vector_append(&arguments, argument, strlen(argument) + 1));
-	}
-	return text_command(arena, bytes_in(&arguments), ret);
-}
-
 static struct opa_error *run(int argc, char **argv, struct notices *notices)
 {
 	AUTO(reading_settings_deinit) struct settings settings = { .output = "-" };
 	AUTO(arena_deinit) struct arena arena = { 0 };
-	TRY(describe_command(&arena, argc, argv, &settings.report.title));
+	TRY(program_describe_command(&opreport, argc, argv, &arena, &settings.report.title));
 	struct operands operands;
 	TRY(program_parse(&opreport, argc, argv, &settings, &operands));
 	if (!operands.items)

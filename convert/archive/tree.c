@@ -25,28 +25,6 @@ static bool stays_inside(const char *path)
 	return depth > 0 && !bytes_are(step, "..") && !bytes_are(step, ".");
 }
 
-/** Makes the folders on the way. A link among them could lead anywhere, and is refused. */
-static struct opa_error *prepare(const char *root, const char *inside, char **ret)
-{
-	TRY(path_join(root, inside + strspn(inside, "/"), ret));
-	char *path = *ret;
-	for (char *end = path + strlen(root); end;) {
-		end = strchr(end + 1, '/');
-		if (end)
-			*end = '\0';
-		if (end && mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
-			return error_system("cannot create %s", path);
-		struct stat status;
-		if (lstat(path, &status) == 0 &&
-		    (status.st_mode & S_IFMT) != (end ? S_IFDIR : S_IFREG))
-			return error_new(OPA_ERROR_USAGE, "%s is in the way: it is not a plain %s",
-					 path, end ? "folder" : "file");
-		if (end)
-			*end = '/';
-	}
-	return NULL;
-}
-
 static struct opa_error *copy_file(const char *from, const char *to)
 {
 	AUTO_CLOSE int fd = open(from, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -85,14 +63,14 @@ static struct opa_error *fill(const struct plan *plan, struct recording *recordi
 			continue;
 		}
 		AUTO_FREE char *path = NULL;
-		TRY(prepare(root, file->to, &path));
+		TRY(output_place_within(root, bytes_of(file->to), &path));
 		TRY(copy_file(file->from, path));
 	}
 	if (plan->sessions.count)
 		return NULL;
 	AUTO_FREE char *path = NULL;
 	AUTO(output_guard) struct output *output = NULL;
-	TRY(prepare(root, ARCHIVE_IN_TREE, &path));
+	TRY(output_place_within(root, bytes_of(ARCHIVE_IN_TREE), &path));
 	TRY(output_create(path, ARCHIVE_MODE, &output));
 	return recording_write(recording, output);
 }
