@@ -15,28 +15,31 @@ struct opa_error *report_source_line(struct report *report, const struct view_fr
 	return NULL;
 }
 
-/** An image with no identity but its path is whichever file the user's options led to. */
-static struct opa_error *name_image(struct listing *listing, opa_index image, const char **ret)
+struct opa_error *report_image_path(const struct report *report, opa_index image, const char **ret)
 {
-	const struct report_options *options = listing->report->options;
-	struct view *view = listing->report->view;
+	struct view *view = report->view;
 	struct file_search *search = &view->options->search;
-	*ret = listing->image_names[image];
-	if (*ret)
-		return NULL;
 	struct image_description wanted = image_description_of(view->profile, image);
 	struct found_file found = { 0 };
 	// Loading has given the same warnings.
 	AUTO(notices_deinit) struct notices repeated = { 0 };
-	if (wanted.identity_kind == OPA_IDENTITY_PATH && !options->xml &&
+	if (wanted.identity_kind == OPA_IDENTITY_PATH && !report->options->xml &&
 	    (search->root || search->tree || search->image_paths.count))
 		TRY(file_search_find(search, &wanted, false, &repeated, &found));
 	AUTO(elf_file_guard) struct elf_file *file = found.file;
+	*ret = view->image_paths[image];
+	return file ? text_escape(&view->arena, bytes_of(found.path), "", ret) : NULL;
+}
 
-	const char *path = view->image_paths[image];
-	if (file)
-		TRY(text_escape(&view->arena, bytes_of(found.path), "", &path));
-	*ret = options->long_filenames ? path : bytes_base_name(bytes_of(path)).data;
+static struct opa_error *name_image(struct listing *listing, opa_index image, const char **ret)
+{
+	*ret = listing->image_names[image];
+	if (*ret)
+		return NULL;
+	const char *path;
+	TRY(report_image_path(listing->report, image, &path));
+	*ret = listing->report->options->long_filenames ? path
+							: bytes_base_name(bytes_of(path)).data;
 	listing->image_names[image] = *ret;
 	return NULL;
 }

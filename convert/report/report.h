@@ -94,6 +94,9 @@ bool report_reaches_threshold(const struct report *report, const struct cost *co
 /** An image's path or its last component, as the options ask. */
 const char *report_image_name(const struct report *report, opa_index image);
 
+/** An image with no identity but its path is whichever file the user's options led to. */
+struct opa_error *report_image_path(const struct report *report, opa_index image, const char **ret);
+
 /** Writes the report that the options ask for, in OProfile's layout. */
 struct opa_error *report_write_text(struct report *report, FILE *out);
 struct opa_error *report_write_xml(struct report *report, struct notices *notices, FILE *out);

@@ -61,11 +61,6 @@ static struct opa_error *list_spots(struct completion *completion)
 		spot.symbol = opa_find_symbol(completion->held, spot.image, spot.address);
 		TRY(vector_push(&completion->spots, spot));
 	}
-	vector_sort(&completion->spots, compare_spots, NULL);
-
-	TRY(ALLOCATE(completion->has_loads, (size_t)opa_count(profile, OPA_IMAGES) + 1));
-	for (opa_index i = 1; i <= opa_count(profile, OPA_LOADS); i++)
-		completion->has_loads[opa_loads(profile)[i].image] = true;
 	return NULL;
 }
 
@@ -252,6 +247,26 @@ static struct opa_error *complete_image(struct completion *completion, const str
 	return debug_info_add_lines(info, profile, task->image, &requests);
 }
 
+static struct opa_error *complete_spots(struct completion *completion)
+{
+	const struct opa_profile *profile = completion->profile;
+	vector_sort(&completion->spots, compare_spots, NULL);
+
+	TRY(ALLOCATE(completion->has_loads, (size_t)opa_count(profile, OPA_IMAGES) + 1));
+	for (opa_index i = 1; i <= opa_count(profile, OPA_LOADS); i++)
+		completion->has_loads[opa_loads(profile)[i].image] = true;
+	for (size_t at = 0; at < completion->spots.count;) {
+		struct task task = { completion->spots.items[at].image,
+				     &completion->spots.items[at], 0 };
+		for (; at < completion->spots.count &&
+		       completion->spots.items[at].image == task.image;
+		     at++)
+			task.count++;
+		TRY(complete_image(completion, &task));
+	}
+	return NULL;
+}
+
 struct opa_error *profile_complete(struct opa_profile *profile, enum completeness level,
 				   struct file_search *search, struct notices *notices)
 {
@@ -260,14 +275,18 @@ struct opa_error *profile_complete(struct opa_profile *profile, enum completenes
 	TRY(locator_init(&completion.locator, profile, search, notices));
 	TRY(opa_lookup_create(profile, &completion.held));
 	TRY(list_spots(&completion));
-	for (size_t at = 0; at < completion.spots.count;) {
-		struct task task = { completion.spots.items[at].image, &completion.spots.items[at],
-				     0 };
-		for (;
-		     at < completion.spots.count && completion.spots.items[at].image == task.image;
-		     at++)
-			task.count++;
-		TRY(complete_image(&completion, &task));
-	}
-	return NULL;
+	return complete_spots(&completion);
+}
+
+struct opa_error *profile_name_addresses(struct opa_profile *profile,
+					 const location_vector *addresses,
+					 struct file_search *search, struct notices *notices)
+{
+	AUTO(completion_deinit) struct completion completion = { .profile = profile };
+	TRY(locator_init(&completion.locator, profile, search, notices));
+	for (size_t i = 0; i < addresses->count; i++)
+		TRY(vector_push(&completion.spots,
+				(struct spot){ .address = addresses->items[i].address,
+					       .image = addresses->items[i].image }));
+	return complete_spots(&completion);
 }
