@@ -107,8 +107,6 @@ static struct opa_error *get_value(struct opa_bytes text, const char *prefix, co
 
 static struct opa_error *parse(struct opa_bytes text, struct abi *ret)
 {
-	if (bytes_start_with(text, "\xef\xbb\xbf"))
-		text = bytes_at(text.data + 3, text.size - 3);
 	uint16_t little_endian, time_size;
 	TRY(get_value(text, "", "little_endian", &little_endian));
 	ret->big_endian = !little_endian;
@@ -137,7 +135,7 @@ struct opa_error *abi_read(const char *path, struct abi *ret)
 {
 	AUTO_FREE char_vector text = { 0 };
 	TRY(read_whole_file(path, &text));
-	struct opa_error *error = parse(bytes_in(&text), ret);
+	struct opa_error *error = parse(bytes_without_mark(bytes_in(&text)), ret);
 	return error ? error_prefix(error, "%s is not a whole abi file", path) : NULL;
 }
 

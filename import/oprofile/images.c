@@ -134,7 +134,9 @@ struct opa_error *session_add_file(struct session_import *import,
 				 BYTES_FORMAT(description.path), '\0', description.mtime));
 	image_id id;
 	TRY(image_set_add(import->images, &description, TAKE(owned), &id));
-	return image_set_row(import->images, id, ret);
+	TRY(image_set_row(import->images, id, ret));
+	// A whole system's session can have more images than a process may open.
+	return image_set_close_file(import->images, id);
 }
 
 /** A board's /lib/libc.so.6 is not this machine's, though a changed mtime alone is no proof. */

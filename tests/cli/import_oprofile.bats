@@ -109,8 +109,9 @@ matches_stored() {
 	opimport -o out.opa s
 	equal "$(list_counts out.opa | cut -f 2,3 | xargs)" \
 		"B.100.0.5.7.1 2 B.90.0.5.6.0 1 C.7.2.5.6.0 8 A.dotted.7.16.5.6.0 4"
-	exits 0 opreport -n out.opa event:B --merge=tid
-	contains "$(xargs <<<"$output")" "1 100.000 2 100.000 app"
+	sample '{root}/app' C.7.2.5.7.1 1:16
+	contains "$(opreport s event:C --merge=tid)" "Samples on CPU 1"
+	contains "$(opreport s event:C --merge=cpu)" "thread ID of 7"
 }
 
 @test "timer ticks have no weight, and CPU numbers follow the file's version" {
@@ -226,6 +227,17 @@ matches_stored() {
 		contains "$stderr" "{root}/app/$LEAF"
 		equal "$(info out.opa .samples)" "${cut#* }"
 	done
+}
+
+@test "a session may have more images than a process may open" {
+	compile program thirds.c
+	sample "{root}$PWD/program" $LEAF \
+		"0x$(objdump -h program | awk '$2 == ".text" { print $6 }'):1"
+	for i in {1..40}; do
+		ln program "program$i"
+		cp -r "s/samples/current/{root}/app/{dep}/{root}$PWD/program"{,"$i"}
+	done
+	equal "$(ulimit -n 32 && list_counts s | cut -f 6 | grep -c '[a-z]')" 41
 }
 
 @test "what cannot be read is explained" {
