@@ -30,6 +30,15 @@ OPA_LIBRARY([LIBXML], [libxml-2.0], [2.9], [libxml2-dev], [libxml2-devel])
 AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([LIBIBERTY_LIBS], [-liberty])],
 	     [OPA_MISSING([libiberty], [libiberty-dev], [binutils-devel])])
 
+dnl Only the multiarch build of binutils decodes other processors' code.
+AC_CHECK_LIB([opcodes-multiarch], [disassembler],
+	     [AC_SUBST([OPCODES_LIBS], ['-lopcodes-multiarch -lbfd-multiarch'])],
+	     [AC_CHECK_LIB([opcodes], [disassembler], [AC_SUBST([OPCODES_LIBS], ['-lopcodes -lbfd'])],
+			   [OPA_MISSING([libopcodes], [binutils-multiarch-dev], [binutils-devel])],
+			   [-lbfd])],
+	     [-lbfd-multiarch])
+AC_CHECK_TYPES([enum disassembler_style], [], [], [[#include <dis-asm.h>]])
+
 AC_ARG_VAR([PROTOC], [the protobuf compiler])
 AC_CHECK_PROGS([PROTOC], [protoc protoc-c])
 AC_CHECK_PROGS([PROTOC_GEN_C], [protoc-gen-c])

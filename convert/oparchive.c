@@ -3,6 +3,7 @@
 #include "convert/archive/attach.h"
 #include "convert/archive/plan.h"
 #include "convert/reading.h"
+#include "symbols/debug/disassemble.h"
 
 enum {
 	OPTION_SOURCES = OPTION_LONG_ONLY,
@@ -62,6 +63,7 @@ static bool names_one_file(const char *output)
 static struct opa_error *add_contents(const struct settings *settings, struct recording *recording)
 {
 	TRY(attach_code(recording));
+	TRY(profile_name_call_targets(recording->profile, recording->search, recording->notices));
 	if (settings->sources)
 		TRY(attach_sources(recording));
 	return settings->binaries ? attach_binaries(recording) : NULL;

@@ -1,0 +1,144 @@
+#include "convert/annotate/annotate.h"
+
+#include "common/text.h"
+#include "convert/report/text.h"
+
+#include <inttypes.h>
+
+enum {
+	/** A count, a space, a percentage and a space; and one more between classes. */
+	MARGIN_PER_CLASS = 16
+};
+
+static struct opa_error *describe_counting(struct report *report, char **ret)
+{
+	size_t size;
+	FILE *out = open_memstream(ret, &size);
+	if (!out)
+		return error_no_memory();
+	struct opa_error *error = write_heading(report, out);
+	return fclose(out) && !error ? error_no_memory() : error;
+}
+
+static void print_intent(const struct annotator *annotator, FILE *out)
+{
+	const struct report_options *choice = annotator->report->options;
+	// A pattern must not end the comment. In its quotes, a shell reads it the same either way.
+	fputs(" * Command line: ", out);
+	for (const char *next = choice->title; *next; next++) {
+		putc(*next, out);
+		if (strncmp(next, "*/", 2) == 0)
+			fputs("''", out);
+	}
+	fputs("\n * \n", out);
+	if (annotator->options->assembly)
+		fprintf(out, " * Assembly%s, with the samples of each instruction\n",
+			annotator->options->source ? " and source" : "");
+	else
+		fputs(" * Source, with the samples of each line\n", out);
+	if (choice->threshold > 0)
+		fprintf(out, " * Only %s with at least %g%% of the samples\n",
+			annotator->options->assembly ? "functions" : "files", choice->threshold);
+	fputs(" * \n", out);
+}
+
+static struct opa_error *make_heading(struct annotator *annotator)
+{
+	AUTO_FREE char *counting = NULL;
+	TRY(describe_counting(annotator->report, &counting));
+	size_t size;
+	FILE *out = open_memstream(&annotator->heading, &size);
+	if (!out)
+		return error_no_memory();
+	fputs("/* \n", out);
+	print_intent(annotator, out);
+	for (struct cursor lines = cursor_over(bytes_of(counting), false); lines.left;) {
+		struct opa_bytes line = cursor_until(&lines, '\n');
+		fprintf(out, " * %.*s\n", BYTES_FORMAT(line));
+	}
+	fputs(" */\n", out);
+	return fclose(out) ? error_no_memory() : NULL;
+}
+
+struct opa_error *annotator_init(struct annotator *annotator, struct report *report,
+				 const struct annotate_options *options, struct notices *notices)
+{
+	*annotator = (struct annotator){
+		.report = report,
+		.view = report->view,
+		.options = options,
+		.notices = notices,
+		.columns = report->classes.count,
+	};
+	TRY(report_totals(report, &annotator->totals));
+	TRY(contents_create(report->view->profile, &report->view->options->search, notices,
+			    &annotator->contents));
+	return make_heading(annotator);
+}
+
+void annotator_deinit(struct annotator *annotator)
+{
+	contents_destroy(annotator->contents);
+	free(annotator->totals);
+	free(annotator->heading);
+}
+
+bool annotator_next_sample(const struct annotator *annotator, struct annotated_sample *sample)
+{
+	const struct view *view = annotator->view;
+	while (sample->index < opa_count(view->profile, OPA_SAMPLES)) {
+		const struct opa_sample *row = &opa_samples(view->profile)[++sample->index];
+		struct report_slot slot;
+		sample->location = view_leaf(view, row);
+		sample->function = view_function_at(view, sample->location);
+		if (annotator->report->is_chosen[sample->function] &&
+		    report_place(annotator->report, row, &slot)) {
+			sample->column = slot.column;
+			sample->cost = view_cost(view, row);
+			return true;
+		}
+	}
+	return false;
+}
+
+struct opa_error *annotator_count(struct cost_table *table, struct cost_key key,
+				  const struct annotated_sample *sample)
+{
+	uint32_t row;
+	TRY(cost_table_row(table, key, &row));
+	cost_add(&cost_table_costs(table, row)[sample->column], sample->cost);
+	return NULL;
+}
+
+void annotator_print_costs(const struct annotator *annotator, const struct cost *costs, FILE *out)
+{
+	for (size_t i = 0; i < annotator->columns; i++)
+		fprintf(out, "%6" PRId64 " %s", costs[i].count,
+			format_percent(costs[i].weight, annotator->totals[i].weight).text);
+}
+
+void annotator_print_margin(const struct annotator *annotator, const struct cost *costs, FILE *out)
+{
+	int columns = (int)annotator->columns;
+	if (costs)
+		annotator_print_costs(annotator, costs, out);
+	fprintf(out, "%*s", costs ? 2 * columns : MARGIN_PER_CLASS * columns, ":");
+}
+
+void print_keeping_tabs(FILE *out, struct opa_bytes text)
+{
+	size_t start = 0;
+	for (size_t i = 0; i < text.size; i++) {
+		if (text.data[i] == '\t' || text.data[i] == '\f') {
+			text_print(out, bytes_at(text.data + start, i - start));
+			putc(text.data[i], out);
+			start = i + 1;
+		}
+	}
+	text_print(out, bytes_at(text.data + start, text.size - start));
+}
+
+double annotator_share(const struct annotator *annotator, int64_t count)
+{
+	return percent_of(count, costs_count(annotator->totals, annotator->columns));
+}
