@@ -43,7 +43,7 @@ static inline bool bytes_are(struct opa_bytes bytes, const char *string)
 static inline bool bytes_start_with(struct opa_bytes bytes, const char *prefix)
 {
 	size_t size = strlen(prefix);
-	return bytes.size >= size && bytes_are(bytes_at(bytes.data, size), prefix);
+	return bytes.size >= size && (!size || memcmp(bytes.data, prefix, size) == 0);
 }
 
 static inline bool bytes_end_with(struct opa_bytes bytes, const char *suffix)
