@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 
 enum {
-	CACHE_BITS = 14
+	CACHE_BITS = 15
 };
 
 struct cached_location {
@@ -19,6 +19,7 @@ void stack_builder_deinit(struct stack_builder *builder)
 	free(builder->cache);
 	free(builder->locations.items);
 	free(builder->path.items);
+	free(builder->last_callees.items);
 }
 
 /** Anonymous code belongs to one program in one process: after a fork, each side may change it. */
@@ -82,21 +83,9 @@ static struct opa_error *add_mapping(struct stack_builder *builder, struct proce
 	return opa_add_mapping(tasks->profile, &mapping, NULL);
 }
 
-/** Gives 0 for an address that lies in no mapping of @p owner, which may be NULL. */
-static struct opa_error *locate(struct stack_builder *builder, struct process *owner,
-				uint64_t address, enum opa_role role, opa_index *ret)
+static struct opa_error *add_location(struct stack_builder *builder, struct process *owner,
+				      uint64_t address, enum opa_role role, opa_index *ret)
 {
-	*ret = 0;
-	if (!owner)
-		return NULL;
-	uint64_t hash = (address + (owner->space_version << 32)) * UINT64_C(0x9e3779b97f4a7c15);
-	struct cached_location *cached = &builder->cache[hash >> (64 - CACHE_BITS)];
-	if (cached->address == address && cached->space_version == owner->space_version &&
-	    cached->role == role) {
-		*ret = cached->location;
-		return NULL;
-	}
-
 	// A call may be the last instruction of its mapping.
 	struct region *region =
 		address_space_find(&owner->space, address - (role == OPA_ROLE_RETURN));
@@ -109,7 +98,24 @@ static struct opa_error *locate(struct stack_builder *builder, struct process *o
 		location.address = address - region->start + region->offset;
 		location.role = role;
 	}
-	TRY(opa_add_location(builder->tasks->profile, &location, ret));
+	return opa_add_location(builder->tasks->profile, &location, ret);
+}
+
+/** Gives 0 for an address that lies in no mapping of @p owner, which may be NULL. */
+static inline struct opa_error *locate(struct stack_builder *builder, struct process *owner,
+				       uint64_t address, enum opa_role role, opa_index *ret)
+{
+	*ret = 0;
+	if (!owner)
+		return NULL;
+	uint64_t hash = (address + (owner->space_version << 32)) * UINT64_C(0x9e3779b97f4a7c15);
+	struct cached_location *cached = &builder->cache[hash >> (64 - CACHE_BITS)];
+	if (cached->address == address && cached->space_version == owner->space_version &&
+	    cached->role == role) {
+		*ret = cached->location;
+		return NULL;
+	}
+	TRY(add_location(builder, owner, address, role, ret));
 	*cached = (struct cached_location){ address, owner->space_version, role, *ret };
 	return NULL;
 }
@@ -121,7 +127,7 @@ static struct process *owner_in_mode(struct stack_builder *builder, struct proce
 }
 
 /** Appends a frame. One in no mapping counts as unknown, so that totals still add up. */
-static struct opa_error *push_frame(struct stack_builder *builder, opa_index location)
+static inline struct opa_error *push_frame(struct stack_builder *builder, opa_index location)
 {
 	struct opa_profile *profile = builder->tasks->profile;
 	u32_vector *locations = &builder->locations;
@@ -181,6 +187,33 @@ static struct opa_error *push_callers(struct stack_builder *builder, struct proc
 	return NULL;
 }
 
+static bool is_stack(const struct opa_stack *row, struct opa_stack node)
+{
+	return row->location == node.location && row->parent == node.parent && row->cut == node.cut;
+}
+
+/**
+ * In a large profile each look-up by hash misses the processor's caches. So first come two guesses
+ * that lie near the parent: the row added straight after it, and its child of last time.
+ */
+static struct opa_error *find_stack(struct stack_builder *builder, struct opa_stack node,
+				    opa_index *ret)
+{
+	struct opa_profile *profile = builder->tasks->profile;
+	const struct opa_stack *stacks = opa_stacks(profile);
+	*ret = node.parent + 1;
+	if (*ret <= opa_count(profile, OPA_STACKS) && is_stack(&stacks[*ret], node))
+		return NULL;
+	u32_vector *callees = &builder->last_callees;
+	if (node.parent >= callees->count)
+		TRY(vector_resize(callees, (size_t)node.parent + 1));
+	opa_index *last = &callees->items[node.parent];
+	if (!is_stack(&stacks[*last], node))
+		TRY(opa_add_stack(profile, &node, last));
+	*ret = *last;
+	return NULL;
+}
+
 struct opa_error *stack_builder_add(struct stack_builder *builder, struct process *process,
 				    const struct record *record, opa_index *ret)
 {
@@ -200,11 +233,14 @@ struct opa_error *stack_builder_add(struct stack_builder *builder, struct proces
 	size_t depth = builder->locations.count;
 	TRY(vector_resize(&builder->path, depth));
 	struct opa_stack node = { .cut = cut };
+	bool is_shared = true;
+	const struct opa_stack *earlier = opa_stacks(profile);
 	for (size_t level = 0; level < depth; level++) {
 		node.location = builder->locations.items[depth - 1 - level];
 		opa_index *stack = &builder->path.items[level];
-		if (memcmp(&opa_stacks(profile)[*stack], &node, sizeof(node)) != 0)
-			TRY(opa_add_stack(profile, &node, stack));
+		is_shared = is_shared && is_stack(&earlier[*stack], node);
+		if (!is_shared)
+			TRY(find_stack(builder, node, stack));
 		node = (struct opa_stack){ .parent = *stack };
 	}
 	*ret = node.parent;

@@ -12,8 +12,9 @@ struct stack_builder {
 	uint32_t max_depth; ///< Where the sampler stops following callers; 0 if it is not known.
 
 	struct cached_location *cache;
-	u32_vector locations; ///< Of the current sample, leaf first.
-	u32_vector path;      ///< The stacks from the root to the leaf of the previous sample.
+	u32_vector locations;	 ///< Of the current sample, leaf first.
+	u32_vector path;	 ///< The stacks from the root to the leaf of the previous sample.
+	u32_vector last_callees; ///< By stack: the child that was last looked up.
 };
 
 void stack_builder_deinit(struct stack_builder *builder);
@@ -26,6 +27,7 @@ struct opa_error *stack_builder_add(struct stack_builder *builder, struct proces
 static inline void stack_builder_forget(struct stack_builder *builder)
 {
 	builder->path.count = 0;
+	builder->last_callees.count = 0;
 }
 
 #endif
