@@ -62,7 +62,8 @@ static bool parse_line(struct opa_bytes line, struct entry *entry, struct opa_by
 		return false;
 	entry->end = entry->start + MIN(size, UINT64_MAX - entry->start);
 	*name = bytes_trim(cursor_rest(&fields));
-	return name->size;
+	// A carriage return within a line would make the following entries part of this name.
+	return name->size && !memchr(name->data, '\r', name->size);
 }
 
 static struct opa_error *read_entries(struct naming *naming, struct input *input,

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The perf.data format, with files that are written record by record.
+# shellcheck disable=SC2154 # bats' run sets stderr.
 
 load helpers
 load perf

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Where the names in a perf.data come from, and where they must not.
+# shellcheck disable=SC2154 # bats' run sets stderr.
 
 load helpers
 load perf
@@ -241,6 +242,9 @@ write_kallsyms() {
 	echo 'nonsense here' >>root/tmp/perf-7.map
 	imports 0 --root root in
 	contains "$stderr" "perf-7.map:11: this line is not 'START SIZE NAME'"
+	tr '\n' '\r' <clean >root/tmp/perf-7.map
+	imports 0 --root root in
+	contains "$stderr" 'perf-7.map:1: '
 }
 
 @test "a JIT map names only the last program that had its pid" {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Real recordings, from this machine and from others, against what perf itself says of them.
+# shellcheck disable=SC2154 # bats' run sets stderr.
 
 load helpers
 load perf
@@ -34,9 +35,9 @@ matches_its_machine() {
 	xz -dc "$1/kallsyms.xz" >kallsyms
 	imports 0 --root "$1/root" --kallsyms kallsyms "$1/$2.perf.data"
 	# The root has no libc and no loader.
-	local forget_libc='$5 ~ /^\/lib/ { $6 = "?" } 1'
 	xz -dc "$1/$2.leaf.txt.xz" | tr -d '():' | sed 's/\[unknown\] /? /; s/+0x[0-9a-f]*//' |
-		awk '{ sub(/\./, "", $3); print $1, $2, $3, $4, $8, $7 }' | awk "$forget_libc" >expected
+		awk '{ sub(/\./, "", $3); print $1, $2, $3, $4, $8, $7 }' |
+		awk '$5 ~ /^\/lib/ { $6 = "?" } 1' >expected
 	listed out.opa thread pid tid time weight image symbol |
 		awk '{ print $1, $2 "/" $3, substr($4, 1, length($4) - 3), $5, $6, $7 }' >got
 	diff expected got

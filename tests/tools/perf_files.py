@@ -113,8 +113,9 @@ class Recording:
         """One zstd stream, cut into records of type 81 or 83 with no regard for what it holds."""
         stream = zstd(b"".join(records))
         pieces = [stream[at:at + piece_size] for at in range(0, len(stream), piece_size)]
-        return [self.record(kind, piece if kind == 81 else padded(self.pack("Q", len(piece)) + piece))
-                for piece in pieces]
+        if kind == 83:
+            pieces = [padded(self.pack("Q", len(piece)) + piece) for piece in pieces]
+        return [self.record(kind, piece) for piece in pieces]
 
     def magic(self):
         return self.pack("Q", int.from_bytes(b"PERFILE2", "little"))
