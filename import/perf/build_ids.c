@@ -23,12 +23,13 @@ void perf_data_init_build_ids(struct perf_data *recording)
 
 struct opa_bytes module_name_in(struct opa_bytes path)
 {
+	struct cursor file = cursor_over(bytes_base_name(path), false);
+	struct opa_bytes name = cursor_until(&file, '.');
+	bool is_module_file = bytes_are(cursor_until(&file, '.'), "ko");
 	if (bytes_start_with(path, "[") && bytes_end_with(path, "]"))
 		return bytes_start_with(path, "[kernel") ? bytes_at(NULL, 0)
 							 : bytes_at(path.data + 1, path.size - 2);
-	struct cursor file = cursor_over(bytes_base_name(path), false);
-	struct opa_bytes name = cursor_until(&file, '.');
-	return bytes_are(cursor_until(&file, '.'), "ko") ? name : bytes_at(NULL, 0);
+	return is_module_file ? name : bytes_at(NULL, 0);
 }
 
 /** The table and the mappings may spell the kernel's path, and a module's, differently. */

@@ -81,7 +81,7 @@ static struct opa_error *note_kernel_place(struct sources *sources, const struct
 		region->end = UINT64_MAX;
 	if (place->anchor.size)
 		return NULL;
-	struct cursor name = cursor_over(map->path, false);
+	struct cursor name = cursor_over(bytes_at(map->path.data, map->path.size), false);
 	cursor_until(&name, ']');
 	place->anchor_address = map->offset;
 	place->end = region->end;
