@@ -1,4 +1,7 @@
-/* renew IN OUT...: copies an archive under new run ids, as if other hosts had recorded the same. */
+/*
+ * renew IN OUT...: copies an archive under new run ids, as if other hosts had recorded the same.
+ * The copies share new build-ids, so that no file on this machine can add to them.
+ */
 #include "common/hash.h"
 #include "common/output.h"
 #include "common/program.h"
@@ -10,22 +13,26 @@ struct renewal {
 	const char *salt;
 };
 
-static struct opa_error *renew_id(const struct renewal *renewal, opa_text *id)
+static struct opa_error *renew_id(struct opa_profile *profile, const char *salt, opa_text *id)
 {
 	AUTO(hasher_guard) struct hasher *hasher = NULL;
 	TRY(hasher_create(&hasher));
-	hasher_add(hasher, opa_text_get(renewal->profile, *id));
-	hasher_add(hasher, bytes_of(renewal->salt));
+	hasher_add(hasher, opa_text_get(profile, *id));
+	hasher_add(hasher, bytes_of(salt));
 	struct fingerprint fresh = hasher_result(hasher);
-	return opa_text_add(renewal->profile, fingerprint_bytes(&fresh), id);
+	return opa_text_add(profile, fingerprint_bytes(&fresh), id);
 }
 
 static struct opa_error *renew_row(void *context, enum opa_table table, void *row)
 {
+	const struct renewal *renewal = context;
 	struct opa_image *image = row;
-	if (table == OPA_IMAGES && image->identity_kind == OPA_IDENTITY_PROCESS)
-		return renew_id(context, &image->identity);
-	return table == OPA_RUNS ? renew_id(context, &((struct opa_run *)row)->id) : NULL;
+	if (table == OPA_RUNS)
+		return renew_id(renewal->profile, renewal->salt, &((struct opa_run *)row)->id);
+	if (table != OPA_IMAGES)
+		return NULL;
+	const char *salt = image->identity_kind == OPA_IDENTITY_PROCESS ? renewal->salt : "";
+	return renew_id(renewal->profile, salt, &image->identity);
 }
 
 static struct opa_error *write_copy(struct opa_profile *source, const char *path)
