@@ -7,7 +7,7 @@
 #include "merge/staging.h"
 
 struct merge_options {
-	struct merge_keep keep;
+	unsigned keep;	 ///< Bits of enum merge_keep.
 	bool keep_going; ///< An input that cannot be read counts as damage, and adds nothing.
 	unsigned threads;
 	struct file_search search;

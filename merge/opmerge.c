@@ -1,5 +1,4 @@
 /* opmerge: sums profiles into one archive. */
-#include "common/cursor.h"
 #include "common/output.h"
 #include "import/search_options.h"
 #include "merge/merge.h"
@@ -46,18 +45,12 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static struct opa_error *take_keep(struct merge_keep *keep, const char *value)
+static struct opa_error *take_keep(unsigned *keep, const char *value)
 {
 	static const char *const names[] = { "time", "thread", "cpu", "run", NULL };
-	bool *const flags[] = { &keep->time, &keep->thread, &keep->cpu, &keep->run };
-	struct cursor list = cursor_over(bytes_of(value), false);
-	do {
-		unsigned choice;
-		TRY(option_choice(cursor_until(&list, ','), names, &choice));
-		*flags[choice] = true;
-	} while (list.left);
-	keep->run |= keep->time || keep->thread;
-	return NULL;
+	static const unsigned flags[] = { KEEP_TIME | KEEP_RUN, KEEP_THREAD | KEEP_RUN, KEEP_CPU,
+					  KEEP_RUN };
+	return option_flags(value, names, flags, keep);
 }
 
 static struct opa_error *take_option(void *context, int id, const char *value)
@@ -82,7 +75,7 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 		settings->allow_empty = true;
 		break;
 	case OPTION_IGNORE_CPU_TYPE:
-		settings->merge.keep.cpu_type = false;
+		settings->merge.keep &= ~(unsigned)KEEP_CPU_TYPE;
 		break;
 	case 'j':
 		TRY(option_number(bytes_of(value), 1, MAX_THREADS, &threads));
@@ -216,7 +209,7 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 {
 	AUTO(settings_deinit)
 	struct settings settings = {
-		.merge = { .keep.cpu_type = true, .threads = default_threads() },
+		.merge = { .keep = KEEP_CPU_TYPE, .threads = default_threads() },
 	};
 	struct operands operands;
 	TRY(program_parse(&opmerge, argc, argv, &settings, &operands));

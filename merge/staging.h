@@ -27,7 +27,7 @@ struct staged_input {
 };
 
 struct staging {
-	struct merge_keep keep;
+	unsigned keep; ///< Bits of enum merge_keep.
 	const struct file_search *search;
 	unsigned threads;
 	/** Is given each input in order, never two at once. It may TAKE() the stage. */

@@ -9,7 +9,7 @@ struct label_union {
 	opa_index both;
 };
 
-struct opa_error *summing_init(struct summing *summing, struct merge_keep keep)
+struct opa_error *summing_init(struct summing *summing, unsigned keep)
 {
 	summing->keep = keep;
 	summing->label_unions = INTERN_OF(struct label_union, of_sample);
@@ -28,7 +28,7 @@ void summing_deinit(struct summing *summing)
 static struct opa_error *sum_thread(struct summing *summing, opa_index *thread)
 {
 	struct opa_profile *profile = summing->profile;
-	if (summing->keep.thread)
+	if (summing->keep & KEEP_THREAD)
 		return NULL;
 	if (*thread >= summing->application_threads.count)
 		TRY(vector_resize(&summing->application_threads, (size_t)*thread + 1));
@@ -81,11 +81,11 @@ struct opa_error *summing_take_sample(void *context, const struct opa_sample *sa
 {
 	struct summing *summing = context;
 	struct opa_sample summed = *sample;
-	if (!summing->keep.time)
+	if (!(summing->keep & KEEP_TIME))
 		summed.time = 0;
-	if (!summing->keep.cpu)
+	if (!(summing->keep & KEEP_CPU))
 		summed.cpu_plus_1 = 0;
-	if (!summing->keep.run) {
+	if (!(summing->keep & KEEP_RUN)) {
 		TRY(add_run_labels(summing, &summed));
 		summed.run = 0;
 	}
@@ -96,7 +96,7 @@ struct opa_error *summing_take_sample(void *context, const struct opa_sample *sa
 /** Arcs and bins have no labels of their own, so a run that has some stays with them. */
 static void sum_unlabelled_run(const struct summing *summing, opa_index *run)
 {
-	if (!summing->keep.run && !opa_runs(summing->profile)[*run].labels)
+	if (!(summing->keep & KEEP_RUN) && !opa_runs(summing->profile)[*run].labels)
 		*run = 0;
 }
 
@@ -104,7 +104,7 @@ static void sum_unlabelled_run(const struct summing *summing, opa_index *run)
 static bool is_dissolved(const struct summing *summing, opa_index index)
 {
 	const struct opa_image *image = &opa_images(summing->profile)[index];
-	return !summing->keep.run && image->identity_kind == OPA_IDENTITY_PROCESS &&
+	return !(summing->keep & KEEP_RUN) && image->identity_kind == OPA_IDENTITY_PROCESS &&
 	       (image->kind == OPA_IMAGE_JIT || image->kind == OPA_IMAGE_ANONYMOUS);
 }
 
@@ -139,19 +139,19 @@ static struct opa_error *sum_generated_code(struct summing *summing, struct opa_
 	return opa_add_image(profile, &image, &location->image);
 }
 
-static void describe_what_is_kept(struct merge_keep keep, struct opa_run *run)
+static void describe_what_is_kept(unsigned keep, struct opa_run *run)
 {
-	if (!keep.time)
+	if (!(keep & KEEP_TIME))
 		run->time_resolution = 0;
-	if (!keep.thread)
+	if (!(keep & KEEP_THREAD))
 		run->separate &= ~(uint32_t)OPA_SEPARATE_THREADS;
-	if (!keep.cpu)
+	if (!(keep & KEEP_CPU))
 		run->separate &= ~(uint32_t)OPA_SEPARATE_CPUS;
 }
 
 static struct opa_error *sum_arc(struct summing *summing, struct opa_arc *arc)
 {
-	if (!summing->keep.cpu)
+	if (!(summing->keep & KEEP_CPU))
 		arc->cpu_plus_1 = 0;
 	sum_unlabelled_run(summing, &arc->run);
 	return sum_thread(summing, &arc->thread);
@@ -167,7 +167,7 @@ static struct opa_error *sum_row(void *context, enum opa_table table, void *row)
 		describe_what_is_kept(summing->keep, row);
 		return NULL;
 	case OPA_EVENTS:
-		if (!summing->keep.cpu_type)
+		if (!(summing->keep & KEEP_CPU_TYPE))
 			((struct opa_event *)row)->scope = 0;
 		return NULL;
 	case OPA_LOCATIONS:
@@ -213,9 +213,9 @@ static bool is_needed(const struct summing *summing, enum opa_table table, opa_i
 	case OPA_THREADS:
 	case OPA_PROCESSES:
 	case OPA_MAPPINGS:
-		return summing->keep.thread;
+		return summing->keep & KEEP_THREAD;
 	case OPA_EXITS:
-		return summing->keep.thread && summing->keep.time;
+		return summing->keep & KEEP_THREAD && summing->keep & KEEP_TIME;
 	case OPA_PARTS:
 		return opa_parts(profile)[index].run;
 	default:

@@ -9,17 +9,17 @@
 #include "format/model.h"
 
 /** What stays apart, besides event, application, labels and stack. */
-struct merge_keep {
-	bool time;
-	bool thread;
-	bool cpu;
-	bool run;      ///< Must be set with time or thread, which mean nothing outside their run.
-	bool cpu_type; ///< Of an event whose name means different things on different CPUs.
+enum merge_keep {
+	KEEP_RUN = 1,
+	KEEP_TIME = 2,	 ///< Needs KEEP_RUN: a time means nothing outside its run.
+	KEEP_THREAD = 4, ///< Likewise.
+	KEEP_CPU = 8,
+	KEEP_CPU_TYPE = 16, ///< Of an event whose name means different things on different CPUs.
 };
 
 /** One input, in a profile of its own. */
 struct summing {
-	struct merge_keep keep;
+	unsigned keep; ///< Bits of enum merge_keep.
 	struct opa_profile *profile;
 	bool damaged; ///< The caller sets this, once the input has been read.
 
@@ -29,7 +29,7 @@ struct summing {
 };
 
 /** @p summing must be zeroed, and needs deinit even after a failure. */
-struct opa_error *summing_init(struct summing *summing, struct merge_keep keep);
+struct opa_error *summing_init(struct summing *summing, unsigned keep);
 void summing_deinit(struct summing *summing);
 
 /** The sink for the input's samples. Its context is the summing. */

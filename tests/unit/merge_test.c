@@ -8,10 +8,10 @@ enum {
 	SEEDS = 160,
 };
 
-static const struct merge_keep usual = { .cpu_type = true };
+static const unsigned usual = KEEP_CPU_TYPE;
 
 /** Merges archives in memory, which stay the caller's. */
-static struct opa_error *try_merge(const char_vector *files, size_t count, struct merge_keep keep,
+static struct opa_error *try_merge(const char_vector *files, size_t count, unsigned keep,
 				   bool skip_duplicates, char_vector *ret)
 {
 	AUTO(notices_deinit) struct notices notices = { 0 };
@@ -39,7 +39,7 @@ static struct opa_error *try_merge(const char_vector *files, size_t count, struc
 	return NULL;
 }
 
-static char_vector merged(const char_vector *files, size_t count, struct merge_keep keep)
+static char_vector merged(const char_vector *files, size_t count, unsigned keep)
 {
 	char_vector result = { 0 };
 	OK(try_merge(files, count, keep, false, &result));
@@ -65,7 +65,7 @@ static void files_add(struct files *files, struct opa_profile *profile)
 	opa_profile_destroy(profile);
 }
 
-static struct opa_profile *sum_of(const struct files *files, struct merge_keep keep)
+static struct opa_profile *sum_of(const struct files *files, unsigned keep)
 {
 	AUTO_FREE char_vector result = merged(files->items, files->count, keep);
 	return profile_of(bytes_in(&result));
@@ -122,9 +122,10 @@ static void generate_files(struct files *files, uint64_t *state)
 	}
 }
 
-static struct merge_keep keep_of(uint64_t seed)
+static unsigned keep_of(uint64_t seed)
 {
-	return (struct merge_keep){ seed % 8 == 7, seed % 4 == 3, seed & 8, seed & 1, seed & 16 };
+	unsigned keep = seed % 32;
+	return keep & KEEP_RUN ? keep : keep & (KEEP_CPU | KEEP_CPU_TYPE);
 }
 
 static void shuffle(struct files *files, uint64_t *state)
@@ -251,7 +252,7 @@ static void a_raw_code_of_two_cpu_types_is_two_events_unless_told_otherwise(void
 	assert_int_equal(opa_count(apart, OPA_EVENTS), 2);
 	assert_int_equal(opa_samples(apart)[1].count, 5);
 	AUTO(opa_profile_guard)
-	struct opa_profile *added = sum_of(&files, (struct merge_keep){ 0 });
+	struct opa_profile *added = sum_of(&files, 0);
 	assert_int_equal(opa_count(added, OPA_EVENTS), 1);
 	assert_int_equal(opa_samples(added)[1].count, 10);
 }
@@ -287,7 +288,7 @@ static void generated_code_is_summed_by_name(void **unused)
 		assert_string_equal(opa_text_get(sum, name).data, count == 30 ? "" : "parse");
 	}
 	AUTO(opa_profile_guard)
-	struct opa_profile *by_run = sum_of(&files, (struct merge_keep){ .run = true });
+	struct opa_profile *by_run = sum_of(&files, KEEP_RUN);
 	assert_int_equal(opa_count(by_run, OPA_LOCATIONS), 6);
 	assert_int_equal(opa_count(by_run, OPA_SYMBOLS), 3);
 }
