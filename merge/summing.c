@@ -105,18 +105,29 @@ static bool is_dissolved(const struct summing *summing, opa_index index)
 {
 	const struct opa_image *image = &opa_images(summing->profile)[index];
 	return !(summing->keep & KEEP_RUN) && image->identity_kind == OPA_IDENTITY_PROCESS &&
-	       (image->kind == OPA_IMAGE_JIT || image->kind == OPA_IMAGE_ANONYMOUS);
+	       (image->kind == OPA_IMAGE_JIT || image->kind == OPA_IMAGE_ANONYMOUS ||
+		image->kind == OPA_IMAGE_VDSO);
+}
+
+static struct opa_error *add_shared_image(struct opa_profile *profile, enum opa_image_kind kind,
+					  const char *name, opa_index *ret)
+{
+	struct opa_image image = { .kind = kind };
+	TRY(profile_add_string(profile, name, &image.path));
+	image.identity = image.path;
+	return opa_add_image(profile, &image, ret);
 }
 
 /**
- * Code that one process generated is known to others by its name alone. With its address kept, no
+ * Code that belongs to one process is known to others by its name alone. With its address kept, no
  * two runs would share a stack, and the result would grow with every input.
  */
-static struct opa_error *sum_generated_code(struct summing *summing, struct opa_location *location)
+static struct opa_error *sum_private_code(struct summing *summing, struct opa_location *location)
 {
 	struct opa_profile *profile = summing->profile;
 	if (!summing->lookup)
 		TRY(opa_lookup_create(profile, &summing->lookup));
+	bool is_vdso = opa_images(profile)[location->image].kind == OPA_IMAGE_VDSO;
 	uint64_t address = opa_lookup_address(location);
 	const struct opa_symbol *symbol =
 		&opa_symbols(profile)[opa_find_symbol(summing->lookup, location->image, address)];
@@ -130,13 +141,13 @@ static struct opa_error *sum_generated_code(struct summing *summing, struct opa_
 		TRY(opa_add_frame(profile, &frame, &location->frame));
 	}
 
-	struct opa_image image = { .kind = location->frame ? OPA_IMAGE_JIT : OPA_IMAGE_ANONYMOUS };
-	const char *name = !location->frame				? "[anon]"
-			   : symbol->source == OPA_SOURCE_JIT_AMBIGUOUS ? "[jit-ambiguous]"
-									: "[jit]";
-	TRY(profile_add_string(profile, name, &image.path));
-	image.identity = image.path;
-	return opa_add_image(profile, &image, &location->image);
+	if (is_vdso)
+		return add_shared_image(profile, OPA_IMAGE_VDSO, "[vdso]", &location->image);
+	if (!location->frame)
+		return add_shared_image(profile, OPA_IMAGE_ANONYMOUS, "[anon]", &location->image);
+	bool is_ambiguous = symbol->source == OPA_SOURCE_JIT_AMBIGUOUS;
+	return add_shared_image(profile, OPA_IMAGE_JIT, is_ambiguous ? "[jit-ambiguous]" : "[jit]",
+				&location->image);
 }
 
 static void describe_what_is_kept(unsigned keep, struct opa_run *run)
@@ -171,9 +182,8 @@ static struct opa_error *sum_row(void *context, enum opa_table table, void *row)
 			((struct opa_event *)row)->scope = 0;
 		return NULL;
 	case OPA_LOCATIONS:
-		return is_dissolved(summing, location->image)
-			       ? sum_generated_code(summing, location)
-			       : NULL;
+		return is_dissolved(summing, location->image) ? sum_private_code(summing, location)
+							      : NULL;
 	case OPA_HISTOGRAMS:
 		sum_unlabelled_run(summing, &((struct opa_histogram *)row)->run);
 		return NULL;

@@ -60,7 +60,10 @@ static struct opa_error *put_run(const struct describing *to, opa_index index)
 	outline_string(outline, "command", command);
 	put_date(outline, "start", run->start_time);
 	outline_known_number(outline, "duration_ns", to->survey->by_run.items[index].duration);
-	outline_number(outline, "samples", to->survey->by_run.items[index].count);
+	// Once runs are merged, samples belong to them together.
+	const struct tally *by_run = to->survey->by_run.items;
+	(by_run[0].count ? outline_known_number : outline_number)(outline, "samples",
+								  by_run[index].count);
 	put_text(to, "host", run->host);
 	put_text(to, "kernel", run->kernel);
 	put_text(to, "architecture", run->architecture);

@@ -66,6 +66,7 @@ PROGRAMS='[.images[] | select(.path | test("thirds|renamed"))]'
 
 @test "each run's description is kept" {
 	opmerge -o all.opa a.opa b.opa
+	equal "$(info all.opa '.runs[0].samples')" null
 	filter='.runs[] | del(.samples, .time_resolution_ns) | tojson'
 	equal "$(info all.opa "$filter" | sort)" "$({ info a.opa "$filter" && info b.opa "$filter"; } | sort)"
 }
@@ -76,6 +77,17 @@ PROGRAMS='[.images[] | select(.path | test("thirds|renamed"))]'
 	opmerge -o builds.opa a.opa rebuilt.opa
 	equal "$(info builds.opa "$PROGRAMS | map(.path) | [length, (unique | length)] | @csv")" 2,1
 	equal "$(opreport -l -n builds.opa | grep -c ' heavy$')" 2
+}
+
+@test "two builds can still be added by function name, and compared" {
+	opmerge -o builds.opa a.opa rebuilt.opa
+	equal "$(opreport -l -n --merge=build builds.opa | awk '$NF == "heavy" { print $1 }')" \
+		$(($(samples_in a.opa heavy) + $(samples_in rebuilt.opa heavy)))
+	opmerge -o old.opa a.opa c.opa && opmerge -o new.opa rebuilt.opa
+	compared=$(opreport -l -n event:cpu-clock '{' old.opa '}' '{' new.opa '}' | grep ' heavy$')
+	equal "$(wc -l <<<"$compared")" 1
+	lacks "$compared" +++
+	lacks "$compared" ---
 }
 
 @test "files with no build-id are told apart by their content" {
@@ -172,7 +184,8 @@ column_count() {
 	exits 3 opmerge -o all.opa cut.opa a.opa
 	contains "$stderr" 'cut.opa is incomplete'
 	equal "$(info all.opa .samples)" "$(total .samples cut.opa a.opa)"
-	exits 0 opinfo --verify all.opa
+	exits 0 opreport all.opa
+	contains "$stderr" 'merged from damaged or unfinished files'
 }
 
 @test "a truncated copy beside the whole one is refused, or gives way to it" {
