@@ -157,9 +157,9 @@ struct opa_error *inputs_add_listed(struct inputs *inputs, const char *list,
 	struct cursor cursor = cursor_over(text, false);
 	if (bytes_start_with(text, "\xef\xbb\xbf"))
 		cursor_skip(&cursor, 3);
-	char separator = is_exact ? '\0' : memchr(text.data, '\n', text.size) ? '\n' : '\r';
+	const char *separator = is_exact ? "" : memchr(text.data, '\n', text.size) ? "\n" : "\r";
 	while (cursor.left)
-		TRY(add_line(inputs, cursor_until(&cursor, separator), is_exact, notices));
+		TRY(add_line(inputs, cursor_until(&cursor, *separator), is_exact, notices));
 	return NULL;
 }
 
