@@ -104,10 +104,7 @@ struct opa_error *inputs_add_each(struct inputs *inputs, const char *const *path
 /** Without the blanks and quotes that editors and spreadsheets put round a name. */
 static struct opa_bytes trimmed(struct opa_bytes line)
 {
-	while (line.size && strchr(" \t\r", line.data[line.size - 1]))
-		line.size--;
-	while (line.size && strchr(" \t", line.data[0]))
-		line = bytes_at(line.data + 1, line.size - 1);
+	line = bytes_trim(line);
 	if (line.size >= 2 && strchr("\"'", line.data[0]) &&
 	    line.data[line.size - 1] == line.data[0])
 		return bytes_at(line.data + 1, line.size - 2);

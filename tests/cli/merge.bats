@@ -185,7 +185,7 @@ column_count() {
 	contains "$stderr" 'cut.opa is incomplete'
 	equal "$(info all.opa .samples)" "$(total .samples cut.opa a.opa)"
 	exits 0 opreport all.opa
-	contains "$stderr" 'merged from damaged or unfinished files'
+	contains "$stderr" 'recovered from damaged files'
 }
 
 @test "a truncated copy beside the whole one is refused, or gives way to it" {

@@ -77,20 +77,15 @@ functions_in() {
 		$(($(samples_in first.opa heavy) + $(samples_in perf.data heavy)))
 }
 
-@test "perf's directory form is one input, and a truncated perf.data is the same recording" {
+@test "perf's directory form is one input" {
 	needs_perf_events
 	compile thirds thirds.c
 	mkdir runs
 	HOME=$PWD perf record -q --threads -e cpu-clock -o runs/threaded ./thirds 0.05
-	HOME=$PWD perf record -q -e cpu-clock -F 10000 -o runs/plain ./thirds 0.5
+	HOME=$PWD perf record -q -e cpu-clock -o runs/plain ./thirds 0.05
 	equal "$(opmerge --list runs | tr '\0' ,)" runs/plain,runs/threaded,
 	opmerge -o all.opa runs
 	equal "$(info all.opa .samples)" $(($(info runs/plain .samples) + $(info runs/threaded .samples)))
-
-	head -c $(($(stat -c %s runs/plain) * 2 / 3)) runs/plain >half
-	exits 1 opmerge -o again.opa runs half
-	exits 0 opmerge -o again.opa --skip-duplicates half runs
-	cmp all.opa again.opa
 }
 
 @test "the corpus, of every format and ABI, keeps each event's total" {

@@ -129,15 +129,15 @@ setup() {
 }
 
 @test "with --keep-going, an input that fails half way contributes nothing" {
-	# Its first segment is sound. With the second, a sum no longer fits.
-	for count in 9000000000000000000 9000000000000000001; do
-		opimport -o - - <<<"main;late $count"
-	done >huge.opa
-	exits 3 opmerge -o out.opa --keep-going a huge.opa 'b b' missing c
-	contains "$stderr" 'left out huge.opa'
+	# Both have given up samples by the time that their fault shows.
+	opimport -o late.opa - <<<'main;late 16'
+	cat late.opa late.opa >twice.opa
+	{ seq -f 'main;f%g 1' 5000 && echo 'main;f 99999999999999999999999'; } >bad.folded
+	exits 3 opmerge -o out.opa --keep-going a bad.folded twice.opa 'b b' missing c
+	contains "$stderr" 'left out bad.folded'
 	contains "$stderr" 'left out missing'
 	cmp out.opa abc.opa
-	exits 1 opmerge -o none.opa --keep-going missing huge.opa
+	exits 1 opmerge -o none.opa --keep-going missing twice.opa
 	contains "$stderr" 'no input could be read'
 	[[ ! -e none.opa ]]
 }
