@@ -39,8 +39,9 @@ static void pprof_reading_deinit(struct pprof_reading *reading)
 static bool has_legacy_header(struct opa_bytes start, unsigned bits, bool big_endian)
 {
 	struct cursor words = cursor_over(start, big_endian);
-	return cursor_word(&words, bits) == 0 && cursor_word(&words, bits) == 3 &&
-	       cursor_word(&words, bits) <= 1 && !words.overrun;
+	uint64_t count = cursor_word(&words, bits), depth = cursor_word(&words, bits);
+	uint64_t version = cursor_word(&words, bits);
+	return count == 0 && depth == 3 && version <= 1 && !words.overrun;
 }
 
 static bool is_legacy(struct opa_bytes start)

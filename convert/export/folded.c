@@ -31,8 +31,8 @@ static struct opa_error *fold_name(struct arena *arena, const char *name, const 
 {
 	TRY(text_escape(arena, bytes_of(name), ";", ret));
 	struct opa_bytes folded = bytes_of(*ret);
-	if (**ret == '#' || **ret == ' ')
-		TRY(arena_format(arena, &folded, "\\x%02x%s", **ret, *ret + 1));
+	if (*name == '#' || *name == ' ')
+		TRY(arena_format(arena, &folded, "\\x%02x%s", *name, folded.data + 1));
 	if (bytes_end_with(folded, " "))
 		TRY(arena_format(arena, &folded, "%.*s\\x20", (int)folded.size - 1, folded.data));
 	*ret = folded.data;

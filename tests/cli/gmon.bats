@@ -128,16 +128,16 @@ address_of() {
 
 @test "a file that is cut or corrupt gives its whole records, and status 3" {
 	use powerpc
-	head -c -5 gmon.out >cut
+	head -c -5 gmon.out >short
 	printf '\7junk' | cat gmon.out - >junk
-	for file in cut junk; do
+	for file in short junk; do
 		exits 3 opconvert -f folded -o - --executable calls "./$file"
 		equal "$output" $'heavy 170\nlight 47'
 		contains "$stderr" "$file is damaged"
 	done
 	for size in 6 19 21 30 52 53 54 1000; do
-		head -c "$size" gmon.out >cut
-		exits 3 opconvert -f gprof -o - --executable calls ./cut
+		head -c "$size" gmon.out >short
+		exits 3 opconvert -f gprof -o - --executable calls ./short
 	done
 	head -c 20 gmon.out >empty
 	exits 1 opimport -o out.opa --executable calls empty
@@ -182,7 +182,7 @@ address_of() {
 	opgprof run.opa event:cpu-clock "$PWD/thirds"
 	read -r name samples calls < <(gprof -b thirds gmon.out | flat | sort -k 2 -n | tail -n 1)
 	equal "${samples%.00}" \
-		"$(folded run.opa event:cpu-clock "$PWD/thirds" | awk -v name=";$name " 'index($0, name) { n += $NF } END { print n }')"
+		"$(opreport -l run.opa event:cpu-clock "$PWD/thirds" | awk -v f="$name" '$NF == f { print $1 }')"
 	((calls >= ${samples%.00}))
 }
 

@@ -120,11 +120,11 @@ round_trip() {
 
 @test "damage leaves the whole records, and gives status 3" {
 	heap | gzip >whole
-	head -c -4 whole >cut
-	exits 3 opconvert -f folded -o - cut
-	contains "$stderr" "cut is damaged: it is cut short"
+	head -c -4 whole >short
+	exits 3 opconvert -f folded -o - short
+	contains "$stderr" "short is damaged: it is cut short"
 	equal "$output" "$(folded whole)"
-	printf 'XXXX' | cat cut - >wrong-size
+	printf 'XXXX' | cat short - >wrong-size
 	exits 3 opimport -o out.opa wrong-size
 	contains "$stderr" "values may be wrong"
 
@@ -138,8 +138,8 @@ round_trip() {
 @test "a gzipped file that is cut anywhere never passes for whole" {
 	heap | gzip >whole
 	for ((size = 1; size < $(wc -c <whole); size += 5)); do
-		head -c "$size" whole >cut
-		run opconvert -o out.pb.gz ./cut
+		head -c "$size" whole >short
+		run opconvert -o out.pb.gz ./short
 		((status == 1 || status == 3)) || fail "status $status at $size bytes"
 	done
 }
