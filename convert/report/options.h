@@ -55,8 +55,8 @@ extern const struct option_spec report_choice_options[];
 /** The options that are opreport's alone. */
 extern const struct option_spec report_layout_options[];
 
-/** Takes an option of either table into a struct report_options. */
-struct opa_error *report_take_option(void *options, int id, const char *value);
+/** Takes an option of either table. @p context is a struct report_options. */
+struct opa_error *report_take_option(void *context, int id, const char *value);
 
 /** The list that --merge would take for these bits. */
 struct opa_error *report_describe_merge(struct arena *arena, unsigned merge, const char **ret);

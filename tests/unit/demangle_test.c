@@ -1,0 +1,43 @@
+#include "symbols/debug/demangle.h"
+#include "tests/support/support.h"
+
+static void only_default_arguments_are_dropped(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "f(std::vector<int, std::allocator<int> >)", "f(vector<int>)" },
+		{ "std::vector<int, pool<int> >::size()", "vector<int, pool<int> >::size()" },
+		{ "std::list<std::deque<a, std::allocator<a> >, std::allocator<std::deque<a,"
+		  " std::allocator<a> > > >",
+		  "list<deque<a>>" },
+		{ "std::map<a, b, std::less<a>, std::allocator<std::pair<a const, b> > >",
+		  "map<a, b>" },
+		{ "std::set<a, std::greater<a>, std::allocator<a> >", "set<a, greater<a>>" },
+		{ "std::set<a, std::less<void>, std::allocator<a> >", "set<a, less<void>>" },
+		{ "std::basic_ostream<wchar_t, std::char_traits<wchar_t> >::flush()",
+		  "wostream::flush()" },
+		{ "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >",
+		  "__cxx11::string" },
+		{ "std::vector<void (*)(a, b), std::allocator<void (*)(a, b)> >",
+		  "vector<void (*)(a, b)>" },
+		{ "std::pair<a, std::allocator<a> >", "pair<a, allocator<a> >" },
+		{ "my::vector<a, std::allocator<a> >", "my::vector<a, allocator<a> >" },
+		{ "(anonymous namespace)::my::std::f(nostd::a)", "my::std::f(nostd::a)" },
+		{ "a::operator<(std::unique_ptr<a, std::default_delete<a> >)",
+		  "a::operator<(unique_ptr<a>)" },
+		{ "std::<,>>)(<", "<,>>)(<" },
+	};
+	AUTO(arena_deinit) struct arena arena = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct opa_bytes shortened;
+		OK(demangle_shorten(&arena, bytes_of(cases[i][0]), &shortened));
+		assert_string_equal(shortened.data, cases[i][1]);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(only_default_arguments_are_dropped),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
