@@ -8,11 +8,15 @@
 enum {
 	OPTION_SOURCES = OPTION_LONG_ONLY,
 	OPTION_BINARIES,
+	OPTION_CODE,
+	/** A compiler spreads its samples over more code than the rest of its archive is worth. */
+	DEFAULT_CODE_KIB = 3072,
 };
 
 struct settings {
 	struct reading_settings reading;
 	const char *output;
+	uint64_t code_kib;
 	bool sources;
 	bool binaries;
 	bool list_files;
@@ -23,6 +27,7 @@ static const struct option_spec options[] = {
 	{ 'o', "output-directory", "DIR", NULL },
 	{ OPTION_SOURCES, "sources", NULL, "add the source files" },
 	{ OPTION_BINARIES, "binaries", NULL, "add whole binaries and their debug files" },
+	{ OPTION_CODE, "code", "KIB", "the most code to add (default: 3072), or 'all'" },
 	{ 'l', "list-files", NULL, "print the files that would be used, and write nothing" },
 	{ 0 },
 };
@@ -35,7 +40,12 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 	settings->sources |= id == OPTION_SOURCES;
 	settings->binaries |= id == OPTION_BINARIES;
 	settings->list_files |= id == 'l';
-	return NULL;
+	if (id != OPTION_CODE)
+		return NULL;
+	settings->code_kib = UINT32_MAX;
+	return strcmp(value, "all")
+		       ? option_number(bytes_of(value), 0, UINT32_MAX, &settings->code_kib)
+		       : NULL;
 }
 
 static const struct program oparchive = {
@@ -62,11 +72,11 @@ static bool names_one_file(const char *output)
 
 static struct opa_error *add_contents(const struct settings *settings, struct recording *recording)
 {
-	TRY(attach_code(recording));
 	TRY(profile_name_call_targets(recording->profile, recording->search, recording->notices));
 	if (settings->sources)
 		TRY(attach_sources(recording));
-	return settings->binaries ? attach_binaries(recording) : NULL;
+	return settings->binaries ? attach_binaries(recording)
+				  : attach_code(recording, settings->code_kib * 1024);
 }
 
 static struct opa_error *list_files(const struct plan *plan, const struct selection *selection)
@@ -104,7 +114,7 @@ static struct opa_error *gather_files(const struct settings *settings, struct se
 
 static struct opa_error *run(int argc, char **argv, struct notices *notices)
 {
-	AUTO(reading_settings_deinit) struct settings settings = { 0 };
+	AUTO(reading_settings_deinit) struct settings settings = { .code_kib = DEFAULT_CODE_KIB };
 	struct operands operands;
 	TRY(program_parse(&oparchive, argc, argv, &settings, &operands));
 	if (!operands.items)

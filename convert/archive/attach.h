@@ -5,8 +5,8 @@
 #include "convert/archive/recording.h"
 #include "symbols/debug/contents.h"
 
-/** The code of every function that has samples of its own. */
-struct opa_error *attach_code(const struct recording *recording);
+/** The code of functions with samples of their own. Past @p limit bytes, warns of the rest. */
+struct opa_error *attach_code(const struct recording *recording, uint64_t limit);
 
 /** Every file that a line is in. */
 struct opa_error *attach_sources(const struct recording *recording);
