@@ -277,7 +277,7 @@ struct opa_error *selection_read(struct selection *selection, const struct impor
 	struct import_target filtered = *target;
 	filtered.sink = (struct sample_sink){ take_sample, &filtering };
 	filtered.watch_block = NULL;
-	target->search->tree = selection->tree;
+	TRY(file_search_set_tree(target->search, selection->tree));
 	TRY(merge_read_several(selection->paths.items, selection->paths.count, &filtered));
 	TRY(selection_filter_tables(selection, target->profile));
 

@@ -171,15 +171,6 @@ static struct opa_error *add_events(struct session_import *import)
 	return NULL;
 }
 
-/** Whoever reads the profile next looks for files too, so the search keeps the tree's name. */
-static struct opa_error *search_tree(struct file_search *search, const char *tree)
-{
-	uint32_t kept;
-	TRY(string_pool_add(&search->paths, bytes_of(tree), &kept));
-	search->tree = string_pool_get(&search->paths, kept).data;
-	return NULL;
-}
-
 static struct opa_error *read_session(const struct import_source *source,
 				      const struct import_target *target)
 {
@@ -190,7 +181,7 @@ static struct opa_error *read_session(const struct import_source *source,
 	AUTO(session_import_deinit) struct session_import import = { .target = target };
 	TRY(oprofile_session_list(source->path, &import.session));
 	if (import.session.tree)
-		TRY(search_tree(target->search, import.session.tree));
+		TRY(file_search_set_tree(target->search, import.session.tree));
 	TRY(read_abi(&import));
 	TRY(read_headers(&import));
 	if (!import.files.count)

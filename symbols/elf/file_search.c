@@ -41,6 +41,15 @@ struct opa_error *file_search_copy(const struct file_search *search, struct file
 			     search->image_paths.count);
 }
 
+struct opa_error *file_search_set_tree(struct file_search *search, const char *tree)
+{
+	struct opa_bytes kept = { 0 };
+	if (tree)
+		TRY(arena_copy(&search->paths.storage, bytes_of(tree), &kept));
+	search->tree = kept.data;
+	return NULL;
+}
+
 bool build_ids_match(struct opa_bytes actual, struct opa_bytes recorded)
 {
 	if (recorded.size == PADDED_BUILD_ID_SIZE)

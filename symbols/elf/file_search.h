@@ -39,6 +39,9 @@ void file_search_deinit(struct file_search *search);
 /** Gives another thread a search of its own. @p search must not have been used yet. */
 struct opa_error *file_search_copy(const struct file_search *search, struct file_search *ret);
 
+/** Keeps a copy of @p tree, which may be NULL: files are looked for long after it is read. */
+struct opa_error *file_search_set_tree(struct file_search *search, const char *tree);
+
 struct found_file {
 	struct elf_file *file; ///< For the caller to destroy; NULL if none was found.
 	const char *path;      ///< Where it is; lasts as long as the search.
