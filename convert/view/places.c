@@ -114,7 +114,8 @@ static struct opa_error *add_frame(struct naming *naming, opa_index row,
 	if (copy) {
 		function = ((const struct own_copy *)intern_row(&naming->own_copies, copy))->holder;
 		shown = function.symbol;
-	} else if (frame->parent || holder->kind != FUNCTION_SYMBOL) {
+	} else if (frame->parent ||
+		   (holder->kind != FUNCTION_SYMBOL && (source->name || source->linkage_name))) {
 		shown = source->name ?: source->linkage_name;
 		function = (struct view_function){
 			.image = holder->image,

@@ -152,6 +152,10 @@ static struct opa_error *name_from_kallsyms(struct completion *completion, const
 		load.address = only_base(profile, task->image);
 	else if (image.space == OPA_SPACE_ANCHOR_OFFSET)
 		TRY(kallsyms_read_address(path, image.anchor, &load.address));
+	if (!load.address && image.space == OPA_SPACE_ANCHOR_OFFSET && !is_module)
+		return notices_warn(completion->locator.notices,
+				    "%s has no address for %s; copy /proc/kallsyms as root", path,
+				    image.anchor.data);
 	if (!load.address && image.space != OPA_SPACE_ABSOLUTE)
 		return NULL;
 	if (!completion->kallsyms)

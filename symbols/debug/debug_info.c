@@ -12,6 +12,7 @@ struct debug_info {
 	Dwfl *relocator; ///< For a module. It then owns the DWARF.
 	Dwarf *dwarf;
 	Dwarf *supplement;
+	struct arena inflated;
 	range_vector sections; ///< Of code, at the binary's addresses. Values index the shifts.
 	u64_vector shifts;
 	range_vector code; ///< The same, at the DWARF's addresses.
@@ -28,6 +29,7 @@ void debug_info_destroy(struct debug_info *info)
 	else
 		dwarf_end(info->dwarf);
 	dwarf_end(info->supplement);
+	arena_deinit(&info->inflated);
 	free(info->sections.items);
 	free(info->shifts.items);
 	free(info->code.items);
@@ -41,6 +43,14 @@ static int find_nothing(Dwfl_Module *module, void **data, const char *name, Dwar
 			const char *path, const char *link, GElf_Word crc, char **ret)
 {
 	return -1;
+}
+
+static struct opa_error *open_linked(struct debug_info *info, const struct elf_file *file,
+				     Dwarf **ret)
+{
+	TRY(unpack_zstd_sections(file, &info->inflated));
+	*ret = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	return NULL;
 }
 
 static struct opa_error *open_module(struct debug_info *info, const struct elf_file *file)
@@ -162,9 +172,9 @@ struct opa_error *debug_info_create(const struct image_files *files, const char 
 	if (file->elf->placed_at.count)
 		TRY(open_module(info, file->elf));
 	else
-		info->dwarf = dwarf_begin_elf(file->elf->elf, DWARF_C_READ, NULL);
+		TRY(open_linked(info, file->elf, &info->dwarf));
 	if (info->dwarf && files->supplement.elf)
-		info->supplement = dwarf_begin_elf(files->supplement.elf->elf, DWARF_C_READ, NULL);
+		TRY(open_linked(info, files->supplement.elf, &info->supplement));
 	if (!info->dwarf || (files->supplement.elf && !info->supplement))
 		return notices_warn(notices, "%s gives no lines: %s", name,
 				    info->relocator ? dwfl_errmsg(-1) : dwarf_errmsg(-1));

@@ -247,7 +247,7 @@ struct opa_error *unit_find(struct unit *unit, uint64_t address, opa_text symbol
 	const struct range *in_scope = ranges_find(&unit->scope_ranges, 0, address);
 	const struct range *on_line = ranges_find(&unit->line_ranges, 0, address);
 	uint32_t innermost = in_scope ? UINT32_MAX - in_scope->value : 0;
-	if (!in_scope || (!innermost && !(on_line && symbol)))
+	if (!in_scope || (!innermost && !on_line))
 		return NULL;
 
 	struct source_line line = { 0 };

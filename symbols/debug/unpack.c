@@ -3,8 +3,17 @@
 #include "common/output.h"
 
 #include <elfutils/libdwelf.h>
+#include <elfutils/version.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <zstd.h>
+
+enum {
+	/** ELFCOMPRESS_ZSTD, which older C libraries lack. */
+	SECTION_IN_ZSTD = 2,
+	/** Debug information shrinks about five times; a stated size far past that is damage. */
+	MAX_ZSTD_RATIO = 1000,
+};
 
 struct opa_error *memory_file_create(struct opa_bytes bytes, int *ret)
 {
@@ -31,7 +40,7 @@ struct opa_error *unpack_open(const char *path, struct elf_file **ret)
 {
 	TRY(elf_file_open(path, ret));
 	struct stat status;
-	if (*ret || !strstr(path, ".ko.") || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+	if (*ret || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
 		return NULL;
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	return fd < 0 ? NULL : unpack(fd, ret);
@@ -47,4 +56,34 @@ struct opa_error *unpack_mini_debug_info(const struct elf_file *binary, struct e
 	AUTO_CLOSE int fd = -1;
 	TRY(memory_file_create(cursor_rest(&packed), &fd));
 	return unpack(fd, ret);
+}
+
+struct opa_error *unpack_zstd_sections(const struct elf_file *file, struct arena *arena)
+{
+	for (struct elf_section section = { 0 };
+	     !_ELFUTILS_PREREQ(0, 189) && elf_next_section(file, &section);) {
+		GElf_Chdr header;
+		if (!gelf_getchdr(section.handle, &header) || header.ch_type != SECTION_IN_ZSTD ||
+		    header.ch_size / MAX_ZSTD_RATIO > section.header.sh_size)
+			continue;
+		struct cursor packed = elf_section_at(file, &section, section.header.sh_addr);
+		cursor_skip(&packed, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
+		size_t size = (size_t)header.ch_size;
+		void *plain = arena_allocate(arena, size);
+		if (!plain)
+			return error_no_memory();
+		if (ZSTD_decompress(plain, size, packed.next, packed.left) != size)
+			continue;
+		Elf_Data *views[] = { elf_getdata(section.handle, NULL),
+				      elf_rawdata(section.handle, NULL) };
+		for (size_t i = 0; i < ARRAY_SIZE(views); i++)
+			*views[i] = (Elf_Data){ .d_buf = plain,
+						.d_type = ELF_T_BYTE,
+						.d_version = EV_CURRENT,
+						.d_size = size,
+						.d_align = 1 };
+		section.header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+		gelf_update_shdr(section.handle, &section.header);
+	}
+	return NULL;
 }

@@ -1,14 +1,21 @@
-/* ELF files that are compressed as a whole, with gzip, xz or zstd. */
+/* ELF files, and parts of them, that are compressed. */
 #ifndef SYMBOLS_DEBUG_UNPACK_H
 #define SYMBOLS_DEBUG_UNPACK_H
 
+#include "common/arena.h"
 #include "symbols/elf/elf_file.h"
 
-/** As elf_file_open(), but also for a compressed module. */
+/** As elf_file_open(), but also for a compressed file, as modules often are. */
 struct opa_error *unpack_open(const char *path, struct elf_file **ret);
 
 /** The symbol table that some distributions leave in .gnu_debugdata; NULL if there is none. */
 struct opa_error *unpack_mini_debug_info(const struct elf_file *binary, struct elf_file **ret);
+
+/**
+ * Inflates the sections that are compressed with zstd, into @p arena, where libelf is too old to.
+ * They are then invalid once the arena is freed.
+ */
+struct opa_error *unpack_zstd_sections(const struct elf_file *file, struct arena *arena);
 
 /** A file with no name that holds @p bytes, for libraries that read only descriptors. */
 struct opa_error *memory_file_create(struct opa_bytes bytes, int *ret);

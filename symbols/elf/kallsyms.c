@@ -40,6 +40,7 @@ static struct opa_error *next_entry(struct input *input, struct entry *ret)
 		line.size -= bytes_end_with(line, "\r");
 
 		struct cursor fields = cursor_over(line, false);
+		cursor_skip(&fields, bytes_start_with(line, "\xef\xbb\xbf") ? 3 : 0);
 		bool has_address = parse_number(cursor_field(&fields), 16, &ret->address);
 		struct opa_bytes type = cursor_field(&fields);
 		ret->name = cursor_field(&fields);
