@@ -10,7 +10,7 @@ enum {
 	OPTION_BINARIES,
 	OPTION_CODE,
 	/** A compiler spreads its samples over more code than the rest of its archive is worth. */
-	DEFAULT_CODE_KIB = 3072,
+	DEFAULT_CODE_KIB = 2048,
 };
 
 struct settings {
@@ -27,7 +27,7 @@ static const struct option_spec options[] = {
 	{ 'o', "output-directory", "DIR", NULL },
 	{ OPTION_SOURCES, "sources", NULL, "add the source files" },
 	{ OPTION_BINARIES, "binaries", NULL, "add whole binaries and their debug files" },
-	{ OPTION_CODE, "code", "KIB", "the most code to add (default: 3072), or 'all'" },
+	{ OPTION_CODE, "code", "KIB", "the most code to add (default: 2048), or 'all'" },
 	{ 'l', "list-files", NULL, "print the files that would be used, and write nothing" },
 	{ 0 },
 };

@@ -5,6 +5,11 @@
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/kallsyms.h"
 
+enum {
+	/** A kernel is only ever moved by whole pages. */
+	SMALLEST_PAGE = 4096
+};
+
 /** An address to be named. */
 struct spot {
 	uint64_t address;
@@ -136,6 +141,41 @@ static uint64_t only_base(const struct opa_profile *profile, opa_index image)
 	return base;
 }
 
+/** Finds the kernel's anchor in the list, and how far it is from where it was recorded. */
+static struct opa_error *line_up(const struct completion *completion, opa_index kernel,
+				 uint64_t *base, uint64_t *moved)
+{
+	const char *path = completion->locator.search->kallsyms;
+	struct opa_bytes anchor = image_description_of(completion->profile, kernel).anchor;
+	TRY(kallsyms_read_address(path, anchor, base));
+	*moved = *base - (only_base(completion->profile, kernel) ?: *base);
+	if (!*base)
+		return notices_warn(completion->locator.notices,
+				    "%s has no address for %s; copy /proc/kallsyms as root", path,
+				    anchor.data);
+	if (*moved % SMALLEST_PAGE == 0)
+		return NULL;
+	*base = 0;
+	return notices_warn(completion->locator.notices,
+			    "%s was not used: it is from another kernel than the recording", path);
+}
+
+/** Where the image's address 0 is in the list, or 0. Modules move with each boot. */
+static struct opa_error *find_base(const struct completion *completion, opa_index image,
+				   uint64_t *ret)
+{
+	const struct opa_image *images = opa_images(completion->profile);
+	uint64_t moved = 0;
+	if (images[image].kind == OPA_IMAGE_KERNEL)
+		return line_up(completion, image, ret, &moved);
+	for (opa_index i = 1; !moved && i <= opa_count(completion->profile, OPA_IMAGES); i++)
+		if (images[i].kind == OPA_IMAGE_KERNEL &&
+		    images[i].space == OPA_SPACE_ANCHOR_OFFSET)
+			TRY(line_up(completion, i, ret, &moved));
+	*ret = moved ? 0 : only_base(completion->profile, image);
+	return NULL;
+}
+
 static struct opa_error *name_from_kallsyms(struct completion *completion, const struct task *task)
 {
 	struct opa_profile *profile = completion->profile;
@@ -148,14 +188,8 @@ static struct opa_error *name_from_kallsyms(struct completion *completion, const
 		return NULL;
 
 	struct opa_load load = { .size = UINT64_MAX };
-	if (image.space == OPA_SPACE_ANCHOR_OFFSET && is_module)
-		load.address = only_base(profile, task->image);
-	else if (image.space == OPA_SPACE_ANCHOR_OFFSET)
-		TRY(kallsyms_read_address(path, image.anchor, &load.address));
-	if (!load.address && image.space == OPA_SPACE_ANCHOR_OFFSET && !is_module)
-		return notices_warn(completion->locator.notices,
-				    "%s has no address for %s; copy /proc/kallsyms as root", path,
-				    image.anchor.data);
+	if (image.space == OPA_SPACE_ANCHOR_OFFSET)
+		TRY(find_base(completion, task->image, &load.address));
 	if (!load.address && image.space != OPA_SPACE_ABSOLUTE)
 		return NULL;
 	if (!completion->kallsyms)

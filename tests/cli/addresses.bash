@@ -6,6 +6,7 @@ PATH=$BUILD_DIR/tests/tools:$SOURCE_DIR/tests/tools:$PATH
 cross_compile() {
 	local abi=
 	[[ $1 != *v7 ]] || abi=eabi
+	[[ $1 != thumb* ]] || set -- "$@" -mthumb
 	clang --target="$1-linux-gnu$abi" -O1 -g -nostdlib -static -fuse-ld=lld -Wl,--build-id,-e,main \
 		-o "$2" "$3" "${@:4}"
 }

@@ -165,7 +165,7 @@ teardown() {
 	mkdir files
 	tar -xf perf.data.tar.bz2 -C files
 	rm -r program .debug
-	has_inline_chain perf.data --image-path files
+	contains "$(folded perf.data --image-path files)" 'outer;middle'
 }
 
 @test "attached binaries and debug files serve another recording" {

@@ -205,3 +205,10 @@ kernel_names() {
 	exits 0 opreport -l --kallsyms list run.opa
 	contains "$stderr" 'list has no address for _stext'
 }
+
+@test "a copy of kallsyms that cannot be the same kernel's is refused" {
+	kallsyms | sed 's/^ffffffff81000000/ffffffff81000008/' >list
+	equal "$(kernel_names list 100)" '[kernel.kallsyms]'
+	exits 0 opreport -l --kallsyms list run.opa
+	contains "$stderr" 'list was not used: it is from another kernel than the recording'
+}

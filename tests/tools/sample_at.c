@@ -13,6 +13,7 @@
 #include "import/to_archive.h"
 
 #define KERNEL_RELEASE "6.1.0-test"
+#define KERNEL_BASE UINT64_C(0xffffffff9a000000)
 
 static struct opa_error *add_image(struct opa_profile *profile, const char *kind,
 				   const struct elf_file *file, const char *path, opa_index *ret)
@@ -65,6 +66,10 @@ static struct opa_error *add_samples(struct opa_profile *profile, const struct e
 	TRY(profile_add_string(profile, "count", &event.count_unit));
 	event.count_name = event.name;
 	TRY(opa_add_event(profile, &event, &sample.event));
+
+	struct opa_mapping kernel = { .start = KERNEL_BASE, .run = sample.run, .image = image };
+	if (opa_images(profile)[image].kind == OPA_IMAGE_KERNEL)
+		TRY(opa_add_mapping(profile, &kernel, NULL));
 
 	for (char line[64]; fgets(line, sizeof(line), stdin);) {
 		struct opa_location location = { strtoull(line, NULL, 16), image, OPA_ROLE_EXACT,
