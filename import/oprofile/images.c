@@ -141,14 +141,15 @@ struct opa_error *session_add_file(struct session_import *import,
 
 /** A board's /lib/libc.so.6 is not this machine's, though a changed mtime alone is no proof. */
 static struct opa_error *find_and_add(struct session_import *import,
-				      struct image_description description, opa_index *ret)
+				      struct image_description description, bool has_header,
+				      opa_index *ret)
 {
 	AUTO(notices_deinit) struct notices doubts = { 0 };
 	struct found_file found;
 	TRY(file_search_find(import->target->search, &description, true, &doubts, &found));
 	AUTO(elf_file_guard) struct elf_file *file = found.file;
-	if (file && bytes_are(description.path, found.path) &&
-	    file->status.st_mtime != description.mtime &&
+	bool is_local = file && bytes_are(description.path, found.path);
+	if (is_local && file->status.st_mtime != description.mtime &&
 	    !cpu_type_runs(import->cpu, file->header.e_machine)) {
 		TRY(notices_warn(import->target->notices,
 				 "%s was sampled on %s, so this machine's files give no names; use"
@@ -158,13 +159,18 @@ static struct opa_error *find_and_add(struct session_import *import,
 		description.identity_kind = OPA_IDENTITY_PROCESS;
 		return add_opaque(import, description, &(image_id){ 0 }, ret);
 	}
+	if (is_local && has_header && !description.mtime)
+		TRY(notices_warn(import->target->notices,
+				 "%s has no recorded modification time; unless it is the file that"
+				 " was sampled, its names are wrong",
+				 found.path));
 	for (size_t i = 0; i < doubts.warnings.count; i++)
 		TRY(notices_warn(import->target->notices, "%s", doubts.warnings.items[i]));
 	return session_add_file(import, description, TAKE(file), ret);
 }
 
 static struct opa_error *add_named(struct session_import *import, const struct named_image *named,
-				   bool is_kernel, uint64_t mtime, opa_index *ret)
+				   const struct name_facts *facts, uint64_t mtime, opa_index *ret)
 {
 	if (bytes_are(named->text, KALLSYMS))
 		return add_kallsyms(import, ret);
@@ -179,13 +185,13 @@ static struct opa_error *add_named(struct session_import *import, const struct n
 		description.space = OPA_SPACE_ABSOLUTE;
 		return session_add_file(import, description, NULL, ret);
 	}
-	if (is_kernel || named->kind == NAMED_KERNEL) {
+	if (facts->is_kernel || named->kind == NAMED_KERNEL) {
 		bool is_module = named->kind == NAMED_KERNEL || bytes_end_with(named->text, ".ko");
 		description.kind = is_module ? OPA_IMAGE_MODULE : OPA_IMAGE_KERNEL;
 		description.space = OPA_SPACE_ANCHOR_OFFSET;
 		description.anchor = bytes_of(".text");
 	}
-	return find_and_add(import, description, ret);
+	return find_and_add(import, description, facts->label.size, ret);
 }
 
 static struct opa_error *add_anonymous(struct session_import *import,
@@ -217,7 +223,7 @@ static struct opa_error *find_space(struct naming *naming, const struct named_im
 		TRY(add_anonymous(naming->import, named,
 				  facts->label.size ? facts->label : named->text, &row->image));
 	else if (!row->image)
-		TRY(add_named(naming->import, named, facts->is_kernel, key.mtime, &row->image));
+		TRY(add_named(naming->import, named, facts, key.mtime, &row->image));
 
 	// The header has a region's start too, but OProfile's own opimport spoils it.
 	bool is_jit = opa_images(naming->import->target->profile)[row->image].kind == OPA_IMAGE_JIT;

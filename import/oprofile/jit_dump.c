@@ -145,8 +145,10 @@ bool jit_next_line(const struct jit_dump *dump, struct jit_function *function, s
 	if (!function->line_count)
 		return false;
 	function->line_count--;
-	ret->address = cursor_word(&function->lines, dump->word_bits);
-	ret->line = cursor_u32(&function->lines);
-	ret->file = cursor_until(&function->lines, '\0');
-	return !function->lines.overrun;
+	struct cursor rest = cursor_over(cursor_rest(&function->lines), dump->big_endian);
+	ret->address = cursor_word(&rest, dump->word_bits);
+	ret->line = cursor_u32(&rest);
+	ret->file = cursor_until(&rest, '\0');
+	function->lines = rest;
+	return !rest.overrun;
 }

@@ -147,6 +147,9 @@ matches_stored() {
 	exits 0 list_counts s
 	contains "$stderr" "$program has another modification time"
 	contains "$output" fib
+	sample "{root}$program" $LEAF cpu=72 "0x$key:1"
+	exits 0 list_counts s
+	contains "$stderr" "$program has no recorded modification time"
 	sample "{root}$program" $LEAF cpu=62 mtime=5 "0x$key:1"
 	exits 0 list_counts s
 	contains "$stderr" "sampled on s390/z196"
