@@ -105,8 +105,9 @@ static bool is_either(struct opa_bytes word, const char *brief, const char *whol
 static struct opa_error *take_disassembler_options(struct settings *settings, size_t *at)
 {
 	const word_vector *words = &settings->objdump_params;
-	struct cursor word = cursor_over(words->items[*at], false);
-	cursor_until(&word, bytes_start_with(words->items[*at], "-M") ? 'M' : '=');
+	struct opa_bytes option = bytes_at(words->items[*at].data, words->items[*at].size);
+	struct cursor word = cursor_over(option, false);
+	cursor_until(&word, bytes_start_with(option, "-M") ? 'M' : '=');
 	struct opa_bytes value = cursor_rest(&word);
 	if (!value.size && ++*at < words->count)
 		value = words->items[*at];

@@ -140,5 +140,6 @@ void print_keeping_tabs(FILE *out, struct opa_bytes text)
 
 double annotator_share(const struct annotator *annotator, int64_t count)
 {
-	return percent_of(count, costs_count(annotator->totals, annotator->columns));
+	return percent_of((double)count,
+			  (double)costs_count(annotator->totals, annotator->columns));
 }
