@@ -49,6 +49,10 @@ AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing or too old:$missing
   Debian, Ubuntu: sudo apt-get install$debian_packages
   Fedora:         sudo dnf install$fedora_packages])])
 
+AC_CHECK_LIB([pfm], [pfm_get_os_event_encoding],
+	     [AC_SUBST([LIBPFM_LIBS], [-lpfm]) AC_DEFINE([HAVE_LIBPFM], [1], [libpfm4 is there.])],
+	     [AC_MSG_WARN([without libpfm4-dev (Fedora: libpfm-devel), only generic events have names])])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

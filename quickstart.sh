@@ -21,8 +21,14 @@ fi
 # operf exits with the command's status, and a command that fails is still worth a report.
 archive=$results/run.opa
 rm -f "$archive"
+sampler=auto
+if ! "$build/bin/operf" -o /dev/null true 2>/dev/null; then
+	sampler=ptrace
+	echo "Perf events are not permitted here, so this uses --sampler=ptrace, which is slower and"
+	echo "does not see the kernel. 'operf true' says how to permit them."
+fi
 echo "Profiling $*"
-"$build/bin/operf" -g -o "$archive" -- "$@" || [[ -f $archive ]]
+"$build/bin/operf" --sampler=$sampler -g -o "$archive" -- "$@" || [[ -f $archive ]]
 
 echo
 "$build/bin/opreport" --symbols --threshold=0.5 "$archive"

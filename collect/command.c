@@ -1,6 +1,9 @@
 #include "collect/command.h"
 
+#include "collect/signals.h"
+
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -8,12 +11,6 @@
 enum {
 	SIGNALLED_STATUS = 128
 };
-
-static bool is_ignored(int number)
-{
-	struct sigaction action;
-	return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
-}
 
 /** What the command should inherit, as if it had been run directly. */
 struct inheritance {
@@ -24,8 +21,11 @@ struct inheritance {
 static _Noreturn void become_command(char *const *arguments, bool divert_output, int control_fd,
 				     const struct inheritance *inheritance)
 {
-	char go;
-	if (TEMP_FAILURE_RETRY(read(control_fd, &go, 1)) == 1) {
+	// Yama lets only ancestors trace, and the ptrace sampler is a sibling.
+	prctl(PR_SET_PTRACER, getppid());
+	char go = 0;
+	if (send(control_fd, &go, 1, MSG_NOSIGNAL) == 1 &&
+	    TEMP_FAILURE_RETRY(read(control_fd, &go, 1)) == 1) {
 		if (inheritance->ignores_children)
 			signal(SIGCHLD, SIG_IGN);
 		sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
@@ -39,26 +39,10 @@ static _Noreturn void become_command(char *const *arguments, bool divert_output,
 
 static struct opa_error *take_over_signals(struct command *command, struct inheritance *inheritance)
 {
-	command->ignores_interrupt = is_ignored(SIGINT);
-	inheritance->ignores_children = is_ignored(SIGCHLD);
+	command->ignores_interrupt = signal_is_ignored(SIGINT);
+	inheritance->ignores_children = signal_is_ignored(SIGCHLD);
 	signal(SIGCHLD, SIG_DFL);
-
-	sigset_t signals;
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGCHLD);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	if (!is_ignored(SIGHUP))
-		sigaddset(&signals, SIGHUP);
-	command->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (command->signal_fd < 0)
-		return error_system("cannot watch for signals");
-
-	// Blocked, these turn a closed pipe and a file size limit into errors that can be reported.
-	sigaddset(&signals, SIGPIPE);
-	sigaddset(&signals, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &signals, &inheritance->mask);
-	return NULL;
+	return signals_take_over(&inheritance->mask, &command->signal_fd);
 }
 
 struct opa_error *command_create(char *const *arguments, bool divert_output, struct command **ret)
@@ -81,6 +65,9 @@ struct opa_error *command_create(char *const *arguments, bool divert_output, str
 		close(command->control_fd);
 		become_command(arguments, divert_output, child_end, &inheritance);
 	}
+	close(take_fd(&child_end));
+	if (TEMP_FAILURE_RETRY(read(command->control_fd, &(char){ 0 }, 1)) != 1)
+		return error_system("cannot run %s", command->name);
 	*ret = TAKE(command);
 	return NULL;
 }

@@ -53,34 +53,63 @@ struct opa_error *live_kernel_announce(struct tracker *tracker)
 	return announce_modules(tracker);
 }
 
+/** Describes a module, or with no name the kernel. The identity is kept in @p text. */
+static struct opa_error *describe(struct opa_bytes module, char_vector *text,
+				  struct image_description *ret)
+{
+	*ret = (struct image_description){
+		.kind = module.size ? OPA_IMAGE_MODULE : OPA_IMAGE_KERNEL,
+		.identity_kind = OPA_IDENTITY_BUILD_ID,
+		.space = OPA_SPACE_ANCHOR_OFFSET,
+		.anchor = bytes_of(module.size ? MODULE_ANCHOR : KERNEL_ANCHOR),
+		.path = module.size ? module : bytes_of(KERNEL_NAME),
+	};
+	TRY(running_build_id(module, text, &ret->identity));
+	if (ret->identity.size)
+		return NULL;
+	TRY(read_optional_file("/proc/sys/kernel/random/boot_id", text));
+	TRY(vector_append(text, ret->path.data, ret->path.size));
+	ret->identity_kind = OPA_IDENTITY_BOOT;
+	ret->identity = bytes_in(text);
+	return NULL;
+}
+
 struct opa_error *live_kernel_identify(struct image_set *images, const struct map_record *map,
 				       struct region *region)
 {
-	struct image_description description = { .kind = OPA_IMAGE_KERNEL, .path = map->path };
+	struct image_description image = { .kind = OPA_IMAGE_KERNEL, .path = map->path };
 	if (bytes_are(map->path, REST_NAME)) {
-		description.space = OPA_SPACE_ABSOLUTE;
+		image.space = OPA_SPACE_ABSOLUTE;
 		region->kind = REGION_OPAQUE;
-		return image_set_add(images, &description, NULL, &region->image);
-	}
-
-	struct opa_bytes module = bytes_at(NULL, 0);
-	description.space = OPA_SPACE_ANCHOR_OFFSET;
-	description.anchor = bytes_of(KERNEL_ANCHOR);
-	if (!bytes_are(map->path, KERNEL_NAME)) {
-		module = map->path;
-		description.kind = OPA_IMAGE_MODULE;
-		description.anchor = bytes_of(MODULE_ANCHOR);
+		return image_set_add(images, &image, NULL, &region->image);
 	}
 
 	AUTO_FREE char_vector text = { 0 };
-	description.identity_kind = OPA_IDENTITY_BUILD_ID;
-	TRY(running_build_id(module, &text, &description.identity));
-	if (!description.identity.size) {
-		TRY(read_optional_file("/proc/sys/kernel/random/boot_id", &text));
-		TRY(vector_append(&text, map->path.data, map->path.size));
-		description.identity_kind = OPA_IDENTITY_BOOT;
-		description.identity = bytes_in(&text);
-	}
-	TRY(image_set_add(images, &description, NULL, &region->image));
-	return image_set_use_kallsyms(images, region->image, KALLSYMS, module, map->start);
+	struct opa_bytes module = bytes_are(map->path, KERNEL_NAME) ? bytes_of(NULL) : map->path;
+	TRY(describe(module, &text, &image));
+	TRY(image_set_add(images, &image, NULL, &region->image));
+	return image_set_file(images, region->image)
+		       ? NULL
+		       : image_set_use_kallsyms(images, region->image, KALLSYMS, module,
+						map->start);
+}
+
+struct opa_error *live_kernel_use_file(struct image_set *images, const char *path)
+{
+	AUTO_FREE char_vector text = { 0 };
+	AUTO(elf_file_guard) struct elf_file *file = NULL;
+	struct image_description image;
+	TRY(describe(bytes_of(NULL), &text, &image));
+	TRY(elf_file_open(path, &file));
+	if (!file)
+		return error_new(OPA_ERROR_USAGE, "%s is not a readable, uncompressed kernel",
+				 path);
+	if (image.identity_kind == OPA_IDENTITY_BUILD_ID &&
+	    !bytes_equal(file->build_id, image.identity))
+		return error_new(
+			OPA_ERROR_USAGE,
+			"%s is not the running kernel: its build-id differs; leave it out, and the"
+			" names come from kallsyms",
+			path);
+	return image_set_add(images, &image, TAKE(file), &(image_id){ 0 });
 }

@@ -11,4 +11,7 @@ struct opa_error *live_kernel_announce(struct tracker *tracker);
 struct opa_error *live_kernel_identify(struct image_set *images, const struct map_record *map,
 				       struct region *region);
 
+/** Takes the kernel's names from a vmlinux file, which must be that of the running kernel. */
+struct opa_error *live_kernel_use_file(struct image_set *images, const char *path);
+
 #endif

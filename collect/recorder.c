@@ -1,13 +1,14 @@
 #include "collect/recorder.h"
 
 #include "collect/live_images.h"
+#include "collect/live_jit.h"
 #include "collect/live_kernel.h"
 #include "collect/machine.h"
 #include "collect/track/clock.h"
 #include "collect/track/tracker.h"
 #include "common/input.h"
-#include "config.h"
 
+#include <signal.h>
 #include <sys/random.h>
 
 /** Short of a second by enough for a record's way here. */
@@ -22,10 +23,12 @@ enum {
 
 struct recorder {
 	const struct recording_options *options;
+	struct notices *notices;
 	int fd;
 	const char *name;
 	struct image_set *images;
 	struct live_images live;
+	struct live_jit *jit;
 	struct tracker *tracker;
 	bool knows_kernel;
 	struct recording_totals totals;
@@ -49,7 +52,7 @@ static struct opa_error *add_run(struct recorder *recorder)
 	const struct recording_options *options = recorder->options;
 	struct opa_profile *profile = recorder->profile;
 	struct opa_run run = {
-		.stack_method = options->stack_method,
+		.stack_method = options->sampling.stack_method,
 		.separate = options->separate,
 		.start_time = clock_now(CLOCK_REALTIME),
 		.start_clock = (uint64_t)recorder->flushed_at,
@@ -59,7 +62,7 @@ static struct opa_error *add_run(struct recorder *recorder)
 	TRY(random_bytes(id, sizeof(id)));
 	TRY(opa_text_add(profile, bytes_at(id, sizeof(id)), &run.id));
 	TRY(machine_describe(profile, &run));
-	TRY(profile_add_string(profile, "perf", &run.sampler));
+	TRY(profile_add_string(profile, options->sampler->name, &run.sampler));
 
 	AUTO_FREE char_vector command = { 0 };
 	for (char *const *argument = options->command; *argument; argument++)
@@ -77,18 +80,33 @@ static struct opa_error *add_run(struct recorder *recorder)
 	return opa_add_run(profile, &run, &recorder->run);
 }
 
+/** Tables last for one segment, so starting another bounds the memory of a long recording. */
+static struct opa_error *start_afresh(struct recorder *recorder)
+{
+	AUTO(opa_profile_guard) struct opa_profile *old = TAKE(recorder->profile);
+	TRY(opa_profile_create(&recorder->profile));
+	TRY(opa_copy(recorder->profile, old, OPA_RUNS, recorder->run, &recorder->run));
+	TRY(live_jit_move(recorder->jit, recorder->profile));
+	image_set_move(recorder->images, recorder->profile);
+	tracker_move(recorder->tracker, recorder->profile, recorder->run);
+	recorder->part++;
+	return NULL;
+}
+
 static struct opa_error *begin_segment(struct recorder *recorder)
 {
-	const event_vector *events = &recorder->options->events;
-	TRY(vector_resize(&recorder->events, events->count));
-	for (uint32_t i = 0; i < events->count; i++)
-		TRY(event_add_row(recorder->profile, &events->items[i], i,
+	const struct event_list *events = &recorder->options->sampling.events;
+	if (recorder->events.count)
+		TRY(start_afresh(recorder));
+	TRY(vector_resize(&recorder->events, events->requests.count));
+	for (uint32_t i = 0; i < events->requests.count; i++)
+		TRY(event_add_row(recorder->profile, recorder->run, &events->requests.items[i], i,
 				  &recorder->events.items[i]));
 	struct opa_part part = { .run = recorder->run, .number = recorder->part, .copies = 1 };
 	TRY(opa_add_part(recorder->profile, &part, NULL));
 
 	struct opa_writer_options options = {
-		.program = "operf " PACKAGE_VERSION,
+		.program = recorder->options->writer,
 		.level = COMPRESSION_LEVEL,
 	};
 	TRY(random_bytes(&options.segment_id, sizeof(options.segment_id)));
@@ -104,30 +122,40 @@ static struct opa_error *take_sample(void *context, const struct opa_sample *sam
 	return opa_add_sample(recorder->profile, sample, NULL);
 }
 
-struct opa_error *recorder_create(const struct recording_options *options, uint32_t max_depth,
-				  int fd, const char *name, struct recorder **ret)
+static struct opa_error *name_anonymous(void *context, uint32_t pid, struct opa_location *location)
+{
+	return live_jit_name(context, pid, location);
+}
+
+struct opa_error *recorder_create(const struct recording_options *options, struct notices *notices,
+				  struct recorder **ret)
 {
 	AUTO(recorder_guard) struct recorder *recorder = NULL;
 	TRY(ALLOCATE(recorder, 1));
 	recorder->options = options;
-	recorder->fd = fd;
-	recorder->name = name;
+	recorder->notices = notices;
 	recorder->flushed_at = clock_now(CLOCK_MONOTONIC);
 	TRY(opa_profile_create(&recorder->profile));
 	TRY(add_run(recorder));
 
 	TRY(image_set_create(recorder->profile, &recorder->images));
 	live_images_init(&recorder->live, recorder->images);
+	if (options->vmlinux)
+		TRY(live_kernel_use_file(recorder->images, options->vmlinux));
+	TRY(live_jit_create(recorder->profile, &recorder->jit));
 	struct tracker_options tracking = {
 		.profile = recorder->profile,
 		.run = recorder->run,
 		.images = recorder->images,
 		.finder = live_images_finder(&recorder->live),
 		.sink = { take_sample, recorder },
-		.max_depth = max_depth,
+		.max_depth = options->sampling.max_depth,
+		.unwinds = true,
+		.only_images = options->only_images.items,
+		.only_image_count = options->only_images.count,
+		.anonymous = { name_anonymous, recorder->jit },
 	};
 	TRY(tracker_create(&tracking, &recorder->tracker));
-	TRY(begin_segment(recorder));
 	*ret = TAKE(recorder);
 	return NULL;
 }
@@ -137,6 +165,7 @@ void recorder_destroy(struct recorder *recorder)
 	if (!recorder)
 		return;
 	tracker_destroy(recorder->tracker);
+	live_jit_destroy(recorder->jit);
 	live_images_deinit(&recorder->live);
 	image_set_destroy(recorder->images);
 	opa_writer_destroy(recorder->writer);
@@ -145,7 +174,15 @@ void recorder_destroy(struct recorder *recorder)
 	free(recorder);
 }
 
-static struct opa_error *flush(struct recorder *recorder)
+struct opa_error *recorder_begin_file(struct recorder *recorder, int fd, const char *name)
+{
+	recorder->fd = fd;
+	recorder->name = name;
+	recorder->totals.file_bytes = 0;
+	return begin_segment(recorder);
+}
+
+struct opa_error *recorder_flush(struct recorder *recorder)
 {
 	// The duration grows with each flush, so that even a killed recording has one.
 	int64_t now = clock_now(CLOCK_MONOTONIC);
@@ -160,27 +197,15 @@ static struct opa_error *flush(struct recorder *recorder)
 	return opa_writer_flush(recorder->writer);
 }
 
-static struct opa_error *end_segment(struct recorder *recorder)
+struct opa_error *recorder_end_file(struct recorder *recorder)
 {
+	TRY(recorder_prepare(recorder));
 	TRY(tracker_finish(recorder->tracker));
-	TRY(flush(recorder));
+	TRY(recorder_flush(recorder));
 	TRY(opa_writer_finish(recorder->writer));
-	recorder->totals.bytes += opa_writer_size(recorder->writer);
+	recorder->totals.file_bytes += opa_writer_size(recorder->writer);
 	opa_writer_destroy(TAKE(recorder->writer));
 	return NULL;
-}
-
-/** Tables last for one segment, so starting another bounds the memory of a long recording. */
-static struct opa_error *start_next_segment(struct recorder *recorder)
-{
-	TRY(end_segment(recorder));
-	AUTO(opa_profile_guard) struct opa_profile *old = TAKE(recorder->profile);
-	TRY(opa_profile_create(&recorder->profile));
-	TRY(opa_copy(recorder->profile, old, OPA_RUNS, recorder->run, &recorder->run));
-	image_set_move(recorder->images, recorder->profile);
-	tracker_move(recorder->tracker, recorder->profile, recorder->run);
-	recorder->part++;
-	return begin_segment(recorder);
 }
 
 struct opa_error *recorder_take(struct recorder *recorder, const struct record *record,
@@ -196,9 +221,21 @@ struct opa_error *recorder_take(struct recorder *recorder, const struct record *
 		*(record->loss.kind == OPA_LOSS_THROTTLED ? &recorder->totals.throttled
 							  : &recorder->totals.lost) +=
 			record->loss.count;
+	TRY(live_jit_observe(recorder->jit, record));
 	TRY(tracker_feed(recorder->tracker, record, recorder->events.items[event]));
-	return opa_count(recorder->profile, OPA_SAMPLES) >= MAX_UNFLUSHED_SAMPLES ? flush(recorder)
-										  : NULL;
+	return opa_count(recorder->profile, OPA_SAMPLES) >= MAX_UNFLUSHED_SAMPLES
+		       ? recorder_flush(recorder)
+		       : NULL;
+}
+
+struct opa_error *recorder_prepare(struct recorder *recorder)
+{
+	return live_jit_poll(recorder->jit, recorder->tracker, recorder->notices);
+}
+
+static bool task_exists(uint32_t id)
+{
+	return id == 0 || id > INT32_MAX || kill((pid_t)id, 0) == 0 || errno != ESRCH;
 }
 
 struct opa_error *recorder_tick(struct recorder *recorder)
@@ -208,16 +245,17 @@ struct opa_error *recorder_tick(struct recorder *recorder)
 	if (clock_now(CLOCK_MONOTONIC) - recorder->flushed_at < FLUSH_INTERVAL)
 		return NULL;
 
-	uint64_t rows = 0;
-	for (enum opa_table table = 0; table < OPA_PARTS; table++)
-		rows += opa_count(recorder->profile, table);
-	return rows >= recorder->options->segment_rows ? start_next_segment(recorder)
-						       : flush(recorder);
+	TRY(tracker_sweep(recorder->tracker, task_exists));
+	live_jit_sweep(recorder->jit, recorder->tracker);
+	if (profile_memory(recorder->profile) < recorder->options->table_memory)
+		return recorder_flush(recorder);
+	TRY(recorder_end_file(recorder));
+	return begin_segment(recorder);
 }
 
-struct opa_error *recorder_finish(struct recorder *recorder, struct recording_totals *ret)
+struct recording_totals recorder_totals(const struct recorder *recorder)
 {
-	TRY(end_segment(recorder));
-	*ret = recorder->totals;
-	return NULL;
+	struct recording_totals totals = recorder->totals;
+	totals.file_bytes += recorder->writer ? opa_writer_size(recorder->writer) : 0;
+	return totals;
 }

@@ -126,6 +126,26 @@ uint32_t intern_find(const struct intern *table, const void *key)
 	return table->count ? probe(table, key, hash_key(table, key))->index : 0;
 }
 
+size_t intern_memory(const struct intern *table)
+{
+	return (size_t)table->count * table->row_size + table->slot_count * sizeof(*table->slots);
+}
+
+void intern_filter(struct intern *table, bool (*keep)(void *row, void *context), void *context)
+{
+	uint32_t count = table->count;
+	intern_clear(table);
+	for (uint32_t i = 1; i <= count; i++) {
+		void *row = intern_row(table, i);
+		if (!keep(row, context))
+			continue;
+		uint32_t hash = hash_key(table, row);
+		struct intern_slot *slot = probe(table, row, hash);
+		*slot = (struct intern_slot){ .hash = hash, .index = ++table->count };
+		memmove(intern_row(table, table->count), row, table->row_size);
+	}
+}
+
 void string_pool_deinit(struct string_pool *pool)
 {
 	intern_deinit(&pool->entries);

@@ -33,6 +33,11 @@ void intern_deinit(struct intern *table);
 /** Removes every row, and keeps the memory. */
 void intern_clear(struct intern *table);
 
+size_t intern_memory(const struct intern *table);
+
+/** Removes the rows that @p keep rejects, and numbers the rest afresh. */
+void intern_filter(struct intern *table, bool (*keep)(void *row, void *context), void *context);
+
 /** Makes room for @p count rows in all. */
 struct opa_error *intern_reserve(struct intern *table, size_t count);
 

@@ -66,12 +66,19 @@ static struct opa_error *open_temporary(struct output *output, mode_t mode, int 
 
 struct opa_error *output_check_link(const char *path)
 {
-	struct stat link;
-	if (lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && link.st_uid != geteuid() &&
-	    link.st_uid != 0)
-		return error_new(OPA_ERROR_USAGE,
-				 "%s is a link made by another user; name its target instead",
-				 path);
+	AUTO_FREE char *start = strdup(path);
+	if (!start)
+		return error_no_memory();
+	for (char *end = start + strlen(start); end; end = strrchr(start, '/')) {
+		struct stat link;
+		*end = '\0';
+		if (lstat(start, &link) == 0 && S_ISLNK(link.st_mode) && link.st_uid != geteuid() &&
+		    link.st_uid != 0)
+			return error_new(
+				OPA_ERROR_USAGE,
+				"%s is a link made by another user; name its target instead",
+				start);
+	}
 	return NULL;
 }
 

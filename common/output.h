@@ -45,7 +45,7 @@ struct opa_error *output_place_within(const char *root, struct opa_bytes path, c
 /** Fails if writing to @p path would replace @p input_path. Either may be "-". */
 struct opa_error *output_check_not_input(const char *path, const char *input_path);
 
-/** Fails if @p path is a symbolic link that another user may have planted. */
+/** Fails if @p path is, or leads through, a symbolic link that another user may have planted. */
 struct opa_error *output_check_link(const char *path);
 
 /** Fails if @p output is a terminal, which binary data would garble. */

@@ -43,6 +43,9 @@ struct opa_error *profile_reserve(struct opa_profile *profile, enum opa_table ta
 /** How many rows are in the chain that ends with @p index; 0 in a table that is no tree. */
 unsigned profile_depth(const struct opa_profile *profile, enum opa_table table, opa_index index);
 
+/** About how many bytes the tables take. */
+size_t profile_memory(const struct opa_profile *profile);
+
 /** Removes every row of a table of measurements. Nothing refers to those. */
 void profile_clear(struct opa_profile *profile, enum opa_table table);
 

@@ -65,6 +65,14 @@ const void *opa_rows(const struct opa_profile *profile, enum opa_table table)
 	return profile->tables[table].rows;
 }
 
+size_t profile_memory(const struct opa_profile *profile)
+{
+	size_t size = profile->texts.storage.used + intern_memory(&profile->texts.entries);
+	for (enum opa_table table = 0; table < OPA_PARTS; table++)
+		size += intern_memory(&profile->tables[table]);
+	return size;
+}
+
 void profile_clear(struct opa_profile *profile, enum opa_table table)
 {
 	intern_clear(&profile->tables[table]);

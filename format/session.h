@@ -3,6 +3,7 @@
 #define FORMAT_SESSION_H
 
 #define SESSION_DIR "oprofile_data"
+#define SYSTEM_SESSION_DIR "/var/lib/oprofile"
 #define SESSION_CURRENT "current.opa"
 #define SESSION_PREVIOUS "previous.opa"
 

@@ -1,71 +1,175 @@
 #include "collect/source/events.h"
 
+#include "collect/source/native_events.h"
 #include "common/cursor.h"
 #include "common/program.h"
 
+#include <ctype.h>
 #include <linux/perf_event.h>
+#include <sys/param.h>
 
-/** The kernel would fire a clock no more often, yet weigh each sample by the period asked for. */
 enum {
-	SHORTEST_CLOCK_PERIOD = 10000
+	SUGGESTIONS = 3,
+	MAX_COMPARED = 64,
 };
 
-bool event_is_clock(const struct event_request *event)
+void event_list_deinit(struct event_list *events)
 {
-	return event_type_is_clock(event->type);
+	free(events->requests.items);
+	arena_deinit(&events->names);
+	*events = (struct event_list){ 0 };
 }
 
 uint64_t event_fixed_period(const struct event_request *event)
 {
-	return event->period
-		       ?: event_is_clock(event) ? NANOSECONDS_PER_SECOND / event->frequency
-						: 0;
+	if (event->period || !event_type_is_clock(&event->type))
+		return event->period;
+	return NANOSECONDS_PER_SECOND / event->frequency;
 }
 
-static struct opa_error *parse_numbers(struct cursor fields, struct event_request *event)
+/** The names nearest to a misspelt one, the nearest first. */
+struct suggestions {
+	struct opa_bytes wanted;
+	const char *names[SUGGESTIONS + 1];
+	size_t distances[SUGGESTIONS + 1];
+	size_t count;
+};
+
+static size_t edit_distance(struct opa_bytes a, const char *b)
 {
-	uint64_t mask = 0, kernel = 1, user = 1;
-	TRY(option_number(cursor_until(&fields, ':'),
-			  event_is_clock(event) ? SHORTEST_CLOCK_PERIOD : 1, INT64_MAX,
-			  &event->period));
-	if (fields.left)
-		TRY(option_number(cursor_until(&fields, ':'), 0, UINT32_MAX, &mask));
+	size_t row[MAX_COMPARED + 1], size = MIN(a.size, (size_t)MAX_COMPARED);
+	for (size_t i = 0; i <= size; i++)
+		row[i] = i;
+	for (; *b; b++) {
+		size_t diagonal = row[0]++;
+		for (size_t i = 1; i <= size; i++) {
+			size_t replaced = diagonal +
+					  (tolower((uint8_t)a.data[i - 1]) != tolower((uint8_t)*b));
+			diagonal = row[i];
+			row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + 1);
+		}
+	}
+	return row[size];
+}
+
+static void consider(struct suggestions *nearest, const char *name)
+{
+	size_t distance = edit_distance(nearest->wanted, name), at = nearest->count;
+	for (; at > 0 && nearest->distances[at - 1] > distance; at--) {
+		nearest->names[at] = nearest->names[at - 1];
+		nearest->distances[at] = nearest->distances[at - 1];
+	}
+	nearest->names[at] = name;
+	nearest->distances[at] = distance;
+	nearest->count = MIN(nearest->count + 1, (size_t)SUGGESTIONS);
+}
+
+static struct opa_error *no_such_event(struct opa_bytes name)
+{
+	struct suggestions nearest = { .wanted = name };
+	for (const struct event_type *type = event_types; type->name; type++)
+		consider(&nearest, type->name);
+	for (struct native_event event = { 0 }; native_next_event(&event);)
+		consider(&nearest, event.name);
+	return error_new(
+		OPA_ERROR_USAGE,
+		"there is no such event; the nearest are %s, %s and %s, and ophelp lists them all",
+		nearest.names[0], nearest.names[1], nearest.names[2]);
+}
+
+/** An event as it was written. */
+struct spelling {
+	struct opa_bytes name; ///< With libpfm4's attributes, if it has any.
+	struct opa_bytes mask;
+};
+
+static struct opa_error *parse_oprofile_fields(struct cursor fields, struct spelling *spelling,
+					       struct event_request *event)
+{
+	uint64_t kernel = 1, user = 1;
+	TRY(option_number(cursor_until(&fields, ':'), 1, INT64_MAX, &event->period));
+	spelling->mask = cursor_until(&fields, ':');
 	if (fields.left)
 		TRY(option_number(cursor_until(&fields, ':'), 0, 1, &kernel));
 	if (fields.left)
 		TRY(option_number(cursor_rest(&fields), 0, 1, &user));
-	if (mask)
-		return error_new(OPA_ERROR_USAGE, "this event has no unit mask");
 	if (!kernel && !user)
 		return error_new(OPA_ERROR_USAGE, "it leaves out both the kernel and user code");
 	event->excluded = (kernel ? 0 : OPA_MODE_KERNEL) | (user ? 0 : OPA_MODE_USER);
+	if (!spelling->mask.size || !isdigit((uint8_t)spelling->mask.data[0]))
+		return NULL;
+	TRY(option_number(spelling->mask, 0, UINT32_MAX, &event->mask));
+	spelling->mask.size = 0;
 	return NULL;
 }
 
-static struct opa_error *parse_event(struct opa_bytes text, event_vector *events)
+/** The name ends at a field that starts with a digit, or at a last field of u or k. */
+static struct opa_error *split_event(struct opa_bytes text, struct spelling *spelling,
+				     struct event_request *event)
 {
 	struct cursor fields = cursor_over(text, false);
-	struct event_request event = { .type = event_type_named(cursor_until(&fields, ':')) };
-	if (!event.type)
-		return error_new(OPA_ERROR_USAGE,
-				 "there is no such event; 'operf --help' lists them");
-
-	struct opa_bytes rest = bytes_at(fields.next, fields.left);
-	if (bytes_are(rest, "u") || bytes_are(rest, "k"))
-		event.excluded = bytes_are(rest, "u") ? OPA_MODE_KERNEL : OPA_MODE_USER;
-	else if (rest.size)
-		TRY(parse_numbers(fields, &event));
-
-	// Reports add up the samples of one event, so these would count the same work twice.
-	for (size_t i = 0; i < events->count; i++)
-		if (events->items[i].type == event.type &&
-		    (events->items[i].excluded | event.excluded) !=
-			    (OPA_MODE_KERNEL | OPA_MODE_USER))
-			return error_new(OPA_ERROR_USAGE, "this event is given twice");
-	return vector_push(events, event);
+	*spelling = (struct spelling){ .name = cursor_until(&fields, ':') };
+	while (fields.left) {
+		struct opa_bytes rest = bytes_at(fields.next, fields.left);
+		if (isdigit((uint8_t)rest.data[0]))
+			return parse_oprofile_fields(fields, spelling, event);
+		if (bytes_are(rest, "u") || bytes_are(rest, "k")) {
+			event->excluded = bytes_are(rest, "u") ? OPA_MODE_KERNEL : OPA_MODE_USER;
+			break;
+		}
+		spelling->name.size += 1 + cursor_until(&fields, ':').size;
+	}
+	return NULL;
 }
 
-struct opa_error *events_parse(const char *list, event_vector *events)
+static struct opa_error *identify(struct arena *names, struct spelling spelling,
+				  struct event_request *event)
+{
+	bool has_mask = event->mask || spelling.mask.size;
+	const struct event_type *generic = event_type_named(spelling.name);
+	if (generic && !has_mask) {
+		event->type = *generic;
+		return NULL;
+	}
+
+	struct opa_bytes name;
+	TRY(arena_format(names, &name, "%.*s%s%.*s", BYTES_FORMAT(spelling.name),
+			 spelling.mask.size ? ":" : "", BYTES_FORMAT(spelling.mask)));
+	event->type = (struct event_type){ name.data, "Raw event code", PERF_TYPE_RAW, 0 };
+	event->is_native = true;
+	if (!has_mask && bytes_start_with(name, "r") &&
+	    parse_number(bytes_at(name.data + 1, name.size - 1), 16, &event->type.perf_config))
+		return NULL;
+
+	bool found;
+	TRY(native_encode(event, &found));
+	if (!found && generic)
+		return error_new(OPA_ERROR_USAGE, "this event has no unit mask");
+	return found ? NULL : no_such_event(spelling.name);
+}
+
+static struct opa_error *parse_event(struct opa_bytes text, struct event_list *events)
+{
+	struct event_request event = { 0 };
+	struct spelling spelling;
+	TRY(split_event(text, &spelling, &event));
+	TRY(identify(&events->names, spelling, &event));
+	if (event_type_is_clock(&event.type) && event.period &&
+	    event.period < SHORTEST_CLOCK_PERIOD)
+		return error_new(OPA_ERROR_USAGE, "a clock's count is in nanoseconds, from %d up",
+				 SHORTEST_CLOCK_PERIOD);
+
+	// Reports add up the samples of one event, so these would count the same work twice.
+	for (size_t i = 0; i < events->requests.count; i++) {
+		const struct event_request *other = &events->requests.items[i];
+		if (strcmp(other->type.name, event.type.name) == 0 && other->mask == event.mask &&
+		    (other->excluded | event.excluded) != (OPA_MODE_KERNEL | OPA_MODE_USER))
+			return error_new(OPA_ERROR_USAGE, "this event is given twice");
+	}
+	return vector_push(&events->requests, event);
+}
+
+struct opa_error *events_parse(const char *list, struct event_list *events)
 {
 	struct cursor cursor = cursor_over(bytes_of(list), false);
 	do {
@@ -77,34 +181,29 @@ struct opa_error *events_parse(const char *list, event_vector *events)
 	return NULL;
 }
 
-struct opa_error *events_complete(event_vector *events, uint64_t frequency)
+struct opa_error *events_complete(struct event_list *events, uint64_t frequency)
 {
-	if (!events->count)
-		TRY(vector_push(events,
-				(struct event_request){ .type = event_types, .is_default = true }));
-	for (size_t i = 0; i < events->count; i++)
-		if (!events->items[i].period)
-			events->items[i].frequency = frequency;
+	if (!events->requests.count)
+		TRY(vector_push(&events->requests, (struct event_request){ .type = *event_types,
+									   .is_default = true }));
+	for (size_t i = 0; i < events->requests.count; i++)
+		if (!events->requests.items[i].period)
+			events->requests.items[i].frequency = frequency;
 	return NULL;
 }
 
-struct opa_error *event_add_row(struct opa_profile *profile, const struct event_request *event,
-				uint32_t position, opa_index *ret)
+struct opa_error *event_add_row(struct opa_profile *profile, opa_index run,
+				const struct event_request *event, uint32_t position,
+				opa_index *ret)
 {
 	struct opa_event row = {
+		.mask = event->mask,
 		.period = event_fixed_period(event),
 		.frequency = event->frequency,
 		.position = position,
 		.excluded = event->excluded,
+		.scope = event->is_native ? opa_runs(profile)[run].cpu_type : 0,
 	};
-	TRY(event_type_describe(profile, event->type, &row));
+	TRY(event_type_describe(profile, &event->type, &row));
 	return opa_add_event(profile, &row, ret);
-}
-
-void events_print_help(FILE *out)
-{
-	fputs("\nEvents, as NAME[:count[:mask[:kernel[:user]]]], NAME:u or NAME:k:\n", out);
-	for (const struct event_type *type = event_types; type->name; type++)
-		fprintf(out, "  %-30s%s%s\n", type->name, type->description,
-			type->perf_type == PERF_TYPE_HARDWARE ? " (needs a PMU)" : "");
 }

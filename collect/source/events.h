@@ -1,37 +1,51 @@
-/* The events that can be sampled, and how users name them. */
+/* The events to sample, and how users name them. */
 #ifndef COLLECT_SOURCE_EVENTS_H
 #define COLLECT_SOURCE_EVENTS_H
 
 #include "collect/track/event_types.h"
+#include "common/arena.h"
 #include "common/vector.h"
 
-#include <stdio.h>
+/** A prime, so that sampling does not fall into step with timers. */
+#define DEFAULT_FREQUENCY 997
+#define MAX_FREQUENCY 100000
+/** The kernel would fire a clock no more often, yet weigh each sample by the period asked for. */
+#define SHORTEST_CLOCK_PERIOD 10000
 
 struct event_request {
-	const struct event_type *type;
+	struct event_type type;
+	uint64_t extra_config;
+	uint64_t mask;	    ///< As the user gave it in numbers; it is part of the configuration.
 	uint64_t period;    ///< 0 to sample at a frequency.
 	uint64_t frequency; ///< 0 to sample at a period.
 	unsigned excluded;  ///< Bits of enum opa_mode.
+	bool is_native;	    ///< It means something else, or nothing, on another type of CPU.
 	bool is_default;    ///< May be replaced by cpu-clock.
+	bool is_open;	    ///< Somewhere, so it must be the same everywhere else.
 };
 
-typedef VECTOR(struct event_request) event_vector;
+/** Zeroed means empty. */
+struct event_list {
+	VECTOR(struct event_request) requests;
+	struct arena names;
+};
 
-/** Appends a comma-separated list of NAME[:count[:mask[:kernel[:user]]]], NAME:u or NAME:k. */
-struct opa_error *events_parse(const char *list, event_vector *events);
+void event_list_deinit(struct event_list *events);
+
+/**
+ * Appends a comma-separated list of NAME[:count[:mask[:kernel[:user]]]], NAME:u or NAME:k, where
+ * NAME is a generic name, libpfm4's name with its attributes, or r and a hexadecimal code.
+ */
+struct opa_error *events_parse(const char *list, struct event_list *events);
 
 /** Adds the default event if there is none, and gives @p frequency to those without a period. */
-struct opa_error *events_complete(event_vector *events, uint64_t frequency);
-
-/** Whether the event counts nanoseconds. */
-bool event_is_clock(const struct event_request *event);
+struct opa_error *events_complete(struct event_list *events, uint64_t frequency);
 
 /** The weight of every sample, or 0 if the kernel varies it to hold a frequency. */
 uint64_t event_fixed_period(const struct event_request *event);
 
-struct opa_error *event_add_row(struct opa_profile *profile, const struct event_request *event,
-				uint32_t position, opa_index *ret);
-
-void events_print_help(FILE *out);
+struct opa_error *event_add_row(struct opa_profile *profile, opa_index run,
+				const struct event_request *event, uint32_t position,
+				opa_index *ret);
 
 #endif

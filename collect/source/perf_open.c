@@ -1,10 +1,13 @@
 #include "collect/source/perf_open.h"
 
+#include "collect/source/cpus.h"
 #include "common/input.h"
 
+#include <glob.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/perf_event.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -30,41 +33,53 @@ long kernel_setting(const char *name, long fallback)
 	return error ? fallback : strtol(text.items, NULL, 10);
 }
 
-static struct perf_event_attr describe(const struct perf_target *target,
-				       const struct event_request *request, bool leader)
+static uint64_t sample_fields(const struct perf_opening *opening, bool has_fixed_period)
 {
+	enum opa_stack_method method = opening->sampling->stack_method;
+	// Asked to report a fixed period, a software event would sample every occurrence.
+	return PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
+	       (has_fixed_period ? 0 : PERF_SAMPLE_PERIOD) |
+	       (opening->identify_events ? PERF_SAMPLE_ID : 0) |
+	       (method ? PERF_SAMPLE_CALLCHAIN : 0) |
+	       (method == OPA_STACKS_UNWOUND ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : 0);
+}
+
+static struct perf_event_attr describe(const struct perf_opening *opening,
+				       const struct event_request *request, bool reports_tasks)
+{
+	const struct sampling *sampling = opening->sampling;
 	uint64_t period = event_fixed_period(request);
+	bool unwinds = sampling->stack_method == OPA_STACKS_UNWOUND;
 	return (struct perf_event_attr){
 		.size = sizeof(struct perf_event_attr),
-		.type = request->type->perf_type,
-		.config = request->type->perf_config,
+		.type = request->type.perf_type,
+		.config = request->type.perf_config,
+		.config1 = request->extra_config,
 		.sample_period = period ?: request->frequency,
 		.freq = !period,
-		// Asked to report a fixed period, a software event would sample every occurrence.
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-			       PERF_SAMPLE_CPU | (period ? 0 : PERF_SAMPLE_PERIOD) |
-			       (target->identify_events ? PERF_SAMPLE_ID : 0) |
-			       (target->stacks ? PERF_SAMPLE_CALLCHAIN : 0),
+		.sample_type = sample_fields(opening, period),
+		.sample_regs_user = unwinds ? opening->register_mask : 0,
+		.sample_stack_user = unwinds ? sampling->stack_size : 0,
 		.read_format = PERF_FORMAT_ID |
-			       (target->features_lost <= FEATURE_LOST_COUNT ? FORMAT_LOST : 0),
+			       (opening->features_lost <= FEATURE_LOST_COUNT ? FORMAT_LOST : 0),
 		.disabled = true,
-		.enable_on_exec = true,
-		.inherit = true,
+		.enable_on_exec = sampling->target.kind == TARGET_COMMAND,
+		.inherit = sampling->target.kind != TARGET_SYSTEM,
 		.exclude_user = (request->excluded & OPA_MODE_USER) != 0,
 		.exclude_kernel = (request->excluded & OPA_MODE_KERNEL) != 0,
 		.exclude_callchain_kernel = (request->excluded & OPA_MODE_KERNEL) != 0,
 		.exclude_hv = request->excluded != 0,
-		.mmap = leader,
-		.mmap2 = leader,
-		.build_id = leader && target->features_lost <= FEATURE_BUILD_ID,
-		.comm = leader,
-		.comm_exec = leader,
-		.task = leader,
+		.mmap = reports_tasks,
+		.mmap2 = reports_tasks,
+		.build_id = reports_tasks && opening->features_lost <= FEATURE_BUILD_ID,
+		.comm = reports_tasks,
+		.comm_exec = reports_tasks,
+		.task = reports_tasks,
 		.sample_id_all = true,
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 		.watermark = true,
-		.wakeup_watermark = target->wakeup_bytes,
+		.wakeup_watermark = opening->wakeup_bytes,
 	};
 }
 
@@ -78,58 +93,72 @@ static bool means_unsupported(int errnum)
 	return errnum == ENOENT || errnum == EOPNOTSUPP || errnum == ENODEV || errnum == ENXIO;
 }
 
-static struct opa_error *explain(const struct event_request *request, int errnum)
+static struct opa_error *explain_refusal(const struct target *target,
+					 const struct event_request *request, int errnum)
 {
-	const char *name = request->type->name;
 	long paranoid = kernel_setting("perf_event_paranoid", LONG_MIN);
-	long needed = request->excluded & OPA_MODE_KERNEL ? 2 : 1;
-	struct rlimit files = { 0 };
-	getrlimit(RLIMIT_NOFILE, &files);
-
+	long needed = target->kind == TARGET_SYSTEM	    ? 0
+		      : request->excluded & OPA_MODE_KERNEL ? 2
+							    : 1;
+	const char *unprivileged = target->kind == TARGET_COMMAND
+					   ? "; or use --sampler=ptrace, which needs no privilege"
+					   : "";
 	if (errnum == ENOSYS && paranoid == LONG_MIN)
 		return error_new(OPA_ERROR_UNSUPPORTED,
-				 "this kernel was built without CONFIG_PERF_EVENTS");
-	if (means_refused(errnum) && paranoid > needed)
+				 "this kernel was built without CONFIG_PERF_EVENTS; use another%s",
+				 unprivileged);
+	if (paranoid > needed)
 		return error_new(
 			OPA_ERROR_UNSUPPORTED,
-			"sampling %s is not permitted, because kernel.perf_event_paranoid is %ld;"
-			" run 'sudo sysctl kernel.perf_event_paranoid=%ld', or run with"
-			" CAP_PERFMON or as root",
-			name, paranoid, needed);
+			"perf events are not permitted, because kernel.perf_event_paranoid is"
+			" %ld; run 'sudo sysctl kernel.perf_event_paranoid=%ld'; or run with"
+			" CAP_PERFMON or as root, which a container's seccomp profile must allow%s",
+			paranoid, needed, unprivileged);
+	return error_new(
+		OPA_ERROR_UNSUPPORTED,
+		"perf events are not permitted (%s), and kernel.perf_event_paranoid is %ld,"
+		" where %ld would do; %sa container's seccomp profile may forbid them; run with"
+		" CAP_PERFMON, or allow perf_event_open in that profile%s",
+		strerror(errnum), paranoid, needed,
+		target->kind == TARGET_PROCESS ? "the process may be another user's, or " : "",
+		unprivileged);
+}
+
+static struct opa_error *explain(const struct sampling *sampling,
+				 const struct event_request *request, int errnum)
+{
 	if (means_refused(errnum) || errnum == ENOSYS)
-		return error_new(
-			OPA_ERROR_UNSUPPORTED,
-			"sampling %s is not permitted (%s), though kernel.perf_event_paranoid"
-			" allows it; a container's seccomp profile or a security module may"
-			" forbid perf_event_open, so grant CAP_PERFMON",
-			name, strerror(errnum));
+		return explain_refusal(&sampling->target, request, errnum);
 	if (means_unsupported(errnum))
 		return error_new(OPA_ERROR_UNSUPPORTED,
 				 "this machine cannot sample %s; virtual machines often have no"
 				 " hardware counters, but cpu-clock works everywhere",
-				 name);
+				 request->type.name);
+	struct rlimit files = { 0 };
+	getrlimit(RLIMIT_NOFILE, &files);
 	errno = errnum;
 	if (errnum == EMFILE)
 		return error_system(
-			"each event needs a descriptor on each of %ld CPUs, and the limit"
-			" is %" PRIu64 " (ulimit -n)",
-			sysconf(_SC_NPROCESSORS_CONF), (uint64_t)files.rlim_cur);
-	return error_system("cannot sample %s", name);
+			"each thread needs %ld descriptors, one for each event on each CPU,"
+			" and the limit is %" PRIu64 " (ulimit -n)",
+			(long)sampling->events.requests.count * sysconf(_SC_NPROCESSORS_CONF),
+			(uint64_t)files.rlim_cur);
+	return error_system("cannot sample %s", request->type.name);
 }
 
 /** Asks for less after a failure, if there is a way to. Otherwise returns the explanation. */
-static struct opa_error *settle_for_less(struct perf_target *target, struct event_request *request,
-					 int errnum)
+static struct opa_error *settle_for_less(struct perf_opening *opening,
+					 struct event_request *request, int errnum)
 {
-	if (errnum == EINVAL && target->features_lost < FEATURE_COUNT) {
-		target->features_lost++;
-	} else if (means_refused(errnum) && !request->excluded) {
+	if (errnum == EINVAL && opening->features_lost < FEATURE_COUNT)
+		opening->features_lost++;
+	else if (means_refused(errnum) && !request->excluded && !request->is_open)
 		request->excluded = OPA_MODE_KERNEL;
-	} else if (request->is_default && !means_refused(errnum) && !event_is_clock(request)) {
-		request->type = event_type_named(bytes_of("cpu-clock"));
-	} else {
-		return explain(request, errnum);
-	}
+	else if (request->is_default && !request->is_open && !means_refused(errnum) &&
+		 !event_type_is_clock(&request->type))
+		request->type = *event_type_named(bytes_of("cpu-clock"));
+	else
+		return explain(opening->sampling, request, errnum);
 	return NULL;
 }
 
@@ -151,34 +180,39 @@ static bool read_values(int fd, uint64_t values[3])
 	return read(fd, values, 3 * sizeof(*values)) > 0;
 }
 
-struct opa_error *perf_event_open_on(struct perf_target *target, struct event_request *request,
-				     int cpu, bool leader, struct notices *notices,
-				     struct perf_event *ret)
+struct opa_error *perf_event_open_at(struct perf_opening *opening, struct event_request *request,
+				     struct perf_place place, struct perf_event *ret)
 {
 	*ret = (struct perf_event){ .fd = -1 };
-	TRY(limit_frequency(request, notices));
+	if (!request->is_open)
+		TRY(limit_frequency(request, opening->notices));
 	struct perf_event_attr attr;
 	AUTO_CLOSE int fd = -1;
 	for (;;) {
-		attr = describe(target, request, leader);
-		fd = (int)syscall(SYS_perf_event_open, &attr, target->pid, cpu, -1,
-				  PERF_FLAG_FD_CLOEXEC);
+		attr = describe(opening, request, place.reports_tasks);
+		uint32_t pmu = 0;
+		if (attr.type == PERF_TYPE_HARDWARE)
+			TRY(cpus_hybrid_pmu(PMU_FOLDER, (uint32_t)place.cpu, &pmu));
+		attr.config |= (uint64_t)pmu << 32;
+		fd = (int)syscall(SYS_perf_event_open, &attr, place.task, place.cpu, -1,
+				  PERF_FLAG_FD_CLOEXEC |
+					  (place.is_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 		if (fd >= 0)
 			break;
-		if (errno == ENODEV && cpu > 0)
+		if (errno == ESRCH || (errno == ENODEV && request->is_open))
 			return NULL;
-		TRY(settle_for_less(target, request, errno));
+		TRY(settle_for_less(opening, request, errno));
 	}
-	// What has opened on one CPU must be what opens on the rest.
-	request->is_default = false;
+	request->is_open = true;
 
 	uint64_t values[3];
 	if (!read_values(fd, values))
-		return error_system("cannot read the id of %s", request->type->name);
+		return error_system("cannot read the id of %s", request->type.name);
 	ret->id = values[1];
 	ret->layout = (struct record_layout){
 		.sample_type = attr.sample_type,
 		.read_format = attr.read_format,
+		.sample_regs_user = attr.sample_regs_user,
 		.fixed_period = event_fixed_period(request),
 		.sample_id_all = true,
 		.big_endian = HOST_IS_BIG_ENDIAN,
@@ -191,4 +225,11 @@ uint64_t perf_event_lost(const struct perf_event *event)
 {
 	uint64_t values[3];
 	return read_values(event->fd, values) ? values[2] : 0;
+}
+
+bool perf_has_counters(void)
+{
+	AUTO(globfree) glob_t found = { 0 };
+	return glob(PMU_FOLDER "/{cpu,cpu_*,cpum_sf,armv[678]*,apple_*}", GLOB_BRACE, NULL,
+		    &found) == 0;
 }

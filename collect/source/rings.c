@@ -13,7 +13,7 @@ enum {
 	/** A mapped file must be opened before it can be deleted, so records may not wait long. */
 	LONGEST_PAUSE_MS = 32,
 	/** Past this the rings are left to fill, and the kernel counts what it drops. */
-	MAX_BACKLOG = 16 << 20,
+	MAX_BACKLOG = 12 << 20,
 };
 
 struct rings {
@@ -42,7 +42,7 @@ static struct opa_error *map_all(struct rings *rings, const int *fds, size_t cou
 {
 	TRY(vector_reserve(&rings->pages, count));
 	rings->page_size = (size_t)sysconf(_SC_PAGESIZE);
-	rings->data_size = MAX((size_t)RING_SIZE, rings->page_size);
+	rings->data_size = MAX(rings->data_size, rings->page_size);
 	while (rings->pages.count < count) {
 		void *page = mmap(NULL, rings->page_size + rings->data_size, PROT_READ | PROT_WRITE,
 				  MAP_SHARED, fds[rings->pages.count], 0);
@@ -60,7 +60,7 @@ static struct opa_error *map_all(struct rings *rings, const int *fds, size_t cou
 	return NULL;
 }
 
-struct opa_error *rings_create(const int *fds, size_t count, struct rings **ret)
+struct opa_error *rings_create(const int *fds, size_t count, size_t size, struct rings **ret)
 {
 	AUTO(rings_guard) struct rings *rings = NULL;
 	TRY(ALLOCATE(rings, 1));
@@ -69,6 +69,7 @@ struct opa_error *rings_create(const int *fds, size_t count, struct rings **ret)
 	rings->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (rings->stop_fd < 0 || rings->ready_fd < 0)
 		return error_system("cannot create an eventfd");
+	rings->data_size = size;
 	TRY(map_all(rings, fds, count));
 
 	TRY(vector_push(&rings->waits, (struct pollfd){ .fd = rings->stop_fd, .events = POLLIN }));

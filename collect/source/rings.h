@@ -7,13 +7,10 @@
 
 #include "common/vector.h"
 
-/** With its control page, this is what an unprivileged user may lock for each CPU. */
-#define RING_SIZE (512 * 1024)
-
 struct rings;
 
 /** Maps a ring for each of the borrowed perf events @p fds, smaller if memory cannot be locked. */
-struct opa_error *rings_create(const int *fds, size_t count, struct rings **ret);
+struct opa_error *rings_create(const int *fds, size_t count, size_t size, struct rings **ret);
 void rings_destroy(struct rings *rings);
 DEFINE_GUARD(rings)
 

@@ -16,10 +16,15 @@ static size_t first_ending_after(const address_space *space, uint64_t address)
 	return low;
 }
 
+struct region *address_space_overlap(const address_space *space, uint64_t start, uint64_t end)
+{
+	size_t at = first_ending_after(space, start);
+	return at < space->count && space->items[at].start < end ? &space->items[at] : NULL;
+}
+
 struct region *address_space_find(const address_space *space, uint64_t address)
 {
-	size_t at = first_ending_after(space, address);
-	return at < space->count && space->items[at].start <= address ? &space->items[at] : NULL;
+	return address_space_overlap(space, address, address + 1);
 }
 
 /** Adds the part of @p region between two addresses, if it has one. */

@@ -35,4 +35,7 @@ struct opa_error *address_space_map(address_space *space, const struct region *r
 /** The region that holds @p address, or NULL. */
 struct region *address_space_find(const address_space *space, uint64_t address);
 
+/** The first region that has any address from @p start up to @p end, or NULL. */
+struct region *address_space_overlap(const address_space *space, uint64_t start, uint64_t end);
+
 #endif

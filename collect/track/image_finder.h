@@ -26,4 +26,10 @@ struct image_finder {
 	struct opa_error *(*complete)(void *context, struct region *region);
 };
 
+/** Optional: is shown each new location in anonymous memory, and may give it a frame. */
+struct anonymous_namer {
+	struct opa_error *(*name)(void *context, uint32_t pid, struct opa_location *location);
+	void *context;
+};
+
 #endif

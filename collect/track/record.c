@@ -105,10 +105,21 @@ static void read_user_stack(struct cursor *cursor, const struct record_layout *l
 			     BRANCH_ENTRY_SIZE +
 				     size_of_words(layout->branch_sample_type & BRANCH_COUNTERS));
 	}
-	if (layout->sample_type & PERF_SAMPLE_REGS_USER &&
-	    cursor_u64(cursor) != PERF_SAMPLE_REGS_ABI_NONE)
-		cursor_skip(cursor, size_of_words(layout->sample_regs_user));
-	sample->has_user_stack = cursor_bytes(cursor, cursor_u64(cursor)).size != 0;
+	struct user_state *user = &sample->user;
+	uint64_t abi = layout->sample_type & PERF_SAMPLE_REGS_USER ? cursor_u64(cursor) : 0;
+	if (abi != PERF_SAMPLE_REGS_ABI_NONE) {
+		user->word_bits = abi == PERF_SAMPLE_REGS_ABI_32 ? 32 : 64;
+		user->register_mask = layout->sample_regs_user;
+		user->registers =
+			cursor_over(cursor_bytes(cursor, size_of_words(user->register_mask)),
+				    cursor->big_endian);
+	}
+	struct cursor room =
+		cursor_over(cursor_bytes(cursor, cursor_u64(cursor)), cursor->big_endian);
+	sample->has_user_stack = room.left;
+	if (room.left)
+		user->stack =
+			cursor_over(cursor_bytes(&room, cursor_u64(cursor)), cursor->big_endian);
 }
 
 static void read_sample(struct cursor *cursor, const struct record_layout *layout,
@@ -117,6 +128,7 @@ static void read_sample(struct cursor *cursor, const struct record_layout *layou
 	uint64_t type = layout->sample_type;
 	struct sample_record *sample = &record->sample;
 	record->kind = RECORD_SAMPLE;
+	*sample = (struct sample_record){ 0 };
 	cursor_skip(cursor, size_of_words(type & PERF_SAMPLE_IDENTIFIER));
 	sample->address = type & PERF_SAMPLE_IP ? cursor_u64(cursor) : 0;
 	read_context(cursor, type, record);
@@ -128,6 +140,12 @@ static void read_sample(struct cursor *cursor, const struct record_layout *layou
 	sample->has_user_stack = layout->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
 	if (type & PERF_SAMPLE_STACK_USER)
 		read_user_stack(cursor, layout, sample);
+}
+
+void map_set_path(struct map_record *map, struct opa_bytes path)
+{
+	map->deleted = bytes_end_with(path, " (deleted)");
+	map->path = bytes_at(path.data, path.size - (map->deleted ? strlen(" (deleted)") : 0));
 }
 
 static void read_map(struct cursor *cursor, struct record_header header, struct record *record)
@@ -154,10 +172,7 @@ static void read_map(struct cursor *cursor, struct record_header header, struct 
 		}
 		cursor_skip(cursor, WORD);
 	}
-	map->path = cursor_until(cursor, '\0');
-	map->deleted = bytes_end_with(map->path, " (deleted)");
-	if (map->deleted)
-		map->path.size -= strlen(" (deleted)");
+	map_set_path(map, cursor_until(cursor, '\0'));
 }
 
 static void read_kernel_function(struct cursor *cursor, struct record *record)

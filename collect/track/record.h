@@ -30,6 +30,14 @@ enum code_mode {
 	MODE_USER,
 };
 
+/** What unwinding starts from. */
+struct user_state {
+	unsigned word_bits;	///< 0 if there are no registers.
+	uint64_t register_mask; ///< Which they are, numbered as in perf events.
+	struct cursor registers;
+	struct cursor stack; ///< From the stack pointer up.
+};
+
 struct sample_record {
 	uint64_t address;
 	uint64_t period; ///< 0 if it is not known.
@@ -37,8 +45,11 @@ struct sample_record {
 	struct cursor chain;
 	/** The counts of the event's group, if they were sampled: for record_next_counter(). */
 	struct cursor counters;
+	struct user_state user;
 	bool has_user_stack; ///< The user's callers are not in the chain, and are still to be
 			     ///< found.
+	bool is_unwound;
+	enum opa_cut cut; ///< Once it is unwound.
 };
 
 struct map_record {
@@ -53,6 +64,9 @@ struct map_record {
 	bool deleted;
 	bool is_function; ///< Code that the kernel generated, such as BPF. The path is its name.
 };
+
+/** Sets the path, and whether it was marked as deleted. */
+void map_set_path(struct map_record *map, struct opa_bytes path);
 
 /** Bytes are borrowed from what was decoded. */
 struct record {

@@ -98,6 +98,8 @@ static struct opa_error *add_location(struct stack_builder *builder, struct proc
 		location.address = address - region->start + region->offset;
 		location.role = role;
 	}
+	if (region->kind == REGION_ANONYMOUS && builder->anonymous.name)
+		TRY(builder->anonymous.name(builder->anonymous.context, owner->pid, &location));
 	return opa_add_location(builder->tasks->profile, &location, ret);
 }
 
@@ -152,6 +154,7 @@ static struct opa_error *push_callers(struct stack_builder *builder, struct proc
 {
 	enum code_mode mode = record->mode;
 	bool interrupted = true; // The first address in each mode is no return address.
+	bool leaf_to_come = true;
 	uint32_t depth = 0;
 	for (struct cursor chain = record->sample.chain; chain.left;) {
 		uint64_t address = cursor_u64(&chain);
@@ -164,8 +167,9 @@ static struct opa_error *push_callers(struct stack_builder *builder, struct proc
 		interrupted = false;
 		depth++;
 		// The chain repeats the leaf. After a late interrupt it even starts below it.
-		if ((role == OPA_ROLE_EXACT && mode == record->mode) ||
-		    (mode == MODE_KERNEL && record->mode == MODE_USER))
+		bool is_leaf = leaf_to_come && mode == record->mode;
+		leaf_to_come &= !is_leaf;
+		if (is_leaf || (mode == MODE_KERNEL && record->mode == MODE_USER))
 			continue;
 
 		// During an exec, the user's registers are those of the program that has gone.
@@ -180,7 +184,9 @@ static struct opa_error *push_callers(struct stack_builder *builder, struct proc
 		}
 		TRY(push_frame(builder, location));
 	}
-	if (builder->max_depth && depth == builder->max_depth)
+	if (record->sample.is_unwound)
+		*cut = record->sample.cut;
+	else if (builder->max_depth && depth == builder->max_depth)
 		*cut = OPA_CUT_DEPTH;
 	else if (record->sample.has_user_stack)
 		*cut = OPA_CUT_UNWIND;

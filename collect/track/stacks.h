@@ -5,10 +5,11 @@
 #include "collect/track/image_finder.h"
 #include "collect/track/tasks.h"
 
-/** Set the first three members and zero the rest. */
+/** Set the first four members and zero the rest. */
 struct stack_builder {
 	struct tasks *tasks;
 	const struct image_finder *finder;
+	struct anonymous_namer anonymous;
 	uint32_t max_depth; ///< Where the sampler stops following callers; 0 if it is not known.
 
 	struct cached_location *cache;

@@ -102,3 +102,36 @@ void tasks_forget_rows(struct tasks *tasks, struct process *process)
 		process->space.items[i].row = 0;
 	tasks_space_changed(tasks, process);
 }
+
+struct sweep {
+	bool (*exists)(uint32_t id);
+};
+
+static bool stays(const struct sweep *sweep, uint32_t id, bool *was_gone)
+{
+	bool before = *was_gone;
+	*was_gone = !sweep->exists(id);
+	return !before || !*was_gone;
+}
+
+static bool keep_process(void *row, void *sweep)
+{
+	struct process *process = row;
+	if (stays(sweep, process->pid, &process->was_gone))
+		return true;
+	free(process->space.items);
+	free(process->waiting.items);
+	return false;
+}
+
+static bool keep_thread(void *row, void *sweep)
+{
+	struct thread *thread = row;
+	return stays(sweep, thread->tid, &thread->was_gone);
+}
+
+void tasks_sweep(struct tasks *tasks, bool (*exists)(uint32_t id))
+{
+	intern_filter(&tasks->processes, keep_process, &(struct sweep){ exists });
+	intern_filter(&tasks->threads, keep_thread, &(struct sweep){ exists });
+}

@@ -14,6 +14,7 @@ struct process {
 	address_space space;
 	uint64_t space_version; ///< Unique to these regions of this process.
 	opa_index row;
+	bool was_gone; ///< At the last sweep.
 
 	/** An exec has begun, and the program is not mapped yet. Its samples wait until it is. */
 	bool in_exec;
@@ -33,6 +34,7 @@ struct thread {
 	uint32_t pid;
 	uint32_t name;
 	bool exited;
+	bool was_gone;
 	uint64_t start_time;
 	opa_index row;
 	opa_index process_row; ///< What the row was made under.
@@ -78,5 +80,8 @@ struct opa_error *tasks_image_row(struct tasks *tasks, struct region *region, op
 
 /** Makes the process, and its threads and mappings, get new rows when next asked. */
 void tasks_forget_rows(struct tasks *tasks, struct process *process);
+
+/** Removes the tasks that do not exist, and did not at the last sweep. */
+void tasks_sweep(struct tasks *tasks, bool (*exists)(uint32_t id));
 
 #endif

@@ -1,6 +1,7 @@
 #include "collect/track/tracker.h"
 
 #include "collect/track/stacks.h"
+#include "collect/track/unwinder.h"
 
 #include <sys/param.h>
 
@@ -16,6 +17,7 @@ struct tracker {
 	uint64_t time_resolution;
 	struct tasks tasks;
 	struct stack_builder stacks;
+	struct unwinder *unwinder; ///< Made when it is first needed.
 };
 
 struct opa_error *tracker_create(const struct tracker_options *options, struct tracker **ret)
@@ -29,6 +31,7 @@ struct opa_error *tracker_create(const struct tracker_options *options, struct t
 	tracker->stacks = (struct stack_builder){
 		.tasks = &tracker->tasks,
 		.finder = &tracker->options.finder,
+		.anonymous = options->anonymous,
 		.max_depth = options->max_depth,
 	};
 	*ret = tracker;
@@ -39,6 +42,7 @@ void tracker_destroy(struct tracker *tracker)
 {
 	if (!tracker)
 		return;
+	unwinder_destroy(tracker->unwinder);
 	stack_builder_deinit(&tracker->stacks);
 	tasks_deinit(&tracker->tasks);
 	free(tracker);
@@ -57,14 +61,80 @@ static struct opa_error *deliver(struct tracker *tracker, struct process *proces
 	return tracker->options.sink.take(tracker->options.sink.context, sample);
 }
 
+/** @p sampled is the row of the image that holds the sampled address. */
+static struct opa_error *is_wanted(const struct tracker *tracker, const struct process *process,
+				   opa_index sampled, bool *ret)
+{
+	const struct tracker_options *options = &tracker->options;
+	const struct opa_profile *profile = tracker->tasks.profile;
+	opa_index images[] = { sampled, 0 };
+	if (options->only_image_count && process->application)
+		TRY(image_set_row(options->images, process->application, &images[1]));
+	*ret = !options->only_image_count;
+	for (size_t i = 0; i < options->only_image_count; i++)
+		for (size_t j = 0; j < ARRAY_SIZE(images); j++)
+			*ret |= bytes_equal(opa_text_get(profile, opa_images(profile)[images[j]].path),
+					    options->only_images[i]);
+	return NULL;
+}
+
+/** During an exec the program is not known yet, so end_exec() decides. */
+static struct opa_error *may_be_wanted(const struct tracker *tracker, const struct process *process,
+				       const struct record *record, bool *ret)
+{
+	*ret = !tracker->options.only_image_count || process->in_exec;
+	if (*ret)
+		return NULL;
+	const struct process *owner = record->mode == MODE_KERNEL ? &tracker->tasks.kernel : process;
+	const struct region *region = address_space_find(&owner->space, record->sample.address);
+	opa_index sampled = 0;
+	if (region && region->image)
+		TRY(image_set_row(tracker->options.images, region->image, &sampled));
+	return is_wanted(tracker, process, sampled, ret);
+}
+
 static struct opa_error *end_exec(struct tracker *tracker, struct process *process)
 {
 	process->in_exec = false;
-	// An exec leaves one thread, whose id is the process's.
-	for (size_t i = 0; i < process->waiting.count; i++)
-		TRY(deliver(tracker, process, process->pid, &process->waiting.items[i]));
+	const struct opa_profile *profile = tracker->tasks.profile;
+	for (size_t i = 0; i < process->waiting.count; i++) {
+		struct opa_sample *sample = &process->waiting.items[i];
+		opa_index leaf = opa_stacks(profile)[sample->stack].location;
+		bool wanted;
+		TRY(is_wanted(tracker, process, opa_locations(profile)[leaf].image, &wanted));
+		// An exec leaves one thread, whose id is the process's.
+		if (wanted)
+			TRY(deliver(tracker, process, process->pid, sample));
+	}
 	process->waiting.count = 0;
 	return NULL;
+}
+
+static struct opa_error *add_loss(struct tracker *tracker, opa_index event, enum opa_loss_kind kind,
+				  uint64_t count)
+{
+	if (count > INT64_MAX)
+		return error_new(OPA_ERROR_CORRUPT, "a count of losses does not fit in 63 bits");
+	struct opa_loss loss = { tracker->tasks.run, event, kind, (int64_t)count };
+	return count ? opa_add_loss(tracker->tasks.profile, &loss, NULL) : NULL;
+}
+
+static struct opa_error *add_stack(struct tracker *tracker, struct process *process,
+				   const struct record *record, struct opa_sample *sample)
+{
+	struct record unwound;
+	if (tracker->options.unwinds && record->sample.user.stack.left && !process->in_exec) {
+		if (!tracker->unwinder)
+			TRY(unwinder_create(&tracker->tasks, tracker->options.max_depth,
+					    &tracker->unwinder));
+		unwound = *record;
+		record = &unwound;
+		TRY(unwinder_unwind(tracker->unwinder, &process->space, &unwound.sample));
+	}
+	if (record->sample.has_user_stack && !record->sample.is_unwound &&
+	    (!tracker->options.unwinds || (record->sample.user.stack.left && !process->in_exec)))
+		TRY(add_loss(tracker, sample->event, OPA_LOSS_NOT_UNWOUND, 1));
+	return stack_builder_add(&tracker->stacks, process, record, &sample->stack);
 }
 
 static struct opa_error *on_sample(struct tracker *tracker, const struct record *record,
@@ -78,6 +148,10 @@ static struct opa_error *on_sample(struct tracker *tracker, const struct record 
 		process->unmarked_exec.possible = false;
 	if (record->sample.period > INT64_MAX)
 		return error_new(OPA_ERROR_CORRUPT, "a sample's period does not fit in 63 bits");
+	bool wanted;
+	TRY(may_be_wanted(tracker, process, record, &wanted));
+	if (!wanted)
+		return NULL;
 
 	struct opa_sample sample = {
 		.time = stored_time(tracker, record),
@@ -87,7 +161,7 @@ static struct opa_error *on_sample(struct tracker *tracker, const struct record 
 		.count = 1,
 		.weight = (int64_t)record->sample.period,
 	};
-	TRY(stack_builder_add(&tracker->stacks, process, record, &sample.stack));
+	TRY(add_stack(tracker, process, record, &sample));
 	return process->in_exec ? vector_push(&process->waiting, sample)
 				: deliver(tracker, process, record->tid, &sample);
 }
@@ -121,6 +195,7 @@ static void start_program(struct tracker *tracker, struct process *process, uint
 {
 	process->name = name;
 	process->application = 0;
+	process->was_gone = false;
 	process->start_time = time;
 	process->unmarked_exec.possible = false;
 	tasks_forget_rows(&tracker->tasks, process);
@@ -298,21 +373,11 @@ static struct opa_error *on_exit_record(struct tracker *tracker, const struct re
 	return end_thread(tracker, thread, record);
 }
 
-static struct opa_error *add_loss(struct tracker *tracker, opa_index event, enum opa_loss_kind kind,
-				  uint64_t count)
-{
-	if (count > INT64_MAX)
-		return error_new(OPA_ERROR_CORRUPT, "a count of losses does not fit in 63 bits");
-	struct opa_loss loss = { tracker->tasks.run, event, kind, (int64_t)count };
-	return count ? opa_add_loss(tracker->tasks.profile, &loss, NULL) : NULL;
-}
-
 struct opa_error *tracker_feed(struct tracker *tracker, const struct record *record,
 			       opa_index event)
 {
 	switch (record->kind) {
 	case RECORD_SAMPLE:
-		TRY(add_loss(tracker, event, OPA_LOSS_NOT_UNWOUND, record->sample.has_user_stack));
 		return on_sample(tracker, record, event);
 	case RECORD_MAP:
 		return on_map(tracker, record);
@@ -337,6 +402,30 @@ struct opa_error *tracker_finish(struct tracker *tracker)
 	for (uint32_t i = 1; i <= tracker->tasks.processes.count; i++)
 		TRY(end_exec(tracker, intern_row(&tracker->tasks.processes, i)));
 	return NULL;
+}
+
+struct opa_error *tracker_forget_locations(struct tracker *tracker, uint32_t pid)
+{
+	struct process *process;
+	TRY(tasks_process(&tracker->tasks, pid, &process));
+	tasks_space_changed(&tracker->tasks, process);
+	return NULL;
+}
+
+struct opa_error *tracker_sweep(struct tracker *tracker, bool (*exists)(uint32_t id))
+{
+	for (uint32_t i = 1; i <= tracker->tasks.processes.count; i++) {
+		struct process *process = intern_row(&tracker->tasks.processes, i);
+		if (process->was_gone)
+			TRY(end_exec(tracker, process));
+	}
+	tasks_sweep(&tracker->tasks, exists);
+	return NULL;
+}
+
+bool tracker_knows(const struct tracker *tracker, uint32_t pid)
+{
+	return intern_find(&tracker->tasks.processes, &pid);
 }
 
 void tracker_move(struct tracker *tracker, struct opa_profile *profile, opa_index run)

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 /** Where OProfile's daemon recorded, and where an archive that is a folder keeps its sessions. */
-#define SYSTEM_SESSION_DIR "/var/lib/oprofile"
 
 static bool is_folder(const char *path)
 {

@@ -1,5 +1,6 @@
 #include "import/perf/recording.h"
 
+#include "collect/track/architecture.h"
 #include "import/whole_run.h"
 
 #include <linux/perf_event.h>
@@ -63,6 +64,14 @@ static struct opa_error *describe_cpu(const struct perf_data *recording,
 	return opa_text_add(profile, type, &run->cpu_type);
 }
 
+bool perf_data_can_unwind(const struct perf_data *recording)
+{
+	for (size_t i = 0; i < recording->events.count; i++)
+		if (recording->events.items[i].layout.sample_type & PERF_SAMPLE_STACK_USER)
+			return architecture_perf_mask(recording->architecture);
+	return false;
+}
+
 struct opa_error *perf_data_add_run(const struct perf_data *recording, struct opa_profile *profile,
 				    opa_index *ret)
 {
@@ -80,6 +89,8 @@ struct opa_error *perf_data_add_run(const struct perf_data *recording, struct op
 		if (fields & PERF_SAMPLE_CALLCHAIN)
 			run.stack_method = OPA_STACKS_FRAME_POINTERS;
 	}
+	if (perf_data_can_unwind(recording))
+		run.stack_method = OPA_STACKS_UNWOUND;
 	TRY(opa_text_add(profile, recording->host, &run.host));
 	TRY(opa_text_add(profile, recording->release, &run.kernel));
 	TRY(opa_text_add(profile, recording->architecture, &run.architecture));

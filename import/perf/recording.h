@@ -137,4 +137,7 @@ struct opa_bytes perf_data_build_id(const struct perf_data *recording, enum code
 /** The name of the module in a mapping's path, spelt as there; empty if it is no module. */
 struct opa_bytes module_name_in(struct opa_bytes path);
 
+/** Whether its samples hold copies of stacks, of an architecture that can be unwound. */
+bool perf_data_can_unwind(const struct perf_data *recording);
+
 #endif

@@ -61,6 +61,7 @@ static struct opa_error *start_tracking(struct replay *replay)
 		.images = images_set(replay->images),
 		.finder = images_finder(replay->images),
 		.sink = replay->target->sink,
+		.unwinds = perf_data_can_unwind(recording),
 		.max_depth = recording->events.count ? recording->events.items[0].max_depth : 0,
 	};
 	TRY(tracker_create(&options, &replay->tracker));
@@ -78,7 +79,8 @@ static struct opa_error *feed_sample(struct replay *replay, const struct record 
 	}
 	replay->first_sample_time = MIN(replay->first_sample_time, record->time);
 	replay->last_sample_time = MAX(replay->last_sample_time, record->time);
-	replay->not_unwound += record->sample.has_user_stack;
+	replay->not_unwound +=
+		record->sample.has_user_stack && !perf_data_can_unwind(replay->recording);
 	return tracker_feed(replay->tracker, record, event->row);
 }
 

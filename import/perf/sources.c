@@ -73,5 +73,6 @@ struct opa_error *sources_add(struct sources *sources, const struct image_descri
 			      struct elf_file *file, image_id *ret)
 {
 	TRY(image_set_add(sources->set, image, file, ret));
-	return image_set_close_file(sources->set, *ret);
+	return perf_data_can_unwind(sources->recording) ? NULL
+							: image_set_close_file(sources->set, *ret);
 }

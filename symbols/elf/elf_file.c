@@ -132,6 +132,20 @@ struct opa_error *elf_file_from_memory(struct opa_bytes image, struct elf_file *
 	return accept_if_elf(&file, ret);
 }
 
+struct opa_error *elf_file_duplicate(const struct elf_file *file, struct elf_file **ret)
+{
+	if (file->memory)
+		return elf_file_from_memory(bytes_at(file->memory, (size_t)file->status.st_size),
+					    ret);
+	*ret = NULL;
+	AUTO(elf_file_guard) struct elf_file *copy = NULL;
+	TRY(ALLOCATE(copy, 1));
+	copy->status = file->status;
+	copy->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+	copy->elf = elf_begin(copy->fd, ELF_C_READ, NULL);
+	return accept_if_elf(&copy, ret);
+}
+
 void elf_file_destroy(struct elf_file *file)
 {
 	if (!file)
@@ -178,6 +192,13 @@ bool elf_next_section(const struct elf_file *file, struct elf_section *section)
 		}
 	}
 	return false;
+}
+
+bool elf_section_is_plt(const struct elf_section *section)
+{
+	struct opa_bytes name = bytes_of(section->name);
+	return section->header.sh_flags & SHF_EXECINSTR &&
+	       (bytes_start_with(name, ".plt") || bytes_are(name, ".iplt"));
 }
 
 bool elf_find_section(const struct elf_file *file, const char *name, struct elf_section *ret)

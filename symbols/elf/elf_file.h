@@ -28,6 +28,9 @@ struct opa_error *elf_file_open(const char *path, struct elf_file **ret);
 /** Copies @p image. Gives NULL if it is not ELF. */
 struct opa_error *elf_file_from_memory(struct opa_bytes image, struct elf_file **ret);
 
+/** Another handle on the same file. Gives NULL if its descriptor has been closed. */
+struct opa_error *elf_file_duplicate(const struct elf_file *file, struct elf_file **ret);
+
 void elf_file_destroy(struct elf_file *file);
 DEFINE_GUARD(elf_file)
 
@@ -56,6 +59,8 @@ struct elf_section {
 
 /** Moves a zeroed @p section through those that can be read. Returns false after the last. */
 bool elf_next_section(const struct elf_file *file, struct elf_section *section);
+
+bool elf_section_is_plt(const struct elf_section *section);
 
 bool elf_find_section(const struct elf_file *file, const char *name, struct elf_section *ret);
 

@@ -53,14 +53,14 @@ static size_t first_from(const jit_address_vector *addresses, uint64_t address)
 	return low;
 }
 
-static bool parse_line(struct opa_bytes line, struct entry *entry, struct opa_bytes *name)
+bool jit_map_parse_line(struct opa_bytes line, uint64_t *start, uint64_t *size,
+			struct opa_bytes *name)
 {
 	struct cursor fields = cursor_over(line, false);
-	uint64_t size;
-	if (!parse_number(cursor_field(&fields), 16, &entry->start) ||
-	    !parse_number(cursor_field(&fields), 16, &size))
+	if (!parse_number(cursor_field(&fields), 16, start) ||
+	    !parse_number(cursor_field(&fields), 16, size))
 		return false;
-	entry->end = entry->start + MIN(size, UINT64_MAX - entry->start);
+	*size = MIN(*size, UINT64_MAX - *start);
 	*name = bytes_trim(cursor_rest(&fields));
 	// A carriage return within a line would make the following entries part of this name.
 	return name->size && !memchr(name->data, '\r', name->size);
@@ -82,10 +82,12 @@ static struct opa_error *read_entries(struct naming *naming, struct input *input
 		struct entry entry;
 		if (!line.size || line.data[0] == '#')
 			continue;
-		if (!parse_line(line, &entry, &name)) {
+		uint64_t size;
+		if (!jit_map_parse_line(line, &entry.start, &size, &name)) {
 			first_bad = bad_lines++ ? first_bad : number;
 			continue;
 		}
+		entry.end = entry.start + size;
 		if (first_from(addresses, entry.start) == first_from(addresses, entry.end))
 			continue;
 		TRY(string_pool_add(&naming->names, name, &entry.name));

@@ -20,4 +20,8 @@ typedef VECTOR(struct jit_address) jit_address_vector;
 struct opa_error *jit_map_name(int fd, const char *name, jit_address_vector *addresses,
 			       struct opa_profile *profile, struct notices *notices);
 
+/** Returns false if @p line is not of that form. */
+bool jit_map_parse_line(struct opa_bytes line, uint64_t *start, uint64_t *size,
+			struct opa_bytes *name);
+
 #endif

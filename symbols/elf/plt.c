@@ -95,11 +95,8 @@ struct opa_error *elf_add_plt_stubs(const struct elf_file *file, struct symbol_t
 		    section.header.sh_flags & SHF_ALLOC)
 			TRY(read_slots(file, &section, &slots));
 
-	for (struct elf_section section = { 0 }; elf_next_section(file, &section);) {
-		struct opa_bytes name = bytes_of(section.name);
-		if (section.header.sh_flags & SHF_EXECINSTR &&
-		    (bytes_start_with(name, ".plt") || bytes_are(name, ".iplt")))
+	for (struct elf_section section = { 0 }; elf_next_section(file, &section);)
+		if (elf_section_is_plt(&section))
 			TRY(add_section(file, &section, &slots, table));
-	}
 	return NULL;
 }

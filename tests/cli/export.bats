@@ -46,7 +46,7 @@ inclusive() {
 }
 
 @test "a stack deeper than the kernel follows is reported as cut short" {
-	operf -g -o deep.opa ./recursion $(($(cat /proc/sys/kernel/perf_event_max_stack) + 10))
+	operf --call-graph=fp -o deep.opa ./recursion $(($(cat /proc/sys/kernel/perf_event_max_stack) + 10))
 	exits 0 opreport -c deep.opa
 	contains "$stderr" 'stacks are cut short'
 	# Here descend is the root of some stacks, which both viewers would otherwise undercount.

@@ -66,8 +66,24 @@ matches_its_machine() {
 		for case in fp pipe zstd dwarf; do
 			matches_its_machine "$SHARED_DIR/corpus/foreign/perf/$machine" $case
 		done
-		contains "$stderr" 'were not unwound'
 	done
+	contains "$stderr" 'were not unwound'
+}
+
+@test "s390x's stacks are unwound to the frames that its perf printed, as far as the root has files" {
+	needs_shared corpus/foreign/perf
+	folder=$SHARED_DIR/corpus/foreign/perf/s390x
+	imports 0 --root "$folder/root" "$folder/dwarf.perf.data"
+	xz -dc "$folder/dwarf.script.txt.xz" | awk '
+		/cpu-clock/ { stack = ""; ended = 0 }
+		/\(\/lib/ { ended = 1 }
+		/\(\/srv\/demo/ && !ended { sub(/\+0x.*/, "", $2); stack = stack ";" $2 }
+		!NF { print stack }' >expected
+	listed out.opa stack | sed 's/^/;/; s/;?//g' >got
+	# In three samples perf went on to a caller, descend, that never calls demo_tree.
+	sed -i 's/^\(;tree_leaf;demo_tree\);descend.*/\1/' expected
+	diff expected got
+	contains "$(<got)" ';spin;descend;descend;main'
 }
 
 @test "ARM's stacks in the program and its library are those that its perf printed" {

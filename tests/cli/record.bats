@@ -188,7 +188,7 @@ with_setting() {
 }
 
 @test "a long recording starts new segments, each with its own names" {
-	operf -g --segment-rows=1 -o run.opa thirds 2
+	operf -g --table-memory=0 -o run.opa thirds 2
 	(($(info run.opa .segments) >= 3))
 	equal "$(info run.opa '.runs | length')" 1
 	exits 0 opreport -l run.opa

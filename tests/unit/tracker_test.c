@@ -312,6 +312,22 @@ static void hidden_kernel_addresses_make_one_bucket(void **state)
 	expect_last(*state, "app /app: hidden+0 /app+10");
 }
 
+static bool only_ten_exists(uint32_t id)
+{
+	return id == 10;
+}
+
+static void tasks_that_have_gone_are_let_go_a_sweep_later(void **state)
+{
+	struct world *world = *state;
+	task(world, RECORD_FORK, 10, 11, 11);
+	OK(tracker_sweep(world->tracker, only_ten_exists));
+	expect_at(world, 11, 11, 0x5010, "app /app: /lib+10");
+	OK(tracker_sweep(world->tracker, only_ten_exists));
+	assert_false(tracker_knows(world->tracker, 11));
+	expect_at(world, 10, 10, 0x5010, "app /app: /lib+10");
+}
+
 static struct opa_error *note_order(void *context, struct opa_bytes record, uint32_t tag)
 {
 	return vector_append((char_vector *)context, record.data, record.size);
@@ -354,6 +370,7 @@ int main(void)
 		WORLD_TEST(only_callers_are_return_addresses),
 		WORLD_TEST(stacks_say_why_they_were_cut),
 		WORLD_TEST(hidden_kernel_addresses_make_one_bucket),
+		WORLD_TEST(tasks_that_have_gone_are_let_go_a_sweep_later),
 		cmocka_unit_test(records_of_several_cpus_come_out_by_time),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

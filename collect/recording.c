@@ -1,0 +1,145 @@
+#include "collect/recording.h"
+
+#include <poll.h>
+#include <sys/resource.h>
+
+enum {
+	LONGEST_STEP_MS = 50,
+	MAX_OTHERS = 2,
+};
+
+struct recording {
+	struct recording_options *options;
+	const struct destination_options *destination_options;
+	struct notices *notices;
+	void *source;
+	struct recorder *recorder;
+	struct destination *destination;
+};
+
+/** Each event on each CPU takes a descriptor, as does each mapped file. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static struct opa_error *pass_to_recorder(void *context, const struct record *record, size_t event)
+{
+	return recorder_take(((struct recording *)context)->recorder, record, event);
+}
+
+/** Sampling begins a moment before the kernel reports the exec, so the tracker is told first. */
+static struct opa_error *announce_exec(const struct recording *recording)
+{
+	uint32_t pid = (uint32_t)recording->options->sampling.target.pid;
+	struct record record = { .kind = RECORD_NAME, .pid = pid, .tid = pid };
+	record.name.text = bytes_base_name(bytes_of(recording->options->command[0]));
+	record.name.by_exec = true;
+	return recorder_take(recording->recorder, &record, 0);
+}
+
+struct opa_error *recording_create(struct recording_options *options,
+				   const struct destination_options *destination,
+				   struct notices *notices, struct recording **ret)
+{
+	AUTO(recording_guard) struct recording *recording = NULL;
+	TRY(ALLOCATE(recording, 1));
+	*recording = (struct recording){ options, destination, notices, NULL, NULL, NULL };
+	raise_file_limit();
+	TRY(options->sampler->create(&options->sampling,
+				     (struct record_sink){ pass_to_recorder, recording }, notices,
+				     &recording->source));
+	TRY(recorder_create(options, notices, &recording->recorder));
+	TRY(destination_create(destination, notices, &recording->destination));
+	TRY(recorder_begin_file(recording->recorder, recording->destination->fd,
+				recording->destination->name));
+	if (options->sampling.target.kind == TARGET_COMMAND)
+		TRY(announce_exec(recording));
+	*ret = TAKE(recording);
+	return NULL;
+}
+
+void recording_destroy(struct recording *recording)
+{
+	if (!recording)
+		return;
+	recording->options->sampler->destroy(recording->source);
+	recorder_destroy(recording->recorder);
+	destination_destroy(recording->destination);
+	free(recording);
+}
+
+struct opa_error *recording_start(struct recording *recording)
+{
+	TRY(destination_publish(recording->destination));
+	return recording->options->sampler->start(recording->source);
+}
+
+struct opa_error *recording_step(struct recording *recording, const int *others, size_t count)
+{
+	const struct sampler *sampler = recording->options->sampler;
+	struct pollfd waits[1 + MAX_OTHERS] = { { sampler->ready_fd(recording->source), POLLIN,
+						  0 } };
+	for (size_t i = 0; i < count; i++)
+		waits[1 + i] = (struct pollfd){ others[i], POLLIN, 0 };
+	poll(waits, 1 + count, LONGEST_STEP_MS);
+	TRY(recorder_prepare(recording->recorder));
+	TRY(sampler->deliver(recording->source));
+	return recorder_tick(recording->recorder);
+}
+
+struct opa_error *recording_flush(struct recording *recording)
+{
+	// The first step takes what was waiting, and the second what the kernel still had.
+	TRY(recording_step(recording, NULL, 0));
+	TRY(recording_step(recording, NULL, 0));
+	return recorder_flush(recording->recorder);
+}
+
+static struct opa_error *end_file(struct recording *recording)
+{
+	TRY(recorder_end_file(recording->recorder));
+	return destination_close(recording->destination);
+}
+
+struct opa_error *recording_switch_file(struct recording *recording, const char *keep_as)
+{
+	const char *name = recording->destination->name;
+	TRY(recording_flush(recording));
+	TRY(end_file(recording));
+	if (keep_as ? rename(name, keep_as) : unlink(name))
+		return error_system("cannot %s %s", keep_as ? "rename" : "remove", name);
+
+	struct destination *next;
+	TRY(destination_create(recording->destination_options, recording->notices, &next));
+	destination_destroy(recording->destination);
+	recording->destination = next;
+	TRY(recorder_begin_file(recording->recorder, next->fd, next->name));
+	return destination_publish(next);
+}
+
+struct opa_error *recording_finish(struct recording *recording)
+{
+	TRY(recorder_prepare(recording->recorder));
+	TRY(recording->options->sampler->finish(recording->source));
+	return end_file(recording);
+}
+
+const char *recording_name(const struct recording *recording)
+{
+	return recording->destination->name;
+}
+
+struct recording_totals recording_totals(const struct recording *recording)
+{
+	return recorder_totals(recording->recorder);
+}
+
+uint64_t recording_file_size(const struct recording *recording)
+{
+	return (uint64_t)lseek(recording->destination->fd, 0, SEEK_CUR);
+}

@@ -1,0 +1,68 @@
+#include "collect/source/cpus.h"
+
+#include "common/cursor.h"
+#include "common/input.h"
+#include "common/path.h"
+#include "common/program.h"
+
+enum {
+	MAX_CPU = 16383
+};
+
+struct opa_error *cpus_parse(struct opa_bytes list, u32_vector *cpus)
+{
+	struct cursor ranges = cursor_over(list, false);
+	do {
+		struct opa_bytes text = cursor_until(&ranges, ',');
+		struct cursor range = cursor_over(text, false);
+		uint64_t first, last;
+		TRY(option_number(cursor_until(&range, '-'), 0, MAX_CPU, &first));
+		last = first;
+		if (memchr(text.data, '-', text.size))
+			TRY(option_number(cursor_rest(&range), first, MAX_CPU, &last));
+		for (; first <= last; first++)
+			TRY(vector_push(cpus, (uint32_t)first));
+	} while (ranges.left);
+	return NULL;
+}
+
+bool cpus_include(const u32_vector *cpus, uint32_t cpu)
+{
+	for (size_t i = 0; i < cpus->count; i++)
+		if (cpus->items[i] == cpu)
+			return true;
+	return false;
+}
+
+static struct opa_error *read_line(const char *folder, const char *pmu, const char *name,
+				   char_vector *ret)
+{
+	AUTO_FREE char *device = NULL;
+	AUTO_FREE char *path = NULL;
+	TRY(path_join(folder, pmu, &device));
+	TRY(path_join(device, name, &path));
+	TRY(read_optional_file(path, ret));
+	ret->count -= bytes_end_with(bytes_in(ret), "\n");
+	return NULL;
+}
+
+// Arm's kernels choose among their PMUs by themselves, given the CPU; Intel's must be told.
+struct opa_error *cpus_hybrid_pmu(const char *folder, uint32_t cpu, uint32_t *ret)
+{
+	static const char *const pmus[] = { "cpu_core", "cpu_atom", "cpu_lowpower" };
+	AUTO_FREE char_vector text = { 0 };
+	*ret = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(pmus); i++) {
+		AUTO_FREE u32_vector cpus = { 0 };
+		TRY(read_line(folder, pmus[i], "cpus", &text));
+		if (text.count)
+			TRY(cpus_parse(bytes_in(&text), &cpus));
+		if (!cpus_include(&cpus, cpu))
+			continue;
+		uint64_t type;
+		TRY(read_line(folder, pmus[i], "type", &text));
+		TRY(option_number(bytes_in(&text), 0, UINT32_MAX, &type));
+		*ret = (uint32_t)type;
+	}
+	return NULL;
+}

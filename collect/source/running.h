@@ -1,0 +1,35 @@
+/* Describing tasks that are running already, from /proc, as the records they would have made. */
+#ifndef COLLECT_SOURCE_RUNNING_H
+#define COLLECT_SOURCE_RUNNING_H
+
+#include "collect/source/sampler.h"
+
+/** Gives the whole of /proc/TID/NAME; nothing if the task has gone or may not be looked at. */
+struct opa_error *running_read(uint32_t tid, const char *name, char_vector *ret);
+
+/** The value of a "Key:" line in the text of /proc/TID/status. */
+struct opa_bytes running_status_value(struct opa_bytes status, const char *key);
+
+/** A field of the text of /proc/TID/stat, counting from 0 at the state; and the thread's name. */
+struct opa_bytes running_stat_field(struct opa_bytes stat, unsigned field, struct opa_bytes *name);
+
+/** Replaces the id of a thread by that of its process, or fails if there is none. */
+struct opa_error *running_process_of(pid_t *id);
+
+/** Lists a process's threads, or with pid 0 every process. One that has gone has none. */
+struct opa_error *running_list(uint32_t pid, u32_vector *ret);
+
+/** Whether every thread of a process has ended. */
+bool running_has_ended(uint32_t pid);
+
+/** Gives the executable lines of a process's list of mappings, as its thread @p tid sees them. */
+struct opa_error *running_read_code_maps(uint32_t tid, char_vector *ret);
+
+/** Announces those mappings, the program's first. */
+struct opa_error *running_announce_maps(uint32_t pid, uint32_t tid, struct opa_bytes maps,
+					struct record_sink sink);
+
+/** Announces a process's name, threads and mappings; with pid 0, those of every process. */
+struct opa_error *running_announce(uint32_t pid, struct record_sink sink);
+
+#endif

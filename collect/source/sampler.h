@@ -1,0 +1,57 @@
+/* The ways of taking samples. Each gives a stream of records in order of time. */
+#ifndef COLLECT_SOURCE_SAMPLER_H
+#define COLLECT_SOURCE_SAMPLER_H
+
+#include "collect/source/events.h"
+#include "collect/track/record.h"
+#include "common/notices.h"
+
+#include <sys/types.h>
+
+enum target_kind {
+	TARGET_COMMAND, ///< A child that has yet to exec, with its threads and children.
+	TARGET_PROCESS, ///< A running one, with its threads and the children that it has later.
+	TARGET_SYSTEM,
+};
+
+struct target {
+	enum target_kind kind;
+	pid_t pid;
+	u32_vector cpus;    ///< If there are any, only these are sampled.
+	const char *cgroup; ///< A folder of the cgroup file system, for TARGET_SYSTEM; or NULL.
+};
+
+struct record_sink {
+	/** @p event is the place of the record's event in the request. */
+	struct opa_error *(*take)(void *context, const struct record *record, size_t event);
+	void *context;
+};
+
+/** A sampler changes the events and the stack method to what it can really do. */
+struct sampling {
+	struct target target;
+	struct event_list events;
+	enum opa_stack_method stack_method;
+	uint32_t stack_size; ///< Bytes of stack to copy for unwinding.
+	uint32_t max_depth;  ///< Set by the sampler: where it stops following callers, or 0.
+};
+
+/** Times are on CLOCK_MONOTONIC. The sink gets nothing before start(). */
+struct sampler {
+	const char *name;
+	struct opa_error *(*create)(struct sampling *sampling, struct record_sink sink,
+				    struct notices *notices, void **ret);
+	/** Accepts NULL. Whatever was sampled runs on. */
+	void (*destroy)(void *self);
+	/** Sampling of a command begins when it execs; of anything else, now. */
+	struct opa_error *(*start)(void *self);
+	/** Readable when deliver() has work to do. */
+	int (*ready_fd)(const void *self);
+	struct opa_error *(*deliver)(void *self);
+	/** Stops sampling, and delivers all that is left. */
+	struct opa_error *(*finish)(void *self);
+};
+
+extern const struct sampler perf_sampler, ptrace_sampler;
+
+#endif

@@ -1,0 +1,61 @@
+/* The rules by which a file's .eh_frame and .debug_frame say to find a caller, read with libdw. */
+#ifndef SYMBOLS_ELF_UNWIND_TABLE_H
+#define SYMBOLS_ELF_UNWIND_TABLE_H
+
+#include "symbols/elf/elf_file.h"
+
+/** Registers are numbered as in DWARF. None that an unwinder needs has a higher number. */
+#define UNWIND_REGISTERS 32
+
+/** A DWARF expression's operation. Branches are not supported, since no rule has them. */
+struct unwind_op {
+	uint64_t first;
+	uint64_t second;
+	uint64_t code;
+};
+
+/** The operations from `start` to `end` give the address where a value is, or else the value. */
+struct unwind_expression {
+	uint8_t start;
+	uint8_t end;
+	bool is_value;
+};
+
+/** Has no padding, so that equal rules are equal bytes. */
+struct unwind_rule {
+	uint32_t undefined; ///< Bit N: register N has no rule, or one that says it is lost.
+	uint32_t saved;	    ///< Bit N: it has an expression. The rest keep their values.
+	uint8_t return_register;
+	bool is_signal_frame;
+	struct unwind_expression frame_address;
+	struct unwind_expression registers[UNWIND_REGISTERS];
+	uint8_t op_count;
+	uint8_t unused[2];
+	struct unwind_op ops[64];
+};
+
+/** The bytes of a rule that matter. */
+static inline struct opa_bytes unwind_rule_bytes(const struct unwind_rule *rule)
+{
+	return bytes_at(rule,
+			offsetof(struct unwind_rule, ops) + rule->op_count * sizeof(*rule->ops));
+}
+
+struct unwind_table;
+
+/** Reads what it needs of @p file now, and does not refer to it afterwards. */
+struct opa_error *unwind_table_create(const struct elf_file *file, struct unwind_table **ret);
+void unwind_table_destroy(struct unwind_table *table);
+DEFINE_GUARD(unwind_table)
+
+enum unwind_finding {
+	UNWIND_NO_RULE,
+	UNWIND_RULE,
+	UNWIND_STUB, ///< A PLT stub with no rule: it has touched neither the stack nor a register.
+};
+
+/** Looks up the instruction at an offset in the file. */
+enum unwind_finding unwind_table_find(struct unwind_table *table, uint64_t offset,
+				      struct unwind_rule *ret);
+
+#endif

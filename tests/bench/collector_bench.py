@@ -1,0 +1,79 @@
+"""The collector: whole stacks against perf's, losses, its own CPU time and its memory."""
+
+import json
+import os
+
+import harness
+
+# The collector's own figures, which its command reads just before it ends.
+OWN_USE = "grep VmHWM /proc/$PPID/status >own; cat /proc/$PPID/stat >>own"
+
+
+def own_use(bench: harness.Bench) -> tuple[float, float]:
+    """Peak megabytes, and CPU seconds."""
+    peak, stat = (bench.scratch / "own").read_text().splitlines()
+    ticks = stat.rsplit(")", 1)[1].split()[11:13]
+    return int(peak.split()[1]) / 1024, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def record(bench: harness.Bench, options: str, command: str) -> int:
+    """Gives the number of records that were lost."""
+    bench.shell(f"operf {options} -o run.opa bash -c '{command}; {OWN_USE}'")
+    return int(json.loads(bench.shell("opinfo --json run.opa"))["losses"]["lost_records"])
+
+
+def whole_stacks(bench: harness.Bench) -> None:
+    command = f"{harness.WORKLOADS}/compile.sh {bench.scaled(3)}"
+    record(bench, "-g", command)
+    bench.at_most("MB at the peak, on compile.sh", own_use(bench)[0], 64)
+    ours = bench.shell("opconvert -f folded -o - run.opa 2>/dev/null | awk '{ all += $NF }"
+                       " /^(_start|_dl_start_user)|^[^;]*;__libc_start_main/ { whole += $NF }"
+                       " END { print 100 * whole / all }'")
+    bench.shell(f"perf record -q -e cpu-clock -F 997 --call-graph dwarf -o perf.data {command}")
+    peers = bench.shell("perf script -i perf.data --no-inline -F ip,sym | awk -v RS= '{ all++ }"
+                        " /__libc_start_main| _start$|_dl_start_user/ { whole++ }"
+                        " END { print 100 * whole / all }'")
+    bench.at_least("percent of stacks reach the start (target: perf's)", float(ours), float(peers))
+
+
+def losses(bench: harness.Bench) -> None:
+    bench.shell(f"cc -O2 -fno-omit-frame-pointer -o thirds {harness.SOURCE_DIR}/examples/thirds.c")
+    command = f"for cpu in $(seq $(nproc)); do ./thirds {bench.scaled(4)} & done; wait"
+    for options in ("--call-graph=fp -F 10000", "--call-graph=dwarf -F 2000"):
+        bench.at_most(f"lost with {options} on every core", record(bench, options, command), 0)
+
+
+def memory(bench: harness.Bench) -> None:
+    record(bench, "-g", f"{harness.WORKLOADS}/threads.py {bench.scaled(8)}")
+    bench.at_most("MB at the peak, on threads.py", own_use(bench)[0], 64)
+    script = (f"node --perf-basic-prof --no-logfile-per-isolate --logfile=/dev/null"
+              f" {harness.WORKLOADS}/typescript.js {bench.scaled(15)}")
+    record(bench, "-g", f"NODE_PATH=/usr/share/nodejs {script}")
+    bench.at_most("MB at the peak, on typescript.js", own_use(bench)[0], 64)
+
+    peaks = []
+    for processes in (bench.scaled(25000), bench.scaled(100000)):
+        record(bench, "-g -F 99", f"seq {processes} | xargs -n 1 -P $(nproc) true")
+        peaks.append(own_use(bench)[0])
+        print(f"{peaks[-1]:.1f} MB at the peak, over {processes} short processes")
+    bench.at_most("times the memory, for four times the processes", peaks[1] / peaks[0], 1.25)
+
+
+def system_wide(bench: harness.Bench) -> None:
+    """The start, when it reads the running programs' symbols, is left out."""
+    seconds = bench.scaled(20)
+    share = bench.shell(
+        f"operf -s -g -F 99 -o /dev/null --duration {seconds + 4} & collector=$!;"
+        f" for cpu in $(seq $(nproc)); do ./thirds {seconds + 4} & done;"
+        " used() { cat /proc/$collector/task/*/schedstat | awk '{ n += $1 } END { print n / 1e9 }'; };"
+        f" sleep 3; before=$(used); sleep {seconds}; after=$(used); wait;"
+        f" awk \"BEGIN {{ print 100 * ($after - $before) / {seconds} }}\"")
+    bench.at_most("percent of one core, system-wide at 99 Hz with unwinding", float(share), 1)
+
+
+def run(bench: harness.Bench) -> None:
+    for part in (whole_stacks, losses, memory, system_wide):
+        part(bench)
+
+
+harness.main(run)

@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# Stacks from unwind tables, in programs and libraries that have no frame pointers.
+# shellcheck disable=SC2154 # bats' run sets stderr.
+
+load helpers
+
+setup_file() {
+	needs_perf_events
+	[[ $(uname -m) == x86_64 ]] || skip "these programs are for x86-64"
+	cd "$BATS_FILE_TMPDIR" || return
+	compile frames frames.c -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-cp -fno-ipa-sra
+	export PATH=$PWD:$PATH
+}
+
+# share_of FILE PATTERN [OF-PATTERN]: the percentage of samples whose stack matches.
+share_of() {
+	folded "$1" | PATTERN=$2 OF=${3:-} awk '
+		$0 ~ ENVIRON["OF"] { all += $NF; if ($0 ~ ENVIRON["PATTERN"]) some += $NF }
+		END { print all ? 100 * some / all : 0 }'
+}
+
+@test "-g follows a callback through the C library, from the program's start" {
+	operf -g -o run.opa frames callback
+	equal "$(info run.opa '.runs[0].stacks')" unwound
+	between "$(share_of run.opa '^_start[^;]*;.*;main;dispatch;.*qsort.*;compare;innermost' innermost)" 99 100
+
+	operf --call-graph=fp -o fp.opa frames callback
+	equal "$(info fp.opa '.runs[0].stacks')" 'frame pointers'
+	equal "$(share_of fp.opa 'dispatch;.*compare;innermost')" 0
+}
+
+@test "a signal frame is crossed" {
+	operf -g -o run.opa frames signal
+	between "$(share_of run.opa '^_start[^;]*;.*;main;dispatch;.*;on_signal;innermost' innermost)" 99 100
+}
+
+@test "the PLT and the vDSO are crossed, with either linker" {
+	compile linked frames.c -fomit-frame-pointer -fuse-ld=lld
+	for program in frames ./linked; do
+		operf -g -F 5000 -o run.opa $program stubs
+		between "$(share_of run.opa '^_start[^;]*;.*;calls_often;time@plt' time@plt)" 99 100
+		between "$(share_of run.opa '^_start[^;]*;.*;calls_often;(__vdso_)?time ' ';(__vdso_)?time ')" 99 100
+	done
+}
+
+@test "generated code is crossed by its frame pointer" {
+	operf -g -o run.opa frames generated
+	between "$(share_of run.opa '^_start[^;]*;.*;through_generated_code;anon [^;]*;innermost' innermost)" 99 100
+}
+
+@test "beyond the copied stack, frame pointers take over without losing or repeating a frame" {
+	compile framed frames.c
+	operf -g -o run.opa ./framed deep
+	between "$(share_of run.opa ";main;dispatch;$(printf 'with_large_frames;%.0s' {1..20})innermost" innermost)" 99 100
+}
+
+@test "without them, such a stack is reported as cut short" {
+	operf --call-graph=dwarf,8192 -o run.opa frames deep
+	between "$(share_of run.opa '^(with_large_frames;)+innermost' innermost)" 99 100
+	exits 0 opreport -c run.opa
+	contains "$stderr" 'cut short'
+}
+
+@test ".debug_frame serves where there is no .eh_frame" {
+	compile debug frames.c -fomit-frame-pointer -fno-asynchronous-unwind-tables
+	operf -g -o run.opa ./debug callback
+	between "$(share_of run.opa '^_start[^;]*;.*;main;dispatch;.*;compare;innermost' innermost)" 99 100
+}
+
+@test "a 32-bit process is unwound" {
+	compile bare bare.c -m32 -nostdlib -static -fomit-frame-pointer -Wl,-ebegin
+	./bare || skip "this kernel runs no 32-bit programs"
+	operf -g -o run.opa ./bare
+	between "$(share_of run.opa '^begin;outer;inner' inner)" 99 100
+}
+
+@test "kernel frames stand on top of unwound ones, and no stack memory is stored" {
+	needs_root
+	compile tasks tasks.c -fomit-frame-pointer
+	SECRET=do-not-store-this operf -g -o run.opa ./tasks faults
+	between "$(share_of run.opa '^_start[^;]*;.*;main;.*handle_mm_fault' handle_mm_fault)" 95 100
+	equal "$(zstd -dc run.opa | grep -ac do-not-store-this)" 0
+}
