@@ -1,6 +1,5 @@
 #include "import/folded_line.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define DIGITS "0123456789"
 /** With the mark that DOS programs end a file with. */
 #define SPACE " \t\r\f\x1a"
@@ -66,9 +65,7 @@ static bool parse_count(struct opa_bytes word, int64_t *ret)
 
 struct folded_line folded_parse_line(struct opa_bytes text)
 {
-	struct cursor cursor = cursor_over(trim_end(text), false);
-	if (bytes_start_with(text, BYTE_ORDER_MARK))
-		cursor_skip(&cursor, strlen(BYTE_ORDER_MARK));
+	struct cursor cursor = cursor_over(trim_end(bytes_without_mark(text)), false);
 	bool indented = cursor.left && is_among(*cursor.next, SPACE);
 	while (cursor.left && is_among(*cursor.next, SPACE))
 		cursor_skip(&cursor, 1);

@@ -1,6 +1,6 @@
 #include "import/pprof_tables.h"
 
-#define KERNEL_NAME "[kernel.kallsyms]"
+#include "collect/track/this_machine.h"
 
 struct pprof_tables pprof_tables_for(struct opa_profile *profile)
 {

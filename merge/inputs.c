@@ -151,9 +151,7 @@ struct opa_error *inputs_add_listed(struct inputs *inputs, const char *list,
 				 "%s is not a list of files: it is binary, or UTF-16 text, which"
 				 " 'iconv -f UTF-16 -t UTF-8' converts",
 				 name);
-	struct cursor cursor = cursor_over(text, false);
-	if (bytes_start_with(text, "\xef\xbb\xbf"))
-		cursor_skip(&cursor, 3);
+	struct cursor cursor = cursor_over(bytes_without_mark(text), false);
 	const char *separator = is_exact ? "" : memchr(text.data, '\n', text.size) ? "\n" : "\r";
 	while (cursor.left)
 		TRY(add_line(inputs, cursor_until(&cursor, *separator), is_exact, notices));

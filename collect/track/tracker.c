@@ -73,8 +73,9 @@ static struct opa_error *is_wanted(const struct tracker *tracker, const struct p
 	*ret = !options->only_image_count;
 	for (size_t i = 0; i < options->only_image_count; i++)
 		for (size_t j = 0; j < ARRAY_SIZE(images); j++)
-			*ret |= bytes_equal(opa_text_get(profile, opa_images(profile)[images[j]].path),
-					    options->only_images[i]);
+			*ret |= bytes_equal(
+				opa_text_get(profile, opa_images(profile)[images[j]].path),
+				options->only_images[i]);
 	return NULL;
 }
 
@@ -85,7 +86,8 @@ static struct opa_error *may_be_wanted(const struct tracker *tracker, const stru
 	*ret = !tracker->options.only_image_count || process->in_exec;
 	if (*ret)
 		return NULL;
-	const struct process *owner = record->mode == MODE_KERNEL ? &tracker->tasks.kernel : process;
+	const struct process *owner =
+		record->mode == MODE_KERNEL ? &tracker->tasks.kernel : process;
 	const struct region *region = address_space_find(&owner->space, record->sample.address);
 	opa_index sampled = 0;
 	if (region && region->image)

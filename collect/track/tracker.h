@@ -17,7 +17,8 @@ struct tracker_options {
 	struct anonymous_namer anonymous;
 	bool unwinds; ///< Samples with a copy of their stack are unwound. Images must stay open.
 	uint32_t max_depth; ///< Where the sampler stops following callers; 0 if it is not known.
-	/** If there are any, a sample leaves no trace unless its program or image has such a path. */
+	/** If there are any, a sample leaves no trace unless its program or image has such a path.
+	 */
 	const struct opa_bytes *only_images;
 	size_t only_image_count;
 };

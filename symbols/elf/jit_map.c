@@ -76,9 +76,7 @@ static struct opa_error *read_entries(struct naming *naming, struct input *input
 		TRY(input_line(input, OPA_MAX_TEXT_SIZE, &line));
 		if (!line.data)
 			break;
-		if (number == 1 && bytes_start_with(line, "\xef\xbb\xbf"))
-			line = bytes_at(line.data + 3, line.size - 3);
-		line = bytes_trim(line);
+		line = bytes_trim(bytes_without_mark(line));
 		struct entry entry;
 		if (!line.size || line.data[0] == '#')
 			continue;
