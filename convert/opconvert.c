@@ -136,6 +136,7 @@ static struct opa_error *write_view(struct settings *settings, const struct oper
 				    struct notices *notices)
 {
 	settings->reading.view.lines = settings->exporter->needs_lines;
+	settings->reading.view.lines_optional = true;
 	AUTO(view_guard) struct view *view = NULL;
 	TRY(reading_load(&settings->reading, operands, settings->output, notices, &view));
 	struct export_job job = settings->job;

@@ -81,6 +81,8 @@ static enum gap gap_at(const struct tally *tally, const struct opa_location *loc
 		return has_name ? GAP_LINE_REFUSED : GAP_NAME_REFUSED;
 	if (!has_name)
 		return GAP_NAME;
+	if (tally->coverage->lines_optional)
+		return GAP_NONE;
 	// Few people have lines for the kernel, and nobody for stubs or most generated code.
 	return opa_images(tally->profile)[location->image].kind == OPA_IMAGE_FILE &&
 			       opa_symbols(tally->profile)[symbol].source != OPA_SOURCE_STUB

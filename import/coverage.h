@@ -12,6 +12,7 @@ struct coverage {
 	bool any_samples;
 	const struct file_search *search; ///< Optional: knows which files were of other builds.
 	bool lines;			  ///< Source lines were looked for too.
+	bool lines_optional;		  ///< Their lack counts only if another build is why.
 };
 
 void coverage_deinit(struct coverage *coverage);

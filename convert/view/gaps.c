@@ -73,7 +73,8 @@ static struct opa_error *describe_names(const struct view *view, char_vector *su
 	const struct opa_profile *profile = view->profile;
 	AUTO(coverage_deinit)
 	struct coverage coverage = { .search = &view->options->search,
-				     .lines = view->options->lines };
+				     .lines = view->options->lines,
+				     .lines_optional = view->options->lines_optional };
 	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
 		TRY(coverage_add(&coverage, profile, &opa_samples(profile)[i]));
 	AUTO_FREE char *gaps = NULL;

@@ -94,9 +94,10 @@ struct view {
 struct view_options {
 	struct file_search search;
 	enum demangle_mode demangle;
-	bool lines;	  ///< Look up lines and inlined frames. Without it, no DWARF is read.
-	bool whole_lines; ///< Also for the unsampled instructions of sampled functions.
-	bool contents;	  ///< Keep attachments, for symbols/debug/contents.h.
+	bool lines;	     ///< Look up lines and inlined frames. Without it, no DWARF is read.
+	bool lines_optional; ///< They were not asked for, so a file without them is no news.
+	bool whole_lines;    ///< Also for the unsampled instructions of sampled functions.
+	bool contents;	     ///< Keep attachments, for symbols/debug/contents.h.
 };
 
 /** Reads what @p selection chooses, and fails as selection_read() does. */

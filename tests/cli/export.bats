@@ -100,3 +100,12 @@ inclusive() {
 	contains "$stderr" "$(info run.opa '.events[0].name')"
 	[[ ! -e out.folded ]]
 }
+
+@test "missing lines get a warning only where lines were asked for" {
+	cc -O2 -o bare "$SOURCE_DIR/examples/thirds.c"
+	operf -g -o bare.opa ./bare 0.3
+	exits 0 opconvert -o flames.html bare.opa
+	lacks "$stderr" 'source line'
+	exits 0 opreport -l -g bare.opa
+	contains "$stderr" 'source line'
+}
