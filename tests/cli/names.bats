@@ -195,14 +195,14 @@ build_id_of() {
 	opinfo --json run.opa >json
 	folded run.opa >stacks
 	pprof -raw run.pb.gz >raw
-	callgrind_annotate callgrind.out >annotated 2>errors
+	callgrind_annotate --inclusive=yes --auto=no callgrind.out >annotated 2>errors
 	equal "$(cat errors)" ''
 	for file in report json stacks raw annotated; do
 		iconv -f UTF-8 -t UTF-8 $file >/dev/null
 		lacks "$(cat $file)" $'\e'
 	done
 	grep -F 'bad\xff;\x1b[2J"name' report raw annotated | cut -d: -f1 | uniq | wc -l | grep -x 3
-	grep -F 'main;bad\xff\x3b\x1b[2J"name ' stacks
+	grep -F 'main;bad\xff\x3b\x1b[2J"name' stacks
 	grep -F 'thread:[ééééééé\xc3]' raw
 	jq -r '.images[].path' json | grep -F 'odd\x0a\xfe'
 }

@@ -26,7 +26,7 @@ with_setting() {
 	[[ $expected == cycles ]] || contains "$(cat refusal)" 'cpu-clock works everywhere'
 	operf -o run.opa thirds 0.2
 	equal "$(info run.opa '.events[0].name')" $expected
-	equal "$(folded run.opa | grep -c ';')" 0
+	contains "$(opreport -c run.opa 2>&1)" 'there are no callers'
 }
 
 @test "-F and a count set the rate, and weights add up to the CPU time" {
