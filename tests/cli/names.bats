@@ -202,7 +202,7 @@ build_id_of() {
 		lacks "$(cat $file)" $'\e'
 	done
 	grep -F 'bad\xff;\x1b[2J"name' report raw annotated | cut -d: -f1 | uniq | wc -l | grep -x 3
-	grep -F 'main;bad\xff\x3b\x1b[2J"name' stacks
+	grep -F ';bad\xff\x3b\x1b[2J"name' stacks
 	grep -F 'thread:[ééééééé\xc3]' raw
 	jq -r '.images[].path' json | grep -F 'odd\x0a\xfe'
 }

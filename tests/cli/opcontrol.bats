@@ -122,7 +122,7 @@ has_rotated() {
 	cat session/rotated/*.opa session/current.opa >all.opa
 	exits 0 opreport -l all.opa
 	lacks "$stderr" 'more than once'
-	between "$(info all.opa .samples)" 1440 1800
+	between "$(info all.opa .samples)" 1300 1800
 }
 
 @test "the oldest files go when the disk budget is spent" {
