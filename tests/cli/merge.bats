@@ -26,10 +26,10 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" && cp "$BATS_FILE_TMPDIR"/*.opa .
 }
 
-# stacks_of FILE...: what the files' stacks of CPU time add up to, worked out without opmerge.
+# stacks_of FILE...: what the files' stacks of EVENT or CPU time add up to, worked out without opmerge.
 stacks_of() {
 	for file; do
-		folded "$file" --event cpu-clock --weights
+		folded "$file" --event "${EVENT:-cpu-clock}" --weights
 	done | sed 's/ \[[^;]*\]//g' | # Which names need qualifying depends on their neighbours.
 		awk '{ n = $NF; $NF = ""; sum[$0] += n } END { for (s in sum) printf "%s%.0f\n", s, sum[s] }' |
 		sort
@@ -132,7 +132,9 @@ PROGRAMS='[.images[] | select(.path | test("thirds|renamed"))]'
 @test "different events stay separate columns, and one event in two positions is one" {
 	opmerge -o all.opa a.opa c.opa
 	equal "$(opreport all.opa | grep -c '^Counted')" 2
-	equal "$(folded all.opa --event page-faults)" "$(folded c.opa --event page-faults)"
+	faults=$(EVENT=page-faults stacks_of c.opa)
+	[[ -n $faults ]]
+	equal "$(EVENT=page-faults stacks_of all.opa)" "$faults"
 }
 
 @test "any order, grouping and number of jobs gives the same bytes" {
