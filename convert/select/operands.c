@@ -111,6 +111,9 @@ static struct opa_error *parse_value(struct arena *arena, enum selection_tag tag
 static struct opa_error *add_values(struct selection *selection, enum selection_tag tag,
 				    const char *text)
 {
+	// Not copied, since the search for files keeps an archive's path after the selection ends.
+	if (tag == TAG_ARCHIVE && *text)
+		return vector_push(&selection->tags[tag], (struct selection_value){ .text = text });
 	bool is_list = tag > TAG_ARCHIVE && (tag != TAG_ANY_IMAGE || access(text, F_OK) != 0);
 	struct cursor list = cursor_over(bytes_of(text), false);
 	do {
