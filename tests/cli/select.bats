@@ -85,7 +85,9 @@ load reports
 }
 
 @test "a program is told from an input by content, and stands for its build" {
-	sample_copies first first.opa
+	sample_copies first renewed.opa
+	# Renewing changes the build-id too.
+	mv named.opa first.opa
 	sample_copies second second.opa -DSECOND_BUILD
 	cp first looks-like.opa
 	equal "$(total first.opa second.opa)" 12
