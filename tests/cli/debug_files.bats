@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Finding the files that give names and lines, and refusing those of other builds.
+# shellcheck disable=SC2154 # bats' run sets stderr.
 
 load helpers
 load addresses

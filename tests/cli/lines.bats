@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Files, lines and inline chains, against llvm-symbolizer.
+# shellcheck disable=SC2154 # bats' run sets stderr.
 
 load helpers
 load addresses

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Making a recording complete, and reading it where none of its files are.
+# shellcheck disable=SC2154 # bats' run sets stderr.
 
 load helpers
 load addresses
@@ -104,7 +105,7 @@ every_output() {
 	oparchive -o twice.opa --sources --binaries once.opa
 	cmp once.opa twice.opa
 	remove_files
-	oparchive -o - --sources --binaries - <once.opa | cmp - once.opa
+	oparchive -o - --sources --binaries - <twice.opa | cmp - once.opa
 }
 
 @test "a specification leaves the other programs out altogether" {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Which symbol an address belongs to, on each architecture that has something odd about that.
+# shellcheck disable=SC2154 # bats' run sets stderr.
 
 load helpers
 load addresses
