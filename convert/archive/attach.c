@@ -105,12 +105,14 @@ static struct opa_error *attach_file(struct opa_profile *profile, opa_index imag
 				      .kind = kind,
 				      .image = image };
 	TRY(profile_add_string(profile, file->path, &row.path));
-	size_t size;
-	const char *bytes = elf_rawfile(file->elf->elf, &size);
-	if (!bytes || elf_file_changed(file->elf))
-		return error_new(OPA_ERROR_SYSTEM, "cannot read %s: %s", file->path,
-				 bytes ? "it is being written to" : elf_errmsg(-1));
-	return attachment_add(profile, row, bytes_at(bytes, size));
+	size_t size = (size_t)file->elf->status.st_size;
+	struct opa_bytes bytes = bytes_at(file->elf->memory, size);
+	AUTO(input_deinit) struct input input = input_from(file->elf->fd, file->path);
+	if (!file->elf->memory)
+		TRY(input_peek(&input, size, &bytes));
+	if (bytes.size != size || elf_file_changed(file->elf))
+		return error_new(OPA_ERROR_SYSTEM, "%s changed while it was read", file->path);
+	return attachment_add(profile, row, bytes);
 }
 
 struct opa_error *attach_binaries(const struct recording *recording)
