@@ -16,8 +16,8 @@ struct architecture {
 	uint8_t link_register; ///< Where a call leaves the return address; none if on the stack.
 	uint32_t callee_saved; ///< By bit. Such a register with no rule keeps its value.
 	int frame_address_to_stack_pointer; ///< What the caller's stack pointer is, without a rule.
-	bool frame_record_is_topmost;	    ///< The caller's stack begins just above a saved frame
-				      ///< pointer.
+	/** The caller's stack begins just above a saved frame pointer. */
+	bool frame_record_is_topmost;
 
 	uint8_t perf_program_counter; ///< These are numbered as in perf events.
 	uint8_t perf_registers[UNWIND_REGISTERS];

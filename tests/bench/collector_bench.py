@@ -65,7 +65,8 @@ def system_wide(bench: harness.Bench) -> None:
     share = bench.shell(
         f"operf -s -g -F 99 -o /dev/null --duration {seconds + 4} & collector=$!;"
         f" for cpu in $(seq $(nproc)); do ./thirds {seconds + 4} & done;"
-        " used() { cat /proc/$collector/task/*/schedstat | awk '{ n += $1 } END { print n / 1e9 }'; };"
+        " used() { cat /proc/$collector/task/*/schedstat |"
+        " awk '{ n += $1 } END { print n / 1e9 }'; };"
         f" sleep 3; before=$(used); sleep {seconds}; after=$(used); wait;"
         f" awk \"BEGIN {{ print 100 * ($after - $before) / {seconds} }}\"")
     bench.at_most("percent of one core, system-wide at 99 Hz with unwinding", float(share), 1)
