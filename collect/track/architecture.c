@@ -57,7 +57,7 @@ static const struct {
 static bool is_machine(struct opa_bytes machine, const char *pattern)
 {
 	char name[16] = "";
-	if (machine.size < sizeof(name))
+	if (machine.size && machine.size < sizeof(name))
 		memcpy(name, machine.data, machine.size);
 	return fnmatch(pattern, name, 0) == 0;
 }

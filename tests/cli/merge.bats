@@ -17,7 +17,7 @@ setup_file() {
 	operf -g -e cpu-clock:200000 -o rebuilt.opa one/thirds 0.1
 	# Long enough for several blocks, and with a new segment for each.
 	operf -g -e cpu-clock -o long.opa two/renamed 1.2 &
-	operf -g -e cpu-clock -o rotated.opa --segment-rows=1 two/renamed 1.2
+	operf -g -e cpu-clock -o rotated.opa --table-memory=0 two/renamed 1.2
 	wait $!
 	rm -r one two
 }
