@@ -28,8 +28,10 @@ record() {
 @test "time spent 3:2:1 is reported so, with whole stacks" {
 	record -g thirds 2
 	equal "$(info run.opa '.runs[0].sampler')" ptrace
-	between "$(percent_in run.opa heavy)" 40 60
-	between "$(percent_in run.opa light)" 9 25
+	# On a busy machine, the loop's call to clock() gets more than its share.
+	opreport -l -n -i heavy,medium,light run.opa >report
+	between "$(awk '$NF == "heavy" { print $2 }' report)" 40 60
+	between "$(awk '$NF == "light" { print $2 }' report)" 9 25
 	folded run.opa | grep -E '^_start[^;]*;.*;main;heavy[; ]'
 }
 
