@@ -136,9 +136,8 @@ static bool parse_entry(struct jit_feed *feed, struct opa_bytes entry, struct ji
 	code->start = cursor_u64(&fields);
 	code->size = cursor_u64(&fields);
 	cursor_skip(&fields, sizeof(uint64_t));
-	struct cursor name_and_code = cursor_over(cursor_rest(&fields), false);
 	if (type == DUMP_LOAD)
-		code->name = cursor_until(&name_and_code, '\0');
+		code->name = cursor_until(&fields, '\0');
 	return !fields.overrun && code->name.size <= OPA_MAX_TEXT_SIZE &&
 	       (type == DUMP_LOAD || type == DUMP_MOVE);
 }

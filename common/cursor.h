@@ -87,6 +87,7 @@ static inline uint64_t cursor_word(struct cursor *cursor, unsigned bits)
 /** Takes the bytes before the next @p separator, or all that are left, and steps over it. */
 static inline struct opa_bytes cursor_until(struct cursor *cursor, char separator)
 {
+	// NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): next is set if any are left.
 	const char *found = cursor->left ? memchr(cursor->next, separator, cursor->left) : NULL;
 	if (!found)
 		return cursor_rest(cursor);
