@@ -75,8 +75,8 @@ static int reuse_an_address(void)
 	char path[64];
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 	FILE *map = fopen(path, "w");
-	if (getenv("MAP_OWNER") &&
-	    fchown(fileno(map), (uid_t)strtol(getenv("MAP_OWNER"), NULL, 10), 0))
+	const char *owner = getenv("MAP_OWNER");
+	if (owner && fchown(fileno(map), (uid_t)strtol(owner, NULL, 10), 0))
 		return 1;
 	for (int turn = 0; turn < 2; turn++) {
 		fprintf(map, "%lx 6 %s\n", (unsigned long)page,
