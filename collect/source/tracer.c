@@ -20,6 +20,7 @@
 enum {
 	MAX_BACKLOG = 12 << 20,
 	PROCESSOR_FIELD = 36,
+	LATE_PERIODS = 3,
 };
 
 struct traced_thread {
@@ -158,6 +159,9 @@ static struct opa_error *weigh(struct tracer *tracer, struct traced_thread *thre
 	bool known = parse_number(cursor_field(&fields), 10, &thread->cpu_time) && thread->cpu_time;
 	*ret = known && thread->cpu_time >= before ? thread->cpu_time - before
 						   : periods * tracer->period;
+	// A tracer that had no CPU finds the thread where it gave its own up, which skews shares.
+	if (*ret / tracer->period >= LATE_PERIODS)
+		tracer->lost += *ret / tracer->period - 1;
 	return NULL;
 }
 

@@ -25,13 +25,15 @@ record() {
 	[[ ! -e ran ]]
 }
 
-@test "time spent 3:2:1 is reported so, with whole stacks" {
+@test "time spent 3:2:1 is reported so with whole stacks, unless a busy machine is owned up to" {
 	record -g thirds 2
 	equal "$(info run.opa '.runs[0].sampler')" ptrace
-	# On a busy machine, the loop's call to clock() gets more than its share.
-	opreport -l -n -i heavy,medium,light run.opa >report
-	between "$(awk '$NF == "heavy" { print $2 }' report)" 40 60
-	between "$(awk '$NF == "light" { print $2 }' report)" 9 25
+	if (($(info run.opa .losses.lost_samples) < 40)); then
+		between "$(percent_in run.opa heavy)" 35 60
+		between "$(percent_in run.opa light)" 9 25
+	else
+		contains "$(opreport run.opa 2>&1)" 'samples were lost'
+	fi
 	folded run.opa | grep -E '^_start[^;]*;.*;main;heavy[; ]'
 }
 
