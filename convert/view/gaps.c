@@ -1,33 +1,30 @@
 /* What a reader should know before trusting the figures. */
-#include "common/input.h"
 #include "convert/view/view.h"
 #include "import/coverage.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 enum {
 	/** Below this, a share of 10% has a standard error of more than 3 points. */
 	FEW_SAMPLES = 100,
 };
 
-static PRINTF_LIKE(2) struct opa_error *add_clause(char_vector *summary, const char *format, ...)
+struct summary {
+	struct arena arena;
+	struct opa_bytes text;
+};
+
+static void summary_deinit(struct summary *summary)
 {
-	char *text;
-	va_list arguments;
-	va_start(arguments, format);
-	int size = vasprintf(&text, format, arguments);
-	va_end(arguments);
-	if (size < 0)
-		return error_no_memory();
-	AUTO_FREE char *clause = text;
-	TRY(vector_append(summary, "; ", summary->count ? 2 : 0));
-	return vector_append(summary, clause, strlen(clause));
+	arena_deinit(&summary->arena);
 }
 
-static struct opa_error *describe_losses(const struct opa_profile *profile, char_vector *summary)
+#define add_clause(summary, format, ...)                                                           \
+	arena_format(&(summary)->arena, &(summary)->text, "%s%s" format, (summary)->text.data,     \
+		     (summary)->text.size ? "; " : "", ##__VA_ARGS__)
+
+static struct opa_error *describe_losses(const struct opa_profile *profile, struct summary *summary)
 {
 	static const char *const consequences[] = {
 		[OPA_LOSS_RECORDS] = "records were lost from full buffers",
@@ -45,7 +42,7 @@ static struct opa_error *describe_losses(const struct opa_profile *profile, char
 }
 
 static struct opa_error *describe_origins(const struct view *view, bool is_damaged,
-					  char_vector *summary)
+					  struct summary *summary)
 {
 	const struct opa_profile *profile = view->profile;
 	bool repeated = false, salvaged = false;
@@ -68,7 +65,7 @@ static struct opa_error *describe_origins(const struct view *view, bool is_damag
 	return NULL;
 }
 
-static struct opa_error *describe_names(const struct view *view, char_vector *summary)
+static struct opa_error *describe_names(const struct view *view, struct summary *summary)
 {
 	const struct opa_profile *profile = view->profile;
 	AUTO(coverage_deinit)
@@ -83,7 +80,7 @@ static struct opa_error *describe_names(const struct view *view, char_vector *su
 }
 
 static struct opa_error *describe_stacks(const struct view *view, double total,
-					 char_vector *summary)
+					 struct summary *summary)
 {
 	const struct opa_profile *profile = view->profile;
 	AUTO_FREE bool *is_cut = NULL;
@@ -123,7 +120,7 @@ struct opa_error *view_need_stacks(const struct view *view, const char *user)
 struct opa_error *view_warn_of_gaps(const struct view *view, bool stacks_used,
 				    struct notices *notices)
 {
-	AUTO_FREE char_vector summary = { 0 };
+	AUTO(summary_deinit) struct summary summary = { .text = bytes_of("") };
 	TRY(describe_losses(view->profile, &summary));
 	TRY(describe_origins(view, notices->damaged, &summary));
 
@@ -139,12 +136,10 @@ struct opa_error *view_warn_of_gaps(const struct view *view, bool stacks_used,
 			TRY(add_clause(&summary, "with only %.0f samples, shares are rough",
 				       total));
 	}
-	if (!summary.count)
+	if (!summary.text.size)
 		return NULL;
 	if (!notices->damaged || !notices->warnings.count)
-		return notices_warn(notices, "%s: %.*s", view->name,
-				    BYTES_FORMAT(bytes_in(&summary)));
+		return notices_warn(notices, "%s: %s", view->name, summary.text.data);
 	AUTO_FREE char *damage = notices->warnings.items[--notices->warnings.count];
-	return notices_warn(notices, "%s; in %s, %.*s", damage, view->name,
-			    BYTES_FORMAT(bytes_in(&summary)));
+	return notices_warn(notices, "%s; in %s, %s", damage, view->name, summary.text.data);
 }
