@@ -29,7 +29,7 @@ record() {
 	record -g thirds 2
 	equal "$(info run.opa '.runs[0].sampler')" ptrace
 	if (($(info run.opa .losses.lost_samples) < 40)); then
-		between "$(percent_in run.opa heavy)" 35 60
+		between "$(percent_in run.opa heavy)" 40 60
 		between "$(percent_in run.opa light)" 9 25
 	else
 		contains "$(opreport run.opa 2>&1)" 'samples were lost'
