@@ -76,7 +76,9 @@ assert_recovered() {
 }
 
 @test "a reader that goes away stops the recording, not the program" {
-	run bash -c 'set -o pipefail; operf -o - sh -c "./thirds 1.5; touch finished" | head -c 1 >/dev/null'
+	# If the reader went during the header, the program would rightly never be started.
+	run bash -c 'set -o pipefail; operf -o - sh -c "touch started; ./thirds 1.5; touch finished" |
+		timeout 60 sh -c "until [ -e started ]; do sleep 0.05; done"'
 	equal "$status" 1
 	contains "$output" 'Broken pipe'
 	[[ -e finished ]]
