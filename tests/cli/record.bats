@@ -29,6 +29,14 @@ with_setting() {
 	contains "$(opreport -c run.opa 2>&1)" 'there are no callers'
 }
 
+@test "frame pointers give each function its caller" {
+	operf --call-graph=fp -o run.opa thirds 0.3
+	folded run.opa >stacks
+	for name in heavy medium light; do
+		grep -E ";main;${name}[; ]" stacks
+	done
+}
+
 @test "-F and a count set the rate, and weights add up to the CPU time" {
 	operf -e cpu-clock -F 200 -o slow.opa thirds 0.5
 	operf -e cpu-clock:250000 -o fast.opa thirds 0.5
