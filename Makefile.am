@@ -9,6 +9,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote $(srcdir)/common \
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 \
 	-Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR_CFLAGS)
 
+AM_LDFLAGS = $(STATIC_LDFLAGS)
 ARFLAGS = cr
 
 bin_PROGRAMS =
@@ -25,7 +26,9 @@ include common/local.am
 include format/local.am
 include symbols/local.am
 include collect/local.am
+if ARCHIVER
 include import/local.am
 include merge/local.am
 include convert/local.am
+endif
 include tests/local.am

@@ -12,6 +12,28 @@ AM_PROG_AR
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 
+programs=all
+AC_ARG_ENABLE([kit], [AS_HELP_STRING([--enable-kit], [build only the collector and oparchive])])
+AS_IF([test "$enable_kit" = yes], [programs=kit])
+AC_ARG_ENABLE([collector-only], [AS_HELP_STRING([--enable-collector-only],
+	      [build only operf, opcontrol, oprofiled and ophelp])])
+AS_IF([test "$enable_collector_only" = yes], [programs=collector])
+AM_CONDITIONAL([ARCHIVER], [test "$programs" != collector])
+AM_CONDITIONAL([ALL_PROGRAMS], [test "$programs" = all])
+
+AC_ARG_ENABLE([unwinding], [AS_HELP_STRING([--disable-unwinding],
+	      [follow only frame pointers, so that the collector needs no libdw])])
+
+AC_ARG_ENABLE([static-programs], [AS_HELP_STRING([--enable-static-programs],
+	      [link no shared library; for --enable-kit and --enable-collector-only])])
+AS_IF([test "$enable_static_programs" = yes], [
+AS_IF([test "$programs" = all],
+      [AC_MSG_ERROR([--enable-static-programs needs --enable-kit or --enable-collector-only])])
+PKG_CONFIG="$PKG_CONFIG --static"
+AC_SUBST([STATIC_LDFLAGS], [-all-static])
+AC_DEFINE([STATIC_PROGRAMS], [1], [No library can be loaded at run time.])
+])
+
 dnl Everything that is missing is listed at the end, so that one command installs it all.
 dnl OPA_MISSING(WHAT, DEBIAN PACKAGE, FEDORA PACKAGE)
 AC_DEFUN([OPA_MISSING],
@@ -23,13 +45,25 @@ OPA_LIBRARY([ZSTD], [libzstd], [1.4], [libzstd-dev], [libzstd-devel])
 OPA_LIBRARY([PROTOBUF_C], [libprotobuf-c], [1.3], [libprotobuf-c-dev], [protobuf-c-devel])
 OPA_LIBRARY([XXHASH], [libxxhash], [0.8], [libxxhash-dev], [xxhash-devel])
 OPA_LIBRARY([LIBELF], [libelf], [0.170], [libelf-dev], [elfutils-libelf-devel])
-OPA_LIBRARY([LIBDW], [libdw], [0.175], [libdw-dev], [elfutils-devel])
+
+AS_IF([test "$programs" != collector || test "$enable_unwinding" = yes],
+      [OPA_LIBRARY([LIBDW], [libdw], [0.175], [libdw-dev], [elfutils-devel])],
+      [test "$enable_unwinding" != no],
+      [PKG_CHECK_MODULES([LIBDW], [libdw >= 0.175], [], [enable_unwinding=no
+       AC_MSG_WARN([without libdw-dev (Fedora: elfutils-devel), stacks need frame pointers])])])
+AM_CONDITIONAL([UNWINDING], [test "$enable_unwinding" != no])
+AM_COND_IF([UNWINDING], [AC_DEFINE([UNWINDING], [1], [Whether the unwinder is built.])],
+	   [AC_DEFINE([UNWINDING], [0])])
+
+AM_COND_IF([ARCHIVER], [
 AC_CHECK_LIB([dl], [dlopen], [AC_SUBST([DL_LIBS], [-ldl])])
 OPA_LIBRARY([ZLIB], [zlib], [1.2], [zlib1g-dev], [zlib-devel])
-OPA_LIBRARY([LIBXML], [libxml-2.0], [2.9], [libxml2-dev], [libxml2-devel])
 AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([LIBIBERTY_LIBS], [-liberty])],
 	     [OPA_MISSING([libiberty], [libiberty-dev], [binutils-devel])])
+])
 
+AM_COND_IF([ALL_PROGRAMS], [
+OPA_LIBRARY([LIBXML], [libxml-2.0], [2.9], [libxml2-dev], [libxml2-devel])
 dnl Only the multiarch build of binutils decodes other processors' code.
 AC_CHECK_LIB([opcodes-multiarch], [disassembler],
 	     [AC_SUBST([OPCODES_LIBS], ['-lopcodes-multiarch -lbfd-multiarch'])],
@@ -38,6 +72,10 @@ AC_CHECK_LIB([opcodes-multiarch], [disassembler],
 			   [-lbfd])],
 	     [-lbfd-multiarch])
 AC_CHECK_TYPES([enum disassembler_style], [], [], [[#include <dis-asm.h>]])
+AC_DEFINE([HAVE_LIBOPCODES], [1], [libopcodes is there.])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
 AC_ARG_VAR([PROTOC], [the protobuf compiler])
 AC_CHECK_PROGS([PROTOC], [protoc protoc-c])
@@ -49,12 +87,12 @@ AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing or too old:$missing
   Debian, Ubuntu: sudo apt-get install$debian_packages
   Fedora:         sudo dnf install$fedora_packages])])
 
+AC_ARG_WITH([libpfm], [AS_HELP_STRING([--without-libpfm], [name only the generic events])])
+AS_IF([test "$with_libpfm" != no], [
 AC_CHECK_LIB([pfm], [pfm_get_os_event_encoding],
 	     [AC_SUBST([LIBPFM_LIBS], [-lpfm]) AC_DEFINE([HAVE_LIBPFM], [1], [libpfm4 is there.])],
 	     [AC_MSG_WARN([without libpfm4-dev (Fedora: libpfm-devel), only generic events have names])])
-
-PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
-AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])

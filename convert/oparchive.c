@@ -1,5 +1,6 @@
 /* oparchive: makes a recording complete, so that it can be read where its files are not. */
 #include "common/text.h"
+#include "config.h"
 #include "convert/archive/attach.h"
 #include "convert/archive/plan.h"
 #include "convert/reading.h"
@@ -72,7 +73,9 @@ static bool names_one_file(const char *output)
 
 static struct opa_error *add_contents(const struct settings *settings, struct recording *recording)
 {
+#ifdef HAVE_LIBOPCODES
 	TRY(profile_name_call_targets(recording->profile, recording->search, recording->notices));
+#endif
 	if (settings->sources)
 		TRY(attach_sources(recording));
 	return settings->binaries ? attach_binaries(recording)

@@ -16,7 +16,7 @@ if [[ ! -x $source/configure ]] && ! "$source/autogen.sh" >autogen.log 2>&1; the
 	exit 1
 fi
 # The list of packages stands in for what is installed, on which configure's findings depend.
-wanted="$target $* $(cksum <"$source/scripts/packages.txt")"
+wanted="$target $* $(grep -E '^(build|test) ' "$source/scripts/packages.txt" | cksum)"
 if [[ ! -f Makefile || $(cat configured-for 2>/dev/null) != "$wanted" ]]; then
 	"$source/configure" --quiet "$@"
 	echo "$wanted" >configured-for

@@ -26,6 +26,9 @@ if ((EUID != 0)); then
 	fi
 	as_root=(sudo)
 fi
+# Tests that run side by side may each find something missing, and apt's lists allow only one.
+exec 9<"$0"
+flock 9
 echo "Installing ${missing[*]}" >&2
 apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
 # One unreachable source need not stop the rest.

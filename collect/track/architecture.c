@@ -1,5 +1,7 @@
 #include "collect/track/architecture.h"
 
+#include "config.h"
+
 #include <fnmatch.h>
 
 #define NONE NO_REGISTER
@@ -75,7 +77,7 @@ uint64_t architecture_perf_mask(struct opa_bytes machine)
 {
 	const struct architecture *widest =
 		architecture_find(machine, 64) ?: architecture_find(machine, 32);
-	if (!widest)
+	if (!widest || !UNWINDING)
 		return 0;
 	uint64_t mask = UINT64_C(1) << widest->perf_program_counter;
 	for (size_t i = 0; i < UNWIND_REGISTERS; i++)

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Builds stripped, static programs for a target, and prints the folder that has them.
+# Usage: build-kit.sh [--no-unwinding] TARGET
+set -euo pipefail
+
+cd "$(dirname "$0")/.."
+# shellcheck source=target.bash
+source scripts/target.bash
+
+variant='' options=()
+if [[ ${1:-} == --no-unwinding ]]; then
+	variant=-no-unwinding options=(--disable-unwinding)
+	shift
+fi
+if (($# != 1)) || [[ $1 == -* ]]; then
+	echo "Usage: $0 [--no-unwinding] TARGET    where TARGET is one of: ${TARGETS[*]}" >&2
+	exit 1
+fi
+if ! command -v apt-get >/dev/null; then
+	echo "This needs Debian's apt. docs/embedded.md shows how to use another toolchain." >&2
+	exit 1
+fi
+select_target "$1"
+
+kit=build/kit/$1$variant
+mkdir -p "$kit"
+exec 9>"$kit/lock"
+flock 9
+
+scripts/debian.sh "$DEBIAN_ARCH" unpack "$kit/libraries" libbz2-dev libdw-dev libelf-dev \
+	libiberty-dev liblzma-dev libprotobuf-c-dev libxxhash-dev libzstd-dev zlib1g-dev
+
+# These paths are relative to the objects' folder, so that spaces above it do no harm.
+libraries=../libraries/usr/lib/$("$TRIPLET-gcc" -print-multiarch)
+PKG_CONFIG_SYSROOT_DIR=../libraries scripts/build.sh "$kit/objects" all \
+	--host="$TRIPLET" --enable-kit --enable-static-programs --without-libpfm "${options[@]}" \
+	PKG_CONFIG=pkg-config PKG_CONFIG_LIBDIR="$libraries/pkgconfig" PKG_CONFIG_PATH= \
+	CC="$TRIPLET-gcc" CPPFLAGS='-isystem ../libraries/usr/include' \
+	CFLAGS='-Os -ffunction-sections -fdata-sections -fno-pie -fno-asynchronous-unwind-tables' \
+	LDFLAGS="-L$libraries -s -Wl,--gc-sections" >&2
+echo "$PWD/$kit/objects/bin"
