@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs the tests.
-# Usage: tests/run.sh [--sanitize] [FILE...]    where FILE is in tests/unit or tests/cli
+# Usage: tests/run.sh [--sanitize] [FILE...]    where FILE is in tests/unit, tests/cli or tests/vm
+# A VM file with a line "# Variants: A B" runs once with each as $VARIANT; FILE:A runs only that one.
 set -euo pipefail
 
 cd "$(dirname "$0")/.."
@@ -18,11 +19,22 @@ fi
 scripts/install-packages.sh build test
 scripts/build.sh "$build" test-programs "${options[@]}"
 
+list_runs() {
+	local file variants variant
+	for file; do
+		variants=''
+		[[ $file == *:* ]] || variants=$(sed -n 's/^# Variants: //p' "$file")
+		[[ -n $variants ]] || printf '%s\0' "$file"
+		for variant in $variants; do printf '%s\0' "$file:$variant"; done
+	done
+}
+
 # Runs one file of tests. One that fails without saying which test did counts as a failed test.
 run_file() {
 	local log status=0
 	log=$LOGS/$(basename "$1").tap
 	case $1 in
+	tests/vm/*) VARIANT=${1#*:} timeout 3600 bats --tap --print-output-on-failure "${1%:*}" ;;
 	*.bats) timeout 900 bats --tap --print-output-on-failure "$1" ;;
 	*) CMOCKA_MESSAGE_OUTPUT=TAP timeout 900 "$BUILD_DIR/${1%.c}" ;;
 	esac >"$log" 2>&1 </dev/null || status=$?
@@ -39,7 +51,7 @@ export LOGS
 trap 'rm -r "$LOGS"' EXIT
 unset DEBUGINFOD_URLS
 # shellcheck disable=SC2016 # The inner shell expands it.
-printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" bash -c 'run_file "$1"' -
+list_runs "$@" | xargs -0 -n 1 -P "$(nproc)" bash -c 'run_file "$1"' -
 
 awk '
 	/^(not )?ok/ && tolower($0) ~ /# skip/ { skipped++; notes = notes "skipped: " $0 "\n"; next }

@@ -17,10 +17,11 @@ fail() {
 
 # compile OUTPUT SOURCE [FLAG...]: SOURCE is in tests/programs, or is thirds.c.
 compile() {
-	local output=$1 source=$SOURCE_DIR/tests/programs/$2 compiler=gcc
+	local output=$1 source=$SOURCE_DIR/tests/programs/$2 compiler
+	read -ra compiler <<<"${COMPILER:-gcc}"
 	[[ $2 != thirds.c ]] || source=$SOURCE_DIR/examples/$2
-	[[ $2 != *.cpp ]] || compiler=g++
-	"$compiler" -D_GNU_SOURCE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -pthread \
+	[[ $2 != *.cpp ]] || compiler=(g++)
+	"${compiler[@]}" -D_GNU_SOURCE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -pthread \
 		-I"$SOURCE_DIR" -o "$output" "$source" "${@:3}"
 }
 
