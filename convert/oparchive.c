@@ -10,9 +10,9 @@ enum {
 	OPTION_SOURCES = OPTION_LONG_ONLY,
 	OPTION_BINARIES,
 	OPTION_CODE,
-	/** A compiler spreads its samples over more code than the rest of its archive is worth. */
-	DEFAULT_CODE_KIB = 2048,
 };
+
+#define ALL_CODE UINT32_MAX
 
 struct settings {
 	struct reading_settings reading;
@@ -28,7 +28,7 @@ static const struct option_spec options[] = {
 	{ 'o', "output-directory", "DIR", NULL },
 	{ OPTION_SOURCES, "sources", NULL, "add the source files" },
 	{ OPTION_BINARIES, "binaries", NULL, "add whole binaries and their debug files" },
-	{ OPTION_CODE, "code", "KIB", "the most code to add (default: 2048), or 'all'" },
+	{ OPTION_CODE, "code", "KIB", "the most code to add, for a smaller archive (default: 'all')" },
 	{ 'l', "list-files", NULL, "print the files that would be used, and write nothing" },
 	{ 0 },
 };
@@ -43,9 +43,9 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 	settings->list_files |= id == 'l';
 	if (id != OPTION_CODE)
 		return NULL;
-	settings->code_kib = UINT32_MAX;
+	settings->code_kib = ALL_CODE;
 	return strcmp(value, "all")
-		       ? option_number(bytes_of(value), 0, UINT32_MAX, &settings->code_kib)
+		       ? option_number(bytes_of(value), 0, ALL_CODE, &settings->code_kib)
 		       : NULL;
 }
 
@@ -117,7 +117,7 @@ static struct opa_error *gather_files(const struct settings *settings, struct se
 
 static struct opa_error *run(int argc, char **argv, struct notices *notices)
 {
-	AUTO(reading_settings_deinit) struct settings settings = { .code_kib = DEFAULT_CODE_KIB };
+	AUTO(reading_settings_deinit) struct settings settings = { .code_kib = ALL_CODE };
 	struct operands operands;
 	TRY(program_parse(&oparchive, argc, argv, &settings, &operands));
 	if (!operands.items)

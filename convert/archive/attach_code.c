@@ -124,7 +124,7 @@ struct opa_error *attach_code(const struct recording *recording, uint64_t limit)
 	return left_out > 0
 		       ? notices_warn(
 				 recording->notices,
-				 "%s: the least sampled functions, with %.2g%% of samples, cannot be disassembled from the archive; --code=all keeps their code too",
+				 "%s: the least sampled functions, with %.2g%% of samples, cannot be disassembled from the archive; their code is past the limit of --code",
 				 recording->name, 100 * left_out / total)
 		       : NULL;
 }

@@ -27,6 +27,9 @@ def run(bench: harness.Bench) -> None:
         print(f"{name}: {ours:,} bytes in {cost.cpu:.1f} s of CPU, against {theirs:,}"
               f" ({size(bench, f'{name}.data'):,} of them perf.data)")
         bench.at_least(f"{name}: times smaller", theirs / ours, 20)
+        if theirs / ours < 20:
+            bench.shell(f"oparchive --code=2048 -o part.opa {name}.data")
+            print(f"{name}: {theirs / size(bench, 'part.opa'):.1f} times with --code=2048")
 
 
 harness.main(run)

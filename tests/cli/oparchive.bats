@@ -91,13 +91,22 @@ every_output() {
 	cross_compile x86_64 two two.s -g0
 	printf '%s\n' "$(address_of two cold)" "$(address_of two main)"{,,} | sample_at file two >two.opa
 	exits 0 oparchive -o small.opa --code=1 two.opa
-	contains "$stderr" 'with 25% of samples, cannot be disassembled from the archive; --code=all'
+	contains "$stderr" 'with 25% of samples, cannot be disassembled from the archive'
 	exits 0 oparchive -o large.opa --code=all two.opa
 	lacks "$stderr" disassembled
 	rm two
 	equal "$(opreport -X -d small.opa | grep -c '<bytes ')" 1
 	contains "$(opreport -X -d small.opa)" 90909090
 	contains "$(opreport -X -d large.opa)" F8F8F8F8
+}
+
+@test "by default there is no limit on code" {
+	printf '%s\n' '.globl main' 'main: .fill 2200000, 1, 0x90' 'cold: .fill 900, 1, 0xf8' >two.s
+	cross_compile x86_64 two two.s -g0
+	printf '%s\n' "$(address_of two cold)" "$(address_of two main)" | sample_at file two >two.opa
+	exits 0 oparchive -o all.opa two.opa
+	lacks "$stderr" disassembled
+	between "$(zstd -dc all.opa | wc -c)" 2200900 2300000
 }
 
 @test "the result does not change when it is archived again, with or without the files" {
