@@ -1,5 +1,8 @@
 #include "common/intern.h"
 #include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/plt_code.h"
+
+#include <sys/param.h>
 
 /** A slot of the global offset table, and the function that the loader puts there. */
 struct slot {
@@ -7,6 +10,18 @@ struct slot {
 	const char *name;
 };
 
+static bool read_relocation(Elf_Data *data, unsigned type, int index, GElf_Rela *ret)
+{
+	GElf_Rel plain;
+	if (type == SHT_RELA)
+		return gelf_getrela(data, index, ret);
+	if (!gelf_getrel(data, index, &plain))
+		return false;
+	*ret = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
+	return true;
+}
+
+/** Whatever a relocation's type, a stub that jumps through its slot goes to its symbol. */
 static struct opa_error *read_slots(const struct elf_file *file, const struct elf_section *section,
 				    struct intern *slots)
 {
@@ -17,12 +32,13 @@ static struct opa_error *read_slots(const struct elf_file *file, const struct el
 		return NULL;
 
 	GElf_Rela relocation;
-	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
-		uint64_t type = GELF_R_TYPE(relocation.r_info);
+	for (int i = 0; read_relocation(relocations, section->header.sh_type, i, &relocation);
+	     i++) {
 		GElf_Sym target;
-		if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+		if (!GELF_R_SYM(relocation.r_info) ||
 		    !gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation.r_info),
-				 &target))
+				 &target) ||
+		    GELF_ST_TYPE(target.st_info) == STT_OBJECT)
 			continue;
 		struct slot slot = { relocation.r_offset,
 				     elf_strptr(file->elf, symbols_header.sh_link,
@@ -32,26 +48,6 @@ static struct opa_error *read_slots(const struct elf_file *file, const struct el
 			TRY(intern_add(slots, &slot, &index));
 	}
 	return NULL;
-}
-
-/** The slot that an x86-64 stub jumps through, or 0. Stubs need not be in the slots' order. */
-static uint64_t slot_of_stub(struct opa_bytes stub, uint64_t address)
-{
-	static const char *const openings[] = {
-		"\xff\x25",			// jmp *slot(%rip)
-		"\xf2\xff\x25",			// bnd jmp
-		"\xf3\x0f\x1e\xfa\xff\x25",	// endbr64; jmp
-		"\xf3\x0f\x1e\xfa\xf2\xff\x25", // endbr64; bnd jmp
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(openings); i++) {
-		if (!bytes_start_with(stub, openings[i]))
-			continue;
-		struct cursor code = cursor_over(stub, false);
-		cursor_skip(&code, strlen(openings[i]));
-		int32_t distance = (int32_t)cursor_u32(&code);
-		return code.overrun ? 0 : address + (stub.size - code.left) + (uint64_t)distance;
-	}
-	return 0;
 }
 
 static struct opa_error *add_stub(struct symbol_table *table, uint64_t start, uint64_t size,
@@ -66,21 +62,29 @@ static struct opa_error *add_section(const struct elf_file *file, const struct e
 				     const struct intern *slots, struct symbol_table *table)
 {
 	AUTO(arena_deinit) struct arena names = { 0 };
+	struct elf_section offsets = { 0 };
+	if (!elf_find_section(file, ".got.plt", &offsets) &&
+	    !elf_find_section(file, ".got", &offsets))
+		offsets.header.sh_addr = 0;
 	uint64_t address = section->header.sh_addr, end = address + section->header.sh_size;
-	uint64_t unnamed_from = address, size = section->header.sh_entsize == 8 ? 8 : 16;
-	for (struct cursor code = elf_section_at(file, section, address); slots->count && code.left;
-	     address += size) {
-		struct slot key = { .address = slot_of_stub(cursor_bytes(&code, size), address) };
-		const struct slot *slot = intern_row(slots, intern_find(slots, &key));
-		if (!slot->name)
-			continue;
-		if (unnamed_from < address)
+	uint64_t unnamed_from = address;
+	for (struct cursor code = elf_section_at(file, section, address);
+	     slots->count && code.left;) {
+		struct plt_stub stub =
+			plt_decode(file->header.e_machine, code, address, offsets.header.sh_addr);
+		const struct slot *slot = intern_row(slots, intern_find(slots, &stub.slot));
+		stub.size = MIN(stub.size, code.left);
+		if (slot->name && unnamed_from < address)
 			TRY(add_stub(table, unnamed_from, address - unnamed_from,
 				     bytes_of(section->name)));
-		struct opa_bytes name;
-		TRY(arena_format(&names, &name, "%s@plt", slot->name));
-		TRY(add_stub(table, address, size, name));
-		unnamed_from = address + size;
+		if (slot->name) {
+			struct opa_bytes name;
+			TRY(arena_format(&names, &name, "%s@plt", slot->name));
+			TRY(add_stub(table, address, stub.size, name));
+			unnamed_from = address + stub.size;
+		}
+		cursor_skip(&code, stub.size);
+		address += stub.size;
 	}
 	return unnamed_from < end
 		       ? add_stub(table, unnamed_from, end - unnamed_from, bytes_of(section->name))
@@ -91,7 +95,7 @@ struct opa_error *elf_add_plt_stubs(const struct elf_file *file, struct symbol_t
 {
 	AUTO(intern_deinit) struct intern slots = INTERN_OF(struct slot, address);
 	for (struct elf_section section = { 0 }; elf_next_section(file, &section);)
-		if (file->header.e_machine == EM_X86_64 && section.header.sh_type == SHT_RELA &&
+		if ((section.header.sh_type == SHT_RELA || section.header.sh_type == SHT_REL) &&
 		    section.header.sh_flags & SHF_ALLOC)
 			TRY(read_slots(file, &section, &slots));
 
