@@ -28,7 +28,8 @@ static const struct option_spec options[] = {
 	{ 'o', "output-directory", "DIR", NULL },
 	{ OPTION_SOURCES, "sources", NULL, "add the source files" },
 	{ OPTION_BINARIES, "binaries", NULL, "add whole binaries and their debug files" },
-	{ OPTION_CODE, "code", "KIB", "the most code to add, for a smaller archive (default: 'all')" },
+	{ OPTION_CODE, "code", "KIB",
+	  "the most code to add, for a smaller archive (default: 'all')" },
 	{ 'l', "list-files", NULL, "print the files that would be used, and write nothing" },
 	{ 0 },
 };

@@ -3,6 +3,7 @@
 #include "common/hash.h"
 #include "config.h"
 #include "import/coverage.h"
+#include "symbols/files/completion.h"
 
 struct conversion {
 	struct opa_profile *profile;
@@ -74,11 +75,15 @@ struct opa_error *import_to_archive(const char *path, struct file_search *search
 		.search = search,
 		.notices = notices,
 	};
-	TRY(import_path(path, &target, NULL));
+	const struct importer *importer;
+	TRY(import_path(path, &target, &importer));
 	if (!conversion.coverage.any_samples && !profile_has_measurements(conversion.profile) &&
 	    !notices->damaged)
 		return import_no_samples(path);
 
+	// An archive's symbols may have been written by now, and a written row cannot change.
+	if (importer != &archive_importer)
+		TRY(profile_complete_from_files(conversion.profile, NULL, search, notices));
 	AUTO_FREE char *gaps = NULL;
 	TRY(coverage_describe(&conversion.coverage, conversion.profile, &gaps));
 	if (gaps)

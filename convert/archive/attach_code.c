@@ -1,6 +1,6 @@
 /* Choosing the functions whose code an archive keeps. */
 #include "convert/archive/attach.h"
-#include "symbols/debug/attachments.h"
+#include "symbols/files/attachments.h"
 
 struct sampled_code {
 	uint64_t start;

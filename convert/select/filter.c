@@ -1,7 +1,7 @@
 /* Reading a selection's inputs, and leaving out what its specification does not choose. */
 #include "convert/select/selection.h"
 #include "merge/several.h"
-#include "symbols/debug/image_files.h"
+#include "symbols/files/image_files.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

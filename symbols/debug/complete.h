@@ -18,11 +18,4 @@ enum completeness {
 struct opa_error *profile_complete(struct opa_profile *profile, enum completeness level,
 				   struct file_search *search, struct notices *notices);
 
-typedef VECTOR(struct opa_location) location_vector;
-
-/** Likewise adds the symbols at @p addresses, which need not be among the profile's locations. */
-struct opa_error *profile_name_addresses(struct opa_profile *profile,
-					 const location_vector *addresses,
-					 struct file_search *search, struct notices *notices);
-
 #endif

@@ -2,8 +2,8 @@
 
 #include "common/input.h"
 #include "common/path.h"
-#include "symbols/debug/image_files.h"
 #include "symbols/elf/elf_symbols.h"
+#include "symbols/files/image_files.h"
 
 #include <sys/param.h>
 

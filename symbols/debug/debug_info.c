@@ -1,8 +1,9 @@
 #include "symbols/debug/debug_info.h"
 
 #include "symbols/debug/unit.h"
-#include "symbols/debug/unpack.h"
+#include "symbols/files/unpack.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <sys/param.h>
@@ -49,6 +50,7 @@ static struct opa_error *open_linked(struct debug_info *info, const struct elf_f
 				     Dwarf **ret)
 {
 	TRY(unpack_zstd_sections(file, &info->inflated));
+	TRY(unpack_cut_abbreviations(file, &info->inflated));
 	*ret = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	return NULL;
 }
@@ -131,6 +133,19 @@ static struct opa_error *list_aranges(struct debug_info *info)
 	return NULL;
 }
 
+/** A unit of OProfile's .jo files holds only lines, so they are all that says where it lies. */
+static struct opa_error *add_range_of_lines(struct debug_info *info, Dwarf_Die *unit)
+{
+	Dwarf_Lines *rows;
+	size_t count;
+	Dwarf_Addr start, end;
+	if (dwarf_getsrclines(unit, &rows, &count) != 0 || !count ||
+	    dwarf_lineaddr(dwarf_onesrcline(rows, 0), &start) ||
+	    dwarf_lineaddr(dwarf_onesrcline(rows, count - 1), &end))
+		return NULL;
+	return add_unit_range(info, unit, start, end - start);
+}
+
 /** Goes by the units' own ranges, since clang writes no .debug_aranges. */
 static struct opa_error *list_units(struct debug_info *info)
 {
@@ -145,6 +160,8 @@ static struct opa_error *list_units(struct debug_info *info)
 		     unit.addr && (next = dwarf_ranges(&unit, next, &base, &start, &end)) > 0;)
 			if (end > start)
 				TRY(add_unit_range(info, &unit, start, end - start));
+		if (version < 3 && unit.addr && !dwarf_hasattr(&unit, DW_AT_name))
+			TRY(add_range_of_lines(info, &unit));
 	}
 	if (any_old)
 		TRY(list_aranges(info));

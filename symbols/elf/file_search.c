@@ -250,7 +250,9 @@ struct opa_error *file_search_find(struct file_search *search,
 	AUTO(query_deinit) struct query query = { .search = search, .wanted = wanted };
 	TRY(try_under(&query, search->tree));
 	TRY(try_under(&query, search->root));
-	if (!by_path || (trust_plain_path && !search->tree && !search->root))
+	// A .jo file's path is where the session was when it was read, not on the sampled machine.
+	bool is_elsewhere = (search->tree || search->root) && wanted->kind != OPA_IMAGE_JIT;
+	if (!by_path || (trust_plain_path && !is_elsewhere))
 		TRY(try_under(&query, ""));
 	const char *refused = query.refused;
 	if (search->executable &&

@@ -209,6 +209,16 @@ matches_stored() {
 	done
 }
 
+@test "generated code has its source lines, from the .jo file as from the dump" {
+	unpack "$DATA/jit"
+	for _ in object dump; do
+		opreport -l -g --root root -p "$DATA/jit" "$session" >report
+		grep -E ' script.demo:10 +24610.jo +script_hot_loop$' report
+		grep -E ' \(no location information\) +24610.jo +script_warm_loop$' report
+		find root -name 24610.jo -delete
+	done
+}
+
 @test "dumps of other ABIs are read, the later function wins, and a cut one is damage" {
 	sample "$ANON" $LEAF 0x10:1 0x110:2
 	for target in elf32-i386 elf32-powerpc elf64-x86-64; do

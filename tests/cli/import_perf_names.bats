@@ -64,6 +64,30 @@ write_kallsyms() {
 	[[ $stderr == *100.0%*build* && $stderr == *"$PWD/app"* ]]
 }
 
+@test "names are embedded from a debug file, and from MiniDebugInfo" {
+	id=$(build_id_of "$BATS_FILE_TMPDIR/app")
+	offset=$(nm "$BATS_FILE_TMPDIR/app" | awk '$3 == "heavy" { print $1 }')
+	craft in "
+		r.event().build_id('/srv/app', '$id')
+		r.file(r.mmap('/srv/app', 0, 0x4000), r.sample(0x$offset))"
+	debug=root/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug
+	mkdir -p root/srv "${debug%/*}"
+	strip -o root/srv/app "$BATS_FILE_TMPDIR/app"
+	imports 0 --root root in
+	contains "$stderr" '100.0% of samples have no function name'
+
+	objcopy --only-keep-debug "$BATS_FILE_TMPDIR/app" "$debug"
+	imports 0 --root root in
+	equal "$stderr" ''
+	holds symbol heavy
+
+	strip --keep-symbol=heavy "$debug"
+	xz -c "$debug" >mini.xz && rm "$debug"
+	objcopy --add-section .gnu_debugdata=mini.xz root/srv/app
+	imports 0 --root root in
+	holds symbol heavy
+}
+
 @test "a short build-id has its true length, whether or not that was recorded" {
 	id=$(build_id_of "$BATS_FILE_TMPDIR/short")
 	for sized in True False; do

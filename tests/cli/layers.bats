@@ -12,12 +12,13 @@ may_use() {
 	common/*) echo common ;;
 	format/*) echo "$format" ;;
 	symbols/elf/*) echo "$elf" ;;
-	symbols/debug/*) echo "$elf symbols/debug" ;;
+	symbols/files/*) echo "$elf symbols/files" ;;
+	symbols/debug/*) echo "$elf symbols/files symbols/debug" ;;
 	collect/track/*) echo "$track" ;;
 	collect/*) echo "$track collect" ;;
-	import/*) echo "$track import" ;;
-	merge/*) echo "$track import merge" ;;
-	convert/*) echo "$track import merge symbols/debug convert" ;;
+	import/*) echo "$track symbols/files import" ;;
+	merge/*) echo "$track symbols/files import merge" ;;
+	convert/*) echo "$track symbols/files import merge symbols/debug convert" ;;
 	esac
 }
 

@@ -1,6 +1,6 @@
 /* Asking the debuginfod servers that the user named in DEBUGINFOD_URLS. Zeroed means not yet. */
-#ifndef SYMBOLS_DEBUG_SERVER_H
-#define SYMBOLS_DEBUG_SERVER_H
+#ifndef SYMBOLS_FILES_SERVER_H
+#define SYMBOLS_FILES_SERVER_H
 
 #include "common/bytes.h"
 #include "common/notices.h"

@@ -1,10 +1,10 @@
 /* Finding all the files that say something about an image. docs/symbols.md lists the places. */
-#ifndef SYMBOLS_DEBUG_IMAGE_FILES_H
-#define SYMBOLS_DEBUG_IMAGE_FILES_H
+#ifndef SYMBOLS_FILES_IMAGE_FILES_H
+#define SYMBOLS_FILES_IMAGE_FILES_H
 
-#include "symbols/debug/attachments.h"
-#include "symbols/debug/server.h"
 #include "symbols/elf/file_search.h"
+#include "symbols/files/attachments.h"
+#include "symbols/files/server.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 

@@ -1,8 +1,8 @@
-#include "symbols/debug/image_files.h"
+#include "symbols/files/image_files.h"
 
 #include "common/path.h"
 #include "common/text.h"
-#include "symbols/debug/unpack.h"
+#include "symbols/files/unpack.h"
 
 #include <zlib.h>
 

@@ -1,6 +1,6 @@
 /* ELF files, and parts of them, that are compressed. */
-#ifndef SYMBOLS_DEBUG_UNPACK_H
-#define SYMBOLS_DEBUG_UNPACK_H
+#ifndef SYMBOLS_FILES_UNPACK_H
+#define SYMBOLS_FILES_UNPACK_H
 
 #include "common/arena.h"
 #include "symbols/elf/elf_file.h"
@@ -16,6 +16,9 @@ struct opa_error *unpack_mini_debug_info(const struct elf_file *binary, struct e
  * They are then invalid once the arena is freed.
  */
 struct opa_error *unpack_zstd_sections(const struct elf_file *file, struct arena *arena);
+
+/** Likewise restores the closing zero that opjitconv leaves out of a .jo file's abbreviations. */
+struct opa_error *unpack_cut_abbreviations(const struct elf_file *file, struct arena *arena);
 
 /** A file with no name that holds @p bytes, for libraries that read only descriptors. */
 struct opa_error *memory_file_create(struct opa_bytes bytes, int *ret);

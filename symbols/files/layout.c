@@ -1,6 +1,6 @@
 /* How an image's addresses relate to those in its files. */
-#include "symbols/debug/image_files.h"
 #include "symbols/elf/elf_symbols.h"
+#include "symbols/files/image_files.h"
 
 #include <sys/param.h>
 

@@ -1,6 +1,6 @@
 /* Files and code inside a profile, where they are kept in pieces. */
-#ifndef SYMBOLS_DEBUG_ATTACHMENTS_H
-#define SYMBOLS_DEBUG_ATTACHMENTS_H
+#ifndef SYMBOLS_FILES_ATTACHMENTS_H
+#define SYMBOLS_FILES_ATTACHMENTS_H
 
 #include "common/vector.h"
 #include "format/model.h"

@@ -1,4 +1,4 @@
-#include "symbols/debug/server.h"
+#include "symbols/files/server.h"
 
 #include <dlfcn.h>
 

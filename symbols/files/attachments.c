@@ -1,4 +1,4 @@
-#include "symbols/debug/attachments.h"
+#include "symbols/files/attachments.h"
 
 #include "common/cursor.h"
 

@@ -1,4 +1,4 @@
-#include "symbols/debug/unpack.h"
+#include "symbols/files/unpack.h"
 
 #include "common/output.h"
 
@@ -13,6 +13,7 @@ enum {
 	SECTION_IN_ZSTD = 2,
 	/** Debug information shrinks about five times; a stated size far past that is damage. */
 	MAX_ZSTD_RATIO = 1000,
+	MAX_CUT_ABBREVIATIONS = 8,
 };
 
 struct opa_error *memory_file_create(struct opa_bytes bytes, int *ret)
@@ -58,6 +59,34 @@ struct opa_error *unpack_mini_debug_info(const struct elf_file *binary, struct e
 	return unpack(fd, ret);
 }
 
+static void replace_section(const struct elf_section *section, void *plain, size_t size)
+{
+	Elf_Data *views[] = { elf_getdata(section->handle, NULL),
+			      elf_rawdata(section->handle, NULL) };
+	for (size_t i = 0; i < ARRAY_SIZE(views); i++)
+		*views[i] = (Elf_Data){ .d_buf = plain,
+					.d_type = ELF_T_BYTE,
+					.d_version = EV_CURRENT,
+					.d_size = size,
+					.d_align = 1 };
+}
+
+struct opa_error *unpack_cut_abbreviations(const struct elf_file *file, struct arena *arena)
+{
+	struct elf_section section;
+	if (!elf_find_section(file, ".debug_abbrev", &section) ||
+	    section.header.sh_size > MAX_CUT_ABBREVIATIONS ||
+	    section.header.sh_flags & SHF_COMPRESSED)
+		return NULL;
+	struct cursor cut = elf_section_at(file, &section, section.header.sh_addr);
+	if (!cut.left)
+		return NULL;
+	struct opa_bytes whole;
+	TRY(arena_copy(arena, cursor_rest(&cut), &whole));
+	replace_section(&section, (char *)whole.data, whole.size + 1);
+	return NULL;
+}
+
 struct opa_error *unpack_zstd_sections(const struct elf_file *file, struct arena *arena)
 {
 	for (struct elf_section section = { 0 };
@@ -74,14 +103,7 @@ struct opa_error *unpack_zstd_sections(const struct elf_file *file, struct arena
 			return error_no_memory();
 		if (ZSTD_decompress(plain, size, packed.next, packed.left) != size)
 			continue;
-		Elf_Data *views[] = { elf_getdata(section.handle, NULL),
-				      elf_rawdata(section.handle, NULL) };
-		for (size_t i = 0; i < ARRAY_SIZE(views); i++)
-			*views[i] = (Elf_Data){ .d_buf = plain,
-						.d_type = ELF_T_BYTE,
-						.d_version = EV_CURRENT,
-						.d_size = size,
-						.d_align = 1 };
+		replace_section(&section, plain, size);
 		section.header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
 		gelf_update_shdr(section.handle, &section.header);
 	}
