@@ -2,9 +2,11 @@
 #include "collect/source/record_pipe.h"
 #include "collect/source/tracee.h"
 #include "collect/source/tracer.h"
+#include "collect/track/architecture.h"
 
 #include <linux/perf_event.h>
 #include <sys/socket.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 
 enum {
@@ -38,11 +40,12 @@ static void destroy(void *self)
 	free(source);
 }
 
-static struct opa_error *adapt(struct sampling *sampling)
+static struct opa_error *adapt(struct sampling *sampling, struct notices *notices)
 {
 	struct event_request *event = sampling->events.requests.items;
-	if (!TRACEE_SUPPORTED)
-		return error_new(OPA_ERROR_UNSUPPORTED, "--sampler=ptrace works only on x86-64");
+	if (!tracee_is_supported())
+		return error_new(OPA_ERROR_UNSUPPORTED,
+				 "--sampler=ptrace works only on x86, ARM, arm64 and s390x");
 	if (sampling->target.kind != TARGET_COMMAND || sampling->target.cpus.count)
 		return error_new(
 			OPA_ERROR_USAGE,
@@ -53,9 +56,18 @@ static struct opa_error *adapt(struct sampling *sampling)
 				 "--sampler=ptrace has only a timer, and no events");
 	event->type = timer_event;
 	event->excluded = OPA_MODE_KERNEL;
-	if (sampling->stack_method)
-		sampling->stack_method = OPA_STACKS_UNWOUND;
-	return NULL;
+	if (!sampling->stack_method)
+		return NULL;
+	// No kernel follows frame pointers for it, so its stacks are the unwinder's or none.
+	struct utsname system = { 0 };
+	uname(&system);
+	bool unwinds = architecture_perf_mask(bytes_of(system.machine));
+	sampling->stack_method = unwinds ? OPA_STACKS_UNWOUND : OPA_STACKS_NONE;
+	return unwinds ? NULL
+		       : notices_warn(notices,
+				      "no stacks were recorded: --sampler=ptrace needs"
+				      " unwinding for them, which this build lacks on %s",
+				      system.machine);
 }
 
 static _Noreturn void become_tracer(const struct sampling *sampling, int socket)
@@ -90,7 +102,7 @@ static struct opa_error *launch_tracer(struct ptrace_source *source,
 static struct opa_error *create(struct sampling *sampling, struct record_sink sink,
 				struct notices *notices, void **ret)
 {
-	TRY(adapt(sampling));
+	TRY(adapt(sampling, notices));
 	struct ptrace_source *source;
 	TRY(ALLOCATE(source, 1));
 	*source = (struct ptrace_source){ .sink = sink, .socket = -1 };

@@ -6,23 +6,23 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#if defined(__x86_64__)
-#define TRACEE_SUPPORTED true
-#else
-#define TRACEE_SUPPORTED false
-#endif
+#define TRACEE_REGISTERS 34
 
-/** In the order of perf events, from register 0 on. */
+/** As perf events give them: those in the mask, in order of their numbers. */
 struct tracee_registers {
-	uint64_t values[24];
+	uint64_t mask;
+	uint64_t values[TRACEE_REGISTERS];
+	size_t count;
 	uint64_t program_counter;
 	uint64_t stack_pointer;
 	unsigned word_bits;
 };
 
+bool tracee_is_supported(void);
+
 /**
- * Reads them. If the stop has made a system call fail with EINTR, arranges for it to be restarted,
- * unless a signal handler runs first and would have interrupted it anyway.
+ * Reads them. On x86, if the stop has made a system call fail with EINTR, arranges for it to be
+ * restarted, unless a signal handler runs first and would have interrupted it anyway.
  */
 bool tracee_inspect(pid_t tid, struct tracee_registers *ret);
 

@@ -183,9 +183,10 @@ static struct opa_error *send_sample(struct tracer *tracer, struct traced_thread
 	};
 	record.sample.user = (struct user_state){
 		.word_bits = registers->word_bits,
-		.register_mask = (UINT64_C(1) << ARRAY_SIZE(registers->values)) - 1,
-		.registers = cursor_over(bytes_at(registers->values, sizeof(registers->values)),
-					 HOST_IS_BIG_ENDIAN),
+		.register_mask = registers->mask,
+		.registers = cursor_over(
+			bytes_at(registers->values, registers->count * sizeof(uint64_t)),
+			HOST_IS_BIG_ENDIAN),
 		.stack = cursor_over(bytes_in(&tracer->stack), HOST_IS_BIG_ENDIAN),
 	};
 	return send_record(tracer, &record, 0);

@@ -5,7 +5,7 @@
 load helpers
 
 setup_file() {
-	[[ $(uname -m) == x86_64 ]] || skip "the ptrace sampler is for x86-64"
+	[[ $(uname -m) == x86_64 ]] || skip "tests/vm has the other processors"
 	cd "$BATS_FILE_TMPDIR" || return
 	compile thirds thirds.c -fomit-frame-pointer
 	for program in refuse service tasks; do
