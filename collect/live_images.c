@@ -104,7 +104,7 @@ static struct opa_error *identify_file(struct live_images *live, const struct re
 				 nanoseconds_in(file->status.st_ctim), 0 };
 	struct seen_file *seen;
 	TRY(intern_get(&live->files, &key, &seen));
-	if (!seen->image)
+	if (!image_set_file(live->images, seen->image))
 		TRY(image_set_add(live->images, &description, TAKE(file), &seen->image));
 	*ret = seen->image;
 	return NULL;

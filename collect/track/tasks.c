@@ -134,4 +134,11 @@ void tasks_sweep(struct tasks *tasks, bool (*exists)(uint32_t id))
 {
 	intern_filter(&tasks->processes, keep_process, &(struct sweep){ exists });
 	intern_filter(&tasks->threads, keep_thread, &(struct sweep){ exists });
+	for (uint32_t i = 1; i <= tasks->processes.count; i++) {
+		const struct process *process = intern_row(&tasks->processes, i);
+		for (size_t n = 0; n < process->space.count; n++)
+			if (!(process->space.items[n].image & IMAGE_PENDING))
+				image_set_keep(tasks->images, process->space.items[n].image);
+	}
+	image_set_sweep(tasks->images);
 }

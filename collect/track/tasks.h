@@ -81,7 +81,7 @@ struct opa_error *tasks_image_row(struct tasks *tasks, struct region *region, op
 /** Makes the process, and its threads and mappings, get new rows when next asked. */
 void tasks_forget_rows(struct tasks *tasks, struct process *process);
 
-/** Removes the tasks that do not exist, and did not at the last sweep. */
+/** Removes the tasks that do not exist, and did not at the last sweep; then sweeps the images. */
 void tasks_sweep(struct tasks *tasks, bool (*exists)(uint32_t id));
 
 #endif

@@ -422,6 +422,8 @@ struct opa_error *tracker_sweep(struct tracker *tracker, bool (*exists)(uint32_t
 			TRY(end_exec(tracker, process));
 	}
 	tasks_sweep(&tracker->tasks, exists);
+	if (tracker->unwinder)
+		unwinder_sweep(tracker->unwinder);
 	return NULL;
 }
 

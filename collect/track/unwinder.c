@@ -53,6 +53,13 @@ void unwinder_destroy(struct unwinder *unwinder)
 	free(unwinder);
 }
 
+void unwinder_sweep(struct unwinder *unwinder)
+{
+	for (image_id i = 0; i < unwinder->tables.count; i++)
+		if (!image_set_file(unwinder->tasks->images, i))
+			unwind_table_destroy(TAKE(unwinder->tables.items[i]));
+}
+
 /** Gives NULL if the image's file is not at hand. */
 static struct opa_error *find_rule(struct unwinder *unwinder, image_id image, uint64_t offset,
 				   const struct cached_rule **ret)

@@ -12,6 +12,9 @@ struct opa_error *unwinder_create(struct tasks *tasks, uint32_t max_depth, struc
 void unwinder_destroy(struct unwinder *unwinder);
 DEFINE_GUARD(unwinder)
 
+/** Frees the tables of images whose files have been closed. */
+void unwinder_sweep(struct unwinder *unwinder);
+
 /**
  * Replaces the user part of @p sample's chain, until the next call, and sets its `cut`. It follows
  * unwind tables; frame pointers through code that has none; and beyond the copy of the stack, the

@@ -11,6 +11,10 @@ void unwinder_destroy(struct unwinder *unwinder)
 {
 }
 
+void unwinder_sweep(struct unwinder *unwinder)
+{
+}
+
 struct opa_error *unwinder_unwind(struct unwinder *unwinder, const address_space *space,
 				  struct sample_record *sample)
 {

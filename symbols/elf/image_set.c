@@ -6,12 +6,23 @@
 
 #include <inttypes.h>
 
+enum {
+	/** Sweeps. Reading a large program's symbols again takes 0.1 s, so not more often. */
+	LONG_IDLE = 64,
+	/** Sweeps, by which time the records that mention an image have all been dealt with. */
+	SHORT_IDLE = 3,
+	MANY_FILES = 256,
+};
+
 struct known_image {
 	opa_index row;
 	struct elf_file *file;
 	struct symbol_table *symbols; ///< Read from the file when the first sample needs them.
 	bool anchored; ///< Addresses count from the link address below, and not by load segments.
 	uint64_t anchor;
+	bool went_unnamed;
+	uint32_t last_kept; ///< These two are counts of sweeps.
+	uint32_t last_named;
 
 	const struct symbol_table *borrowed_symbols;
 	bool uses_kallsyms;
@@ -28,6 +39,7 @@ struct image_set {
 	struct opa_profile *profile;
 	u32_vector id_of_row;
 	opa_index named_locations;
+	uint32_t sweeps;
 };
 
 struct opa_error *image_set_create(struct opa_profile *profile, struct image_set **ret)
@@ -41,12 +53,17 @@ struct opa_error *image_set_create(struct opa_profile *profile, struct image_set
 	return NULL;
 }
 
-static void forget_file(struct known_image *image)
+static void forget_symbols(struct known_image *image)
 {
-	elf_file_destroy(TAKE(image->file));
 	if (image->symbols)
 		symbol_table_deinit(image->symbols);
 	free(TAKE(image->symbols));
+}
+
+static void forget_file(struct known_image *image)
+{
+	elf_file_destroy(TAKE(image->file));
+	forget_symbols(image);
 }
 
 void image_set_destroy(struct image_set *set)
@@ -115,6 +132,7 @@ struct opa_error *image_set_add(struct image_set *set, const struct image_descri
 	TRY(vector_resize(&set->images, (size_t)opa_count(set->catalogue, OPA_IMAGES) + 1));
 
 	struct known_image *image = &set->images.items[*ret];
+	image->last_kept = set->sweeps;
 	if (file && !image->file) {
 		image->file = TAKE(owned);
 		image->anchored =
@@ -122,8 +140,9 @@ struct opa_error *image_set_add(struct image_set *set, const struct image_descri
 			elf_find_anchor(file, opa_text_get(set->catalogue, row.anchor).data,
 					&image->anchor);
 		// Its load segments are still to be added, and earlier addresses to be named.
-		if (image->row)
+		if (image->went_unnamed)
 			set->named_locations = 0;
+		image->went_unnamed = false;
 		image->row = 0;
 	}
 	return NULL;
@@ -161,6 +180,7 @@ void image_set_use_table(struct image_set *set, image_id image, const struct sym
 struct opa_error *image_set_row(struct image_set *set, image_id image, opa_index *ret)
 {
 	struct known_image *known = &set->images.items[image];
+	known->last_kept = set->sweeps;
 	if (image && !known->row) {
 		opa_index row;
 		TRY(opa_copy(set->profile, set->catalogue, OPA_IMAGES, image, &row));
@@ -226,6 +246,8 @@ static struct opa_error *find_table(struct image_set *set, image_id id, uint64_t
 
 	if (image->file && !image->symbols)
 		TRY(read_symbols(image));
+	image->last_named = set->sweeps;
+	image->went_unnamed |= !image->file;
 	*bias = image->anchor;
 	if (image->file && opa_images(set->catalogue)[id].space == OPA_SPACE_FILE_OFFSET) {
 		const struct opa_load *load = load_holding_offset(&image->file->loads, address);
@@ -292,4 +314,33 @@ void image_set_move(struct image_set *set, struct opa_profile *profile)
 	set->profile = profile;
 	set->id_of_row.count = 0;
 	set->named_locations = 0;
+}
+
+void image_set_keep(struct image_set *set, image_id image)
+{
+	set->images.items[image].last_kept = set->sweeps;
+}
+
+/** A kernel's file is named once by the user, and a vDSO has none. */
+static bool can_be_reopened(const struct known_image *image)
+{
+	return image->file && image->file->fd >= 0 && !image->anchored;
+}
+
+void image_set_sweep(struct image_set *set)
+{
+	size_t open_files = 0;
+	for (size_t i = 0; i < set->images.count; i++)
+		open_files += can_be_reopened(&set->images.items[i]);
+	set->sweeps++;
+	for (size_t i = 0; i < set->images.count; i++) {
+		struct known_image *image = &set->images.items[i];
+		if (!can_be_reopened(image))
+			continue;
+		if (set->sweeps - image->last_kept >
+		    (open_files > MANY_FILES ? SHORT_IDLE : LONG_IDLE))
+			forget_file(image);
+		else if (set->sweeps - image->last_named > LONG_IDLE)
+			forget_symbols(image);
+	}
 }

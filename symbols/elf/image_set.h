@@ -63,6 +63,16 @@ struct opa_error *image_set_row(struct image_set *set, image_id image, opa_index
 /** Adds the symbols of the locations that are new in the profile since the last call. */
 struct opa_error *image_set_name_locations(struct image_set *set);
 
+/** Says that the image is still mapped somewhere. Adding it, or asking for its row, does too. */
+void image_set_keep(struct image_set *set, image_id image);
+
+/**
+ * For a long recording, about once a second. Frees the symbols that have not been needed for a
+ * while, and closes the files of images that were not kept; those must be added again if they
+ * recur.
+ */
+void image_set_sweep(struct image_set *set);
+
 /** Starts afresh in another profile, for a new segment. */
 void image_set_move(struct image_set *set, struct opa_profile *profile);
 

@@ -169,6 +169,23 @@ applications() {
 	contains "$output" 'ulimit -n'
 }
 
+@test "files that nothing maps any more are closed, and have names if they come back" {
+	compile one thirds.c -Wl,--build-id=none
+	for i in {1..300}; do
+		{ cat one && echo "$i"; } >"copy$i"
+	done
+	chmod +x copy*
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	operf -g -e cpu-clock -o run.opa sh -c '
+		held() { ls -l /proc/$PPID/fd | grep -c "/copy[0-9]"; }
+		for copy in ./copy*; do $copy 0.002; done >/dev/null
+		for _ in $(seq 300); do [ $(held) -ge 280 ] || break; sleep 0.2; done
+		held >held
+		./copy1 0.3 >/dev/null'
+	between "$(<held)" 0 279
+	contains "$(folded run.opa image:copy1 time:3-)" ';main [copy1];heavy [copy1];'
+}
+
 @test "code that takes another's address does not rename earlier samples, in a container too" {
 	[[ $(uname -m) == x86_64 ]] || skip "the generated code is for x86-64"
 	wrapper=()
