@@ -7,6 +7,8 @@ import harness
 
 # The collector's own figures, which its command reads just before it ends.
 OWN_USE = "grep VmHWM /proc/$PPID/status >own; cat /proc/$PPID/stat >>own"
+# Any of these counts on either side: perf often stops at main or its caller, short of _start.
+START = "main|_start|__libc_start[a-z_]*|_dl_start[a-z_]*"
 
 
 def own_use(bench: harness.Bench) -> tuple[float, float]:
@@ -27,11 +29,11 @@ def whole_stacks(bench: harness.Bench) -> None:
     record(bench, "-g", command)
     bench.at_most("MB at the peak, on compile.sh", own_use(bench)[0], 64)
     ours = bench.shell("opconvert -f folded -o - run.opa 2>/dev/null | awk '{ all += $NF }"
-                       " /^(_start|_dl_start_user)|^[^;]*;__libc_start_main/ { whole += $NF }"
+                       f" /(^|;)({START})[; ]/ {{ whole += $NF }}"
                        " END { print 100 * whole / all }'")
     bench.shell(f"perf record -q -e cpu-clock -F 997 --call-graph dwarf -o perf.data {command}")
     peers = bench.shell("perf script -i perf.data --no-inline -F ip,sym | awk -v RS= '{ all++ }"
-                        " /__libc_start_main| _start$|_dl_start_user/ { whole++ }"
+                        f" / ({START})(\\n|$)/ {{ whole++ }}"
                         " END { print 100 * whole / all }'")
     bench.at_least("percent of stacks reach the start (target: perf's)", float(ours), float(peers))
 
