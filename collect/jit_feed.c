@@ -1,11 +1,8 @@
 #include "collect/jit_feed.h"
 
-#include "collect/source/running.h"
-#include "collect/track/clock.h"
+#include "collect/track/task_files.h"
+#include "common/cursor.h"
 #include "symbols/elf/jit_map.h"
-
-#include <fcntl.h>
-#include <sys/stat.h>
 
 enum {
 	DUMP_MAGIC = 0x4a695444,
@@ -15,59 +12,15 @@ enum {
 	DUMP_LOAD = 0,
 	DUMP_MOVE = 1,
 	MAX_ENTRY_SIZE = 16 << 20,
-	START_TIME_FIELD = 19,
 };
-
-static struct opa_bytes last_field(struct opa_bytes fields)
-{
-	struct opa_bytes last = fields;
-	for (struct cursor cursor = cursor_over(fields, false); cursor.left;)
-		last = cursor_field(&cursor);
-	return last;
-}
-
-/** A file from before then was left by another process with the same id. */
-static struct opa_error *read_start_time(uint32_t pid, int64_t *ret)
-{
-	AUTO_FREE char_vector text = { 0 };
-	TRY(running_read(pid, "stat", &text));
-	struct opa_bytes name;
-	uint64_t ticks = 0;
-	parse_number(running_stat_field(bytes_in(&text), START_TIME_FIELD, &name), 10, &ticks);
-	// A second earlier, since both this and the times of files are coarse.
-	*ret = (clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME)) / NANOSECONDS_PER_SECOND +
-	       (int64_t)ticks / sysconf(_SC_CLK_TCK) - 1;
-	return NULL;
-}
 
 struct opa_error *jit_feed_open(uint32_t pid, const char *dump_path, struct jit_feed **ret)
 {
 	*ret = NULL;
-	AUTO_FREE char_vector text = { 0 };
-	uint64_t owner, inner_pid = pid;
-	TRY(running_read(pid, "status", &text));
-	if (!parse_number(last_field(running_status_value(bytes_in(&text), "Uid")), 10, &owner))
+	AUTO_CLOSE int fd = -1;
+	TRY(running_open_jit_file(pid, dump_path, INT64_MAX, &fd));
+	if (fd < 0)
 		return NULL;
-	parse_number(last_field(running_status_value(bytes_in(&text), "NSpid")), 10, &inner_pid);
-
-	AUTO(arena_deinit) struct arena arena = { 0 };
-	struct opa_bytes path;
-	if (dump_path)
-		TRY(arena_format(&arena, &path, "/proc/%u/root%s", pid, dump_path));
-	else
-		TRY(arena_format(&arena, &path, "/proc/%u/root/tmp/perf-%u.map", pid,
-				 (unsigned)inner_pid));
-	struct stat status;
-	if (lstat(path.data, &status) != 0 || !S_ISREG(status.st_mode))
-		return NULL;
-	int64_t started;
-	TRY(read_start_time(pid, &started));
-	AUTO_CLOSE int fd =
-		open(path.data, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
-	if (fd < 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
-	    status.st_uid != owner || status.st_mtime < started)
-		return NULL;
-
 	TRY(ALLOCATE(*ret, 1));
 	**ret = (struct jit_feed){ .input = input_from(take_fd(&fd), "a JIT's file"),
 				   .is_dump = dump_path };

@@ -20,10 +20,7 @@ struct jit_feed {
 	bool is_broken; ///< It holds something that makes no sense, and is read no further.
 };
 
-/**
- * Opens a process's jitdump at @p dump_path, or its perf map if that is NULL. Gives NULL unless
- * the file is a regular one that the process's owner owns, and is no older than the process.
- */
+/** Follows what running_open_jit_file() opens, or gives NULL. */
 struct opa_error *jit_feed_open(uint32_t pid, const char *dump_path, struct jit_feed **ret);
 void jit_feed_destroy(struct jit_feed *feed);
 DEFINE_GUARD(jit_feed)

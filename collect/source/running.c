@@ -7,47 +7,6 @@
 #include <limits.h>
 #include <stdio.h>
 
-struct proc_path {
-	char text[64];
-};
-
-static struct proc_path proc_path(uint32_t tid, const char *name)
-{
-	struct proc_path path;
-	snprintf(path.text, sizeof(path.text), "/proc/%u/%s", tid, name);
-	return path;
-}
-
-struct opa_error *running_read(uint32_t tid, const char *name, char_vector *ret)
-{
-	return read_optional_file(proc_path(tid, name).text, ret);
-}
-
-struct opa_bytes running_status_value(struct opa_bytes status, const char *key)
-{
-	for (struct cursor lines = cursor_over(status, false); lines.left;) {
-		struct cursor line = cursor_over(cursor_until(&lines, '\n'), false);
-		if (bytes_are(cursor_until(&line, ':'), key)) {
-			cursor_until(&line, '\t');
-			return cursor_rest(&line);
-		}
-	}
-	return bytes_at(NULL, 0);
-}
-
-struct opa_bytes running_stat_field(struct opa_bytes stat, unsigned field, struct opa_bytes *name)
-{
-	// The name may hold spaces and brackets of its own.
-	struct cursor fields = cursor_over(stat, false);
-	cursor_until(&fields, '(');
-	const char *end = fields.left ? memrchr(fields.next, ')', fields.left) : NULL;
-	*name = cursor_bytes(&fields, end ? (size_t)(end - fields.next) : fields.left);
-	cursor_skip(&fields, 1);
-	while (field--)
-		cursor_field(&fields);
-	return cursor_field(&fields);
-}
-
 struct opa_error *running_process_of(pid_t *id)
 {
 	AUTO_FREE char_vector status = { 0 };

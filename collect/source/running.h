@@ -3,15 +3,7 @@
 #define COLLECT_SOURCE_RUNNING_H
 
 #include "collect/source/sampler.h"
-
-/** Gives the whole of /proc/TID/NAME; nothing if the task has gone or may not be looked at. */
-struct opa_error *running_read(uint32_t tid, const char *name, char_vector *ret);
-
-/** The value of a "Key:" line in the text of /proc/TID/status. */
-struct opa_bytes running_status_value(struct opa_bytes status, const char *key);
-
-/** A field of the text of /proc/TID/stat, counting from 0 at the state; and the thread's name. */
-struct opa_bytes running_stat_field(struct opa_bytes stat, unsigned field, struct opa_bytes *name);
+#include "collect/track/task_files.h"
 
 /** Replaces the id of a thread by that of its process, or fails if there is none. */
 struct opa_error *running_process_of(pid_t *id);

@@ -1,5 +1,7 @@
 #include "import/perf/jit.h"
 
+#include "collect/track/clock.h"
+#include "collect/track/task_files.h"
 #include "symbols/elf/jit_map.h"
 
 #include <fcntl.h>
@@ -57,6 +59,18 @@ static struct opa_error *use_map(struct sources *sources, uint32_t pid,
 	const struct file_search *search = sources->target->search;
 	bool is_local;
 	TRY(sources_in_this_boot(sources, &is_local));
+	// A process that is still running shows where its map is, in a container too.
+	AUTO_CLOSE int running = -1;
+	int64_t written_at = sources->recording->written_at ?: INT64_MAX;
+	if (is_local && !search->tree && !search->root)
+		TRY(running_open_jit_file(pid, NULL, written_at / NANOSECONDS_PER_SECOND,
+					  &running));
+	struct opa_bytes name;
+	TRY(arena_format(&sources->arena, &name, "the JIT map of process %u", pid));
+	if (running >= 0)
+		return jit_map_name(running, name.data, addresses, sources->target->profile,
+				    sources->target->notices);
+
 	const char *roots[] = { search->tree, search->root, is_local ? "" : NULL };
 	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
 		struct opa_bytes path;

@@ -98,6 +98,9 @@ bool is_the_recorded_file(const struct perf_data *recording, const struct map_re
 	// Devices are compared only for want of better, since overlayfs and btrfs report two.
 	if (!has_generation && !recording->host.size && status->st_dev != map->device)
 		return false;
-	// Not the time of the last change, which perf itself moves by linking files into its cache.
-	return nanoseconds_in(status->st_mtim) <= latest_date_of(recording, time);
+	// `cp -p` sets the mtime back. But perf moves the other time, by linking files into its
+	// cache.
+	bool may_be_cached = status->st_nlink > 1 && file->build_id.size;
+	return nanoseconds_in(may_be_cached ? status->st_mtim : status->st_ctim) <=
+	       latest_date_of(recording, time);
 }

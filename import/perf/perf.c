@@ -6,12 +6,14 @@
 #include "import/perf/parts.h"
 
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <sys/param.h>
 
 enum {
-	/** A pipe's run needs an id before the pipe ends. This much is sure to hold sample times.
+	/** A pipe's run needs an id before the pipe ends: it goes this far past the first sample.
 	 */
-	PIPE_ID_SIZE = 4 << 20
+	PIPE_ID_SIZE = 4 << 20,
+	MAX_PIPE_PRELUDE = 64 << 20,
 };
 
 static int open_header_in(const char *folder)
@@ -30,12 +32,37 @@ static bool recognises(const struct import_source *source)
 	return size > 0 && header_has_magic(bytes_at(start, (size_t)size));
 }
 
+/** Finds the first sample. What comes before has no times, and may be the same in two runs. */
+static struct opa_error *measure_prelude(const struct perf_data *recording, struct input *input,
+					 size_t *ret)
+{
+	for (*ret = PIPE_HEADER_SIZE; *ret < MAX_PIPE_PRELUDE;) {
+		struct opa_bytes start;
+		TRY(input_peek(input, *ret + sizeof(struct perf_event_header) + sizeof(uint32_t),
+			       &start));
+		struct cursor record = perf_data_cursor(recording, start);
+		cursor_skip(&record, *ret);
+		uint32_t type = cursor_u32(&record);
+		cursor_skip(&record, sizeof(uint16_t));
+		size_t size = cursor_u16(&record);
+		if (!size || !record_type_is_known(type) || type == PERF_RECORD_SAMPLE ||
+		    type == TYPE_COMPRESSED || type == TYPE_COMPRESSED_WITH_LENGTH)
+			break;
+		uint32_t payload = type == TYPE_TRACING_DATA ? cursor_u32(&record) : 0;
+		*ret += size + MIN(payload, (uint32_t)MAX_PIPE_PRELUDE);
+	}
+	return NULL;
+}
+
 static struct opa_error *read_pipe(struct perf_data *recording, struct input *input,
 				   struct replay *replay)
 {
 	struct opa_bytes start;
-	TRY(input_peek(input, PIPE_ID_SIZE, &start));
-	recording->content = hash_fingerprint(bytes_at(start.data, MIN(start.size, PIPE_ID_SIZE)));
+	size_t size;
+	TRY(measure_prelude(recording, input, &size));
+	size += PIPE_ID_SIZE;
+	TRY(input_peek(input, size, &start));
+	recording->content = hash_fingerprint(bytes_at(start.data, MIN(start.size, size)));
 	input_consume(input, PIPE_HEADER_SIZE);
 	AUTO(parts_deinit) struct parts parts = { .recording = recording };
 	TRY(parts_add_input(&parts, input, (struct section){ 0, UINT64_MAX }));

@@ -37,6 +37,14 @@ load perf
 	done
 }
 
+@test "pipes that differ only after megabytes of mappings are two runs" {
+	for time in 5000 6000; do
+		craft $time "r.event().pipe(r.mmap('/' + 'x' * 4000, time=0) * 1100, r.sample(time=$time))"
+	done
+	opmerge -o both.opa 5000 6000
+	equal "$(info both.opa .samples)" 2
+}
+
 @test "features are found in either byte order, with longs of either size" {
 	for abi in '"<" "Q"' '"<" "I"' '">" "Q"' '">" "I"'; do
 		craft in "

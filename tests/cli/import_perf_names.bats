@@ -295,3 +295,21 @@ write_kallsyms() {
 	rm "/tmp/perf-$pid.map"
 	equal "${results[*]}" 'made ? ?'
 }
+
+@test "the JIT map of a process that is running in a container is found by its inner pid" {
+	unshare --map-root-user --mount --pid --fork true || skip "no namespaces"
+	mkfifo ready go
+	unshare --map-root-user --mount --pid --fork sh -c 'exec 4>ready 5<go; mount -t tmpfs none /tmp
+		echo "1000 100 inside" >/tmp/perf-1.map; exec 4>&-; cat <&5' 3>&- &
+	exec 6<ready 7>go
+	cat <&6
+	pid=$(cut -d ' ' -f 1 "/proc/$!/task/$!/children")
+	craft in "
+		r.event().describe('$(uname -n)', '$(uname -r)', '$(uname -m)')
+		r.file(r.mmap('//anon', pid=$pid), r.sample(pid=$pid))"
+	equal "$(listed in symbol)" inside
+	# The pid was another process's then.
+	touch -d '1 minute ago' in
+	equal "$(listed in symbol)" '?'
+	exec 7>&-
+}

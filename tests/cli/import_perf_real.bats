@@ -174,7 +174,7 @@ matches_its_machine() {
 @test "a program that was rebuilt or overwritten is not used, even with no build-id recorded" {
 	needs_perf
 	compile other thirds.c -O0
-	for change in 'cp other thirds' 'rm thirds && cp -p other thirds'; do
+	for change in 'cp other thirds' 'cp -p other thirds' 'rm thirds && cp -p other thirds'; do
 		cp "$BATS_FILE_TMPDIR/thirds" .
 		record in -e cpu-clock -z
 		equal "$(listed in symbol | grep -m1 -x heavy)" heavy
