@@ -85,6 +85,27 @@ static int compare_shares(const struct report *report, const struct cost_table *
 	return report->options->reverse ? -order : order;
 }
 
+/**
+ * Where OProfile would have met an image: class by class, and in each the folders of anonymous
+ * memory, then of kernel code that has no path, and then of files.
+ */
+static size_t order_met(const struct summary *summary, uint32_t row)
+{
+	const struct view *view = summary->report->view;
+	opa_index image = cost_table_key(&summary->images, row).second;
+	uint32_t kind = opa_images(view->profile)[image].kind;
+	size_t column = 0, folder = 2;
+	while (column < summary->images.columns &&
+	       !cost_table_costs(&summary->images, row)[column].count)
+		column++;
+	if (kind == OPA_IMAGE_VDSO || kind == OPA_IMAGE_JIT || kind == OPA_IMAGE_ANONYMOUS)
+		folder = 0;
+	else if (kind != OPA_IMAGE_FILE &&
+		 strrchr(view->image_paths[image], '/') == view->image_paths[image])
+		folder = 1;
+	return 3 * column + folder;
+}
+
 /** By application, and within one by image. Of equal images, the application's own is first. */
 static int compare_image_rows(const void *left, const void *right, void *context)
 {
@@ -100,6 +121,7 @@ static int compare_image_rows(const void *left, const void *right, void *context
 		       strcmp(paths[a_application], paths[b_application]) ?: COMPARE(a.first, b.first);
 	return compare_shares(summary->report, images, first, second) ?:
 	       COMPARE(a.second != a_application, b.second != b_application) ?:
+	       COMPARE(order_met(summary, first), order_met(summary, second)) ?:
 	       strcmp(paths[a.second], paths[b.second]);
 }
 

@@ -26,7 +26,7 @@ static inline void cost_add(struct cost *sum, struct cost cost)
 
 static inline double percent_of(double part, double whole)
 {
-	return whole != 0 ? 100 * part / whole : 0;
+	return whole != 0 ? part / whole * 100 : 0;
 }
 
 /** Events that may be added up: they differ at most in how often they were sampled. */

@@ -97,6 +97,23 @@ stacks() {
 	equal "$(rows -m all s)" '7 100.000 app|'
 }
 
+@test "images that tie, and shares that end in a half, come out as in OProfile" {
+	sample '{root}/app' E.1000.0.7.7.all 16:617
+	sample '{root}/lib/z.so' E.1000.0.7.7.all 16:7
+	sample '{kern}/no-vmlinux' E.1000.0.7.7.all is_kernel=1 16:7
+	sample '{anon:anon}/7.0x1000.0x1fff' E.1000.0.7.7.all 16:7
+	sample '{root}/lib/y.so' E.1000.0.7.7.all 16:2
+	sample '{root}/lib/b.so' E.1000.0.7.8.all 16:1
+	sample '{root}/lib/a.so' E.1000.0.7.9.all 16:1
+	equal "$(opreport -n s 2>/dev/null | awk 'NR > 1 { print $7 }' | paste -sd ' ')" \
+		'app anon no-vmlinux z.so y.so b.so a.so'
+
+	rm -r s
+	sample '{root}/app' E.1000.0.all.all.all 16:617
+	sample '{root}/lib/a.so' E.1000.0.all.all.all 16:23
+	contains "$(rows s)" '|23 3.5937 a.so|'
+}
+
 @test "masks and periods that were sampled together are classes, and only masks merge" {
 	sample '{root}/app' E.1000.1.all.all.all 16:1
 	sample '{root}/app' E.1000.2.all.all.all 16:2
