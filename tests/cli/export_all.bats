@@ -104,7 +104,7 @@ totals_are() {
 	equal "$(pprof -sample_index=0 -list '^inner$' out.pb.gz 2>/dev/null | hot_lines 1)" 4
 	equal "$(pprof -sample_index=0 -list '^outer$' out.pb.gz 2>/dev/null | hot_lines 2)" 8
 	# What Go's compiler needs: samples/count, inlined frames, and each function's first line.
-	raw=$(pprof -raw out.pb.gz 2>/dev/null)
+	raw=$(pprof -raw out.pb.gz 2>/dev/null | sed -E "s/(:[0-9]+):0 s=/\1 s=/")
 	contains "$raw" "samples/count"
 	contains "$raw" "inner $PWD/hot.c:4 s=2"
 	contains "$raw" "outer $PWD/hot.c:8 s=6"
@@ -122,4 +122,35 @@ totals_are() {
 	equal "$(folded part.opa time:0.1-0.2)" "$(folded run.opa time:0.1-0.2)"
 	(($(info part.opa .samples) < $(info run.opa .samples)))
 	exits 1 opconvert -o run.opa run.opa
+}
+
+@test "go build -pgo inlines the call that a recording shows to be hot" {
+	needs_perf_events
+	export HOME=$BATS_FILE_TMPDIR GOTOOLCHAIN=local GOFLAGS=-buildvcs=false
+	(($(go env GOVERSION | cut -d. -f2) >= 21)) ||
+		skip "needs Go 1.21"
+	cat >main.go <<-'END'
+		package main
+
+		func step(x uint64) uint64 {
+			for i := uint64(0); i < 8; i++ {
+				x = (x^x<<13)*3 + (x^x>>7)*5 + (x^x<<17)*7 + (x^x>>3)*9 + (x^x<<5)*11
+				x = (x^x<<11)*3 + (x^x>>9)*5 + (x^x<<19)*7 + (x^x>>2)*9 + (x^x<<6)*11
+				x = (x^x<<12)*3 + (x^x>>8)*5 + (x^x<<18)*7 + (x^x>>4)*9 + (x^x<<7)*11 + i
+			}
+			return x
+		}
+
+		func main() {
+			x := uint64(1)
+			for i := 0; i < 4000000; i++ {
+				x = step(x)
+			}
+			println(x)
+		}
+	END
+	lacks "$(go build -gcflags=-m -o program main.go 2>&1)" 'inlining call to step'
+	operf -g -o run.opa ./program
+	opconvert -o cpu.pgo run.opa
+	contains "$(go build -pgo=cpu.pgo -gcflags=-m -o program main.go 2>&1)" 'inlining call to step'
 }
