@@ -10,6 +10,8 @@
 
 struct debug_info {
 	const struct image_files *files;
+	const char *name;
+	struct notices *notices;
 	Dwfl *relocator; ///< For a module. It then owns the DWARF.
 	Dwarf *dwarf;
 	Dwarf *supplement;
@@ -185,7 +187,7 @@ struct opa_error *debug_info_create(const struct image_files *files, const char 
 
 	AUTO(debug_info_guard) struct debug_info *info = NULL;
 	TRY(ALLOCATE(info, 1));
-	info->files = files;
+	*info = (struct debug_info){ .files = files, .name = name, .notices = notices };
 	if (file->elf->placed_at.count)
 		TRY(open_module(info, file->elf));
 	else
@@ -276,6 +278,11 @@ struct opa_error *debug_info_add_lines(struct debug_info *info, struct opa_profi
 			TRY(unit_read(&unit, &info->units.items[request->unit - 1], &info->code,
 				      profile));
 			done = 0;
+			if (unit.lacks_functions)
+				TRY(notices_warn(
+					info->notices,
+					"%s has lines but lacks inlined frames: the .dwo files of its build are neither beside it nor where it was built",
+					info->name));
 		}
 		TRY(add_rows(&unit, image, request, bias, &done));
 	}

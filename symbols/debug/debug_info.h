@@ -9,6 +9,7 @@ struct debug_info;
 /**
  * Gives NULL if @p files, which are borrowed, have no DWARF; and also, with a warning that calls
  * them @p name, if it cannot be read. It can be made only once from the same files.
+ * @p name and @p notices are borrowed too.
  */
 struct opa_error *debug_info_create(const struct image_files *files, const char *name,
 				    struct notices *notices, struct debug_info **ret);

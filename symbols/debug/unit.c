@@ -135,8 +135,9 @@ struct opa_error *unit_read(struct unit *unit, Dwarf_Die *die, const range_vecto
 	uint8_t type;
 	Dwarf_Die split;
 	bool is_split = dwarf_cu_info(die->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-			type == DW_UT_skeleton && split.addr;
-	TRY(read_scopes(unit, is_split ? &split : die));
+			type == DW_UT_skeleton;
+	unit->lacks_functions = is_split && !split.addr;
+	TRY(read_scopes(unit, is_split && split.addr ? &split : die));
 	TRY(ranges_flatten(&unit->scope_ranges));
 	return read_lines(unit);
 }

@@ -13,6 +13,7 @@ struct unit {
 	struct opa_profile *profile;
 	const range_vector *code;
 	Dwarf_Die die;
+	bool lacks_functions; ///< They are in a .dwo file, which was not found.
 	VECTOR(struct scope) scopes;
 	range_vector scope_ranges;
 	VECTOR(struct source_line) lines;

@@ -46,6 +46,18 @@ for address in random.Random(1).sample(range(start, start + size), 30000):
 	builds_agree gcc -no-pie
 }
 
+@test "split DWARF is found beside a program that has moved, and its lack is pointed out" {
+	mkdir built
+	(cd built && gcc -O2 -g -gsplit-dwarf -c "$INLINED" && gcc -o program inlined.o)
+	mv built moved
+	sample_functions moved/program >run.opa
+	has_inline_chain run.opa
+	rm moved/inlined.dwo
+	exits 0 opreport -l -g run.opa
+	contains "$output" inlined.c:
+	contains "$stderr" 'program has lines but lacks inlined frames: the .dwo files'
+}
+
 @test "sections compressed with zlib, in either style, or with zstd" {
 	gcc -O2 -g -o plain "$INLINED"
 	for style in zlib zlib-gnu zstd; do
