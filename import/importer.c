@@ -2,6 +2,7 @@
 
 #include "common/path.h"
 #include "format/session.h"
+#include "import/lookalikes.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
@@ -12,30 +13,6 @@ static const struct importer *const importers[] = {
 	&archive_importer, &perf_importer,  &oprofile_importer,
 	&gmon_importer,	   &pprof_importer, &folded_importer,
 };
-
-/** Files that are mistaken for profiles, and what to tell whoever tried. */
-static const struct {
-	const char *magic;
-	const char *explanation;
-} lookalikes[] = {
-	{ "\177ELF", "it is a program; record one with 'operf PROGRAM'" },
-	{ "\x28\xb5\x2f\xfd", "it is some other zstd file; unpack it with 'zstd -d'" },
-	{ "\xff\xfe", "it is UTF-16 text; convert it with 'iconv -f UTF-16 -t UTF-8'" },
-	{ "\xfe\xff", "it is UTF-16 text; convert it with 'iconv -f UTF-16 -t UTF-8'" },
-	{ "\x1f\x8b", "it is a gzip file, but not pprof's; unpack it with 'gzip -d'" },
-	{ "# callgrind", "it is a callgrind file; open it with kcachegrind" },
-};
-
-static struct opa_error *explain_unknown(const struct import_source *source)
-{
-	const char *why = !source->input	? "it is a directory with no " SESSION_CURRENT
-			  : !source->start.size ? "it is empty"
-						: "its format is not one that this release reads";
-	for (size_t i = 0; i < ARRAY_SIZE(lookalikes); i++)
-		if (bytes_start_with(source->start, lookalikes[i].magic))
-			why = lookalikes[i].explanation;
-	return error_new(OPA_ERROR_UNSUPPORTED, "%s is not a profile: %s", source->name, why);
-}
 
 const char *import_name(const char *path)
 {
@@ -105,5 +82,5 @@ struct opa_error *import_path(const char *path, const struct import_target *targ
 			*ret = importers[i];
 		return importers[i]->read(&source, target);
 	}
-	return explain_unknown(&source);
+	return explain_unknown_input(&source);
 }

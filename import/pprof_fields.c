@@ -161,6 +161,9 @@ static struct opa_error *probe(struct opa_bytes start, bool *ret)
 		TRY(pprof_fields_unpack(&fields, &field, &piece));
 		if (!piece || field.number > LAST_KNOWN_FIELD)
 			return NULL;
+		// Any bytes pass for a string, or for a field that is not read.
+		if (piece->base.n_unknown_fields || (piece->n_strings && piece->strings->len))
+			continue;
 		// Text can pass for a field or two by chance, but holds no such bytes.
 		for (size_t at = 0; at < field.bytes.size; at++)
 			is_binary |= (uint8_t)field.bytes.data[at] < '\t';

@@ -112,6 +112,21 @@ round_trip() {
 	done
 }
 
+@test "other files are not taken for bare pprof, and are called what they are" {
+	# The first two start with what reads as one whole field.
+	{ printf 'BZh91AY&SY' && head -c 200 /dev/zero; } >bzip2
+	{ printf '2\x20' && head -c 200 /dev/zero; } >binary
+	echo '{ "nodes": [] }' >JSON
+	printf 'app 7 1.5: 250000 cpu-clock: \n\t1040 main+0x4 (/app)\n' >script
+	printf 'Flat profile:\n\nEach sample counts as 0.01 seconds.\n' >report
+	xz -c JSON >xz
+	tar -cf tar script
+	for file in bzip2 binary JSON script report xz tar; do
+		exits 1 opimport -o out.opa $file
+		[[ $stderr == *"$file is not a profile: it is "*$file*'; '* ]] || fail "$stderr"
+	done
+}
+
 @test "a file with no samples says so" {
 	encode <<<'strings: ["", "samples", "count"] sample_types: {type_text: 1 unit_text: 2}' >in
 	exits 1 opimport -o out.opa in
