@@ -214,12 +214,46 @@ static struct opa_error *describe_events(const struct settings *settings, struct
 	return NULL;
 }
 
+/** libpfm4's name for a type of CPU, which may be given by OProfile's. */
+static const char *model_name(const char *type)
+{
+	static const char *const names[][2] = {
+		{ "i386/arch_perfmon", "ix86arch" },
+		{ "i386/athlon", "amd64_k7" },
+		{ "i386/atom", "atom" },
+		{ "i386/broadwell", "bdw" },
+		{ "i386/core_2", "core" },
+		{ "i386/core_i7", "nhm" },
+		{ "i386/goldmont", "glm" },
+		{ "i386/haswell", "hsw" },
+		{ "i386/ivybridge", "ivb" },
+		{ "i386/knightslanding", "knl" },
+		{ "i386/nehalem", "nhm" },
+		{ "i386/p4", "netburst" },
+		{ "i386/p4-ht", "netburst" },
+		{ "i386/sandybridge", "snb" },
+		{ "i386/silvermont", "slm" },
+		{ "i386/skylake", "skl" },
+		{ "i386/westmere", "wsm" },
+		{ "x86-64/family10", "amd64_fam10h_barcelona" },
+		{ "x86-64/family11h", "amd64_fam11h_turion" },
+		{ "x86-64/family12h", "amd64_fam12h_llano" },
+		{ "x86-64/family14h", "amd64_fam14h_bobcat" },
+		{ "x86-64/family15h", "amd64_fam15h_interlagos" },
+		{ "x86-64/hammer", "amd64_k8_revf" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strcmp(type, names[i][0]) == 0)
+			return names[i][1];
+	return type;
+}
+
 static struct opa_error *name_cpu(const struct settings *settings, struct arena *arena,
 				  const char **ret)
 {
 	struct native_model model;
 	if (settings->cpu_type) {
-		setenv(FORCED_MODEL_VARIABLE, settings->cpu_type, true);
+		setenv(FORCED_MODEL_VARIABLE, model_name(settings->cpu_type), true);
 		if (!native_model(&model))
 			return error_new(
 				OPA_ERROR_USAGE,

@@ -37,6 +37,12 @@ needs_x86() {
 	equal "$(ophelp -c skl LONGEST_LAT_CACHE)" 46
 }
 
+@test "a type of CPU may have OProfile's name" {
+	needs_x86
+	equal "$(ophelp -c i386/haswell)" "$(ophelp -c hsw)"
+	equal "$(ophelp -c x86-64/family15h RETIRED_INSTRUCTIONS)" 192
+}
+
 @test "a misspelt event gets the nearest names, and a wrong mask or count a reason" {
 	needs_x86
 	exits 1 operf -e page-fualts true
