@@ -101,6 +101,14 @@ inclusive() {
 	[[ ! -e out.folded ]]
 }
 
+@test "callgrind says that sampled calls were not counted, and few samples get a warning" {
+	printf '%s\n' 'main;work 7' 'main 2' >few.folded
+	exits 0 opconvert -f callgrind -o - few.folded
+	contains "$output" 'desc: Calls: sampling does not count calls'
+	equal "$(grep -o '^calls=[0-9]*' <<<"$output" | uniq)" calls=1
+	contains "$stderr" 'with only 9 samples'
+}
+
 @test "missing lines get a warning only where lines were asked for" {
 	cc -O2 -o bare "$SOURCE_DIR/examples/thirds.c"
 	operf -g -o bare.opa ./bare 0.3
