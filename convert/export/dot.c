@@ -48,7 +48,7 @@ static int compare_calls(const void *left, const void *right, void *context)
 {
 	const struct graph_call *a = graph_call(context, *(const uint32_t *)left);
 	const struct graph_call *b = graph_call(context, *(const uint32_t *)right);
-	return COMPARE(fabs(b->total), fabs(a->total)) ?: COMPARE(a, b);
+	return COMPARE(fabs(b->total), fabs(a->total)) ?: COMPARE(a->caller, b->caller) ?: COMPARE(a->callee, b->callee);
 }
 
 static struct opa_error *prune(struct drawing *drawing)

@@ -95,24 +95,36 @@ static struct opa_error *write_nodes(struct flames *flames, const struct export_
 }
 
 /** Each function's name, and the number of its image; and each image's name. */
-static void write_functions(const struct flames *flames)
+static struct opa_error *write_functions(const struct flames *flames)
 {
 	const struct view *view = flames->job->view;
 	FILE *out = flames->job->out;
+	AUTO(string_pool_deinit) struct string_pool images = { 0 };
 	fputs("\"functions\":[", out);
 	for (size_t i = 0; i < flames->functions.count; i++) {
 		const struct view_function *function =
 			view_function(view, flames->functions.items[i]);
 		fputs(i ? ",\n[" : "[", out);
 		write_string(out, function->distinct_name);
-		fprintf(out, ",%u]", function->image);
+		uint32_t image = 0;
+		if (function->image)
+			TRY(string_pool_add(
+				&images, bytes_of(view_image_name(view, function->image)), &image));
+		fprintf(out, ",%u]", image);
 	}
 	fputs("],\n\"images\":[\"\"", out);
-	for (opa_index i = 1; i <= opa_count(view->profile, OPA_IMAGES); i++) {
+	for (uint32_t i = 1; i <= images.entries.count; i++) {
 		fputc(',', out);
-		write_string(out, view_image_name(view, i));
+		write_string(out, string_pool_get(&images, i).data);
 	}
 	fputc(']', out);
+	return NULL;
+}
+
+static int compare_nodes(const void *left, const void *right, void *tree)
+{
+	return COMPARE(call_node(tree, *(const uint32_t *)left)->function,
+		       call_node(tree, *(const uint32_t *)right)->function);
 }
 
 static struct opa_error *write_flamegraph(const struct export_job *job)
@@ -128,7 +140,7 @@ static struct opa_error *write_flamegraph(const struct export_job *job)
 	for (uint32_t i = 1; i <= flames.tree.count; i++)
 		if (export_value(&column, call_node(&flames.tree, i)->self) < 0)
 			return export_refuse_negative(job, "a flame graph");
-	TRY(call_tree_preorder(&flames.tree, NULL, NULL, &flames.order));
+	TRY(call_tree_preorder(&flames.tree, compare_nodes, &flames.tree, &flames.order));
 	TRY(ALLOCATE(flames.number_of_function, (size_t)job->view->functions.count + 1));
 
 	FILE *out = job->out;
@@ -138,7 +150,7 @@ static struct opa_error *write_flamegraph(const struct export_job *job)
 	fputs("</style>\n<script type=\"application/json\" id=\"profile\">{", out);
 	TRY(write_description(job, &column));
 	TRY(write_nodes(&flames, &column));
-	write_functions(&flames);
+	TRY(write_functions(&flames));
 	fputs("}</script>\n<script>\n", out);
 	fwrite(script, 1, sizeof(script), out);
 	fputs("</script>\n", out);

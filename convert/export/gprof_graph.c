@@ -120,7 +120,8 @@ static int compare_calls(const void *left, const void *right, void *context)
 	       COMPARE(a->self + a->children, b->self + b->children) ?:
 	       COMPARE(a->count, b->count) ?:
 	       COMPARE(view_function(view, a->caller)->address, view_function(view, b->caller)->address) ?:
-	       COMPARE(b, a);
+	       // gprof leaves real calls that tie in the order of its file.
+	       (graph->has_real_calls ? COMPARE(b, a) : COMPARE(a->caller, b->caller) ?: COMPARE(a->callee, b->callee));
 }
 
 static struct opa_error *list_calls(struct graph_writing *writing)

@@ -65,7 +65,8 @@ static void open_named(const struct xml_document *document, const char *element,
 static int compare_neighbours(const void *left, const void *right, void *context)
 {
 	const struct neighbour *a = left, *b = right;
-	return COMPARE(b->costs->weight, a->costs->weight) ?: COMPARE(a->row, b->row) ?:
+	return COMPARE(b->costs->weight, a->costs->weight) ?:
+	       listing_compare(context, listing_row(context, a->row), listing_row(context, b->row)) ?:
 	       COMPARE(a->is_self, b->is_self);
 }
 
@@ -77,7 +78,7 @@ static struct opa_error *write_neighbours(struct xml_document *document, const s
 	AUTO_FREE neighbour_vector neighbours = { 0 };
 	TRY(report_list_neighbours(document->report, &document->arcs, use->symbol->row, callers,
 				   &neighbours));
-	vector_sort(&neighbours, compare_neighbours, NULL);
+	vector_sort(&neighbours, compare_neighbours, &document->listing);
 	xml_open(xml, callers ? "callers" : "callees");
 	for (size_t i = 0; i < neighbours.count; i++) {
 		const struct neighbour *neighbour = &neighbours.items[i];

@@ -88,6 +88,7 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 	TRY(view_group_events(view, selection->dropped_any));
 	TRY(name_images(view));
 	TRY(view_name_locations(view, options->demangle));
+	TRY(view_order_functions(view));
 	TRY(view_distinguish_names(view));
 	*ret = TAKE(view);
 	return NULL;

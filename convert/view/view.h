@@ -179,6 +179,7 @@ static inline struct cost view_arc_cost(const struct view *view, const struct op
 // The steps of view_load().
 struct opa_error *view_group_events(struct view *view, bool only_used);
 struct opa_error *view_name_locations(struct view *view, enum demangle_mode mode);
+struct opa_error *view_order_functions(struct view *view);
 struct opa_error *view_distinguish_names(struct view *view);
 
 #endif

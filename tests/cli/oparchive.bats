@@ -34,11 +34,11 @@ remove_files() {
 every_output() {
 	cp "$1" in.opa
 	mkdir "$2"
-	for options in '' -l '-l -g -f' '-d -g' -c --inclusive '-X -d -g'; do
+	for options in '' -l '-l -g -f' '-d -g' -c --inclusive '-X -d -g' '-X -c'; do
 		# shellcheck disable=SC2086 # They are several words.
 		opreport $options in.opa >"$2/opreport$options"
 	done
-	for format in pprof callgrind folded flamegraph dot; do
+	for format in pprof callgrind folded flamegraph dot gprof; do
 		opconvert -f $format -o - in.opa >"$2/$format"
 	done
 	mv "$2/pprof" out.pb.gz
@@ -60,12 +60,7 @@ every_output() {
 	remove_files
 	every_output complete.opa after 2>/dev/null
 	diff -r beside after
-	# These list functions in the order of the archive's rows, which were sorted again.
-	diff -r -x callgrind -x dot -x flamegraph before after
-	for folder in before after; do
-		callgrind_annotate --auto=no --threshold=100 --tree=both $folder/callgrind | tail -n +3 | sort >$folder.calls
-	done
-	diff before.calls after.calls
+	diff -r before after
 }
 
 @test "times, threads, labels and all else are kept" {
