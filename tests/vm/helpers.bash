@@ -54,9 +54,9 @@ guest_create() {
 
 # guest_compile NAME SOURCE [FLAG...]: as compile, into the guest's /bin. COMPILER may be clang.
 guest_compile() {
-	local compiler=$TRIPLET-gcc loader
-	[[ ${COMPILER:-} != clang ]] || compiler="clang --target=$TRIPLET"
-	COMPILER=$compiler compile "guest/bin/$1" "${@:2}"
+	local command=$TRIPLET-gcc loader
+	[[ ${COMPILER:-} != clang ]] || command="clang --target=$TRIPLET"
+	COMPILER=$command compile "guest/bin/$1" "${@:2}"
 	loader=$(readelf --program-headers "guest/bin/$1" | sed -n 's/.*interpreter: \(.*\)]$/\1/p')
 	[[ -z $loader ]] ||
 		install -D "$("$TRIPLET-gcc" -print-file-name="${loader##*/}")" "guest$loader"
