@@ -1,10 +1,10 @@
 #include "collect/machine.h"
 
+#include "collect/source/cpus.h"
 #include "common/arena.h"
 #include "common/cursor.h"
 #include "common/input.h"
 
-#include <glob.h>
 #include <sys/utsname.h>
 
 /** The first value under the first of @p keys that occurs. Each architecture has its own. */
@@ -45,29 +45,6 @@ struct opa_error *machine_parse_cpuinfo(struct opa_profile *profile, struct opa_
 	return opa_text_add(profile, type, &run->cpu_type);
 }
 
-/** Where cores differ, each type has a PMU of its own, which lists its CPUs. */
-static struct opa_error *add_core_types(struct opa_profile *profile, opa_text *ret)
-{
-	static const char folder[] = "/sys/bus/event_source/devices/";
-	AUTO(globfree) glob_t found = { 0 };
-	if (glob("/sys/bus/event_source/devices/*/cpus", 0, NULL, &found) != 0 ||
-	    found.gl_pathc < 2)
-		return NULL;
-
-	AUTO(arena_deinit) struct arena arena = { 0 };
-	AUTO_FREE char_vector cpus = { 0 };
-	struct opa_bytes list = bytes_of("");
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		struct cursor path =
-			cursor_over(bytes_of(found.gl_pathv[i] + strlen(folder)), false);
-		struct opa_bytes name = cursor_until(&path, '/');
-		TRY(read_optional_file(found.gl_pathv[i], &cpus));
-		TRY(arena_format(&arena, &list, "%s%s%.*s=%.*s", list.data, i ? " " : "",
-				 BYTES_FORMAT(name), BYTES_FORMAT(bytes_trim(bytes_in(&cpus)))));
-	}
-	return opa_text_add(profile, list, ret);
-}
-
 struct opa_error *machine_describe(struct opa_profile *profile, struct opa_run *run)
 {
 	struct utsname names;
@@ -90,5 +67,7 @@ struct opa_error *machine_describe(struct opa_profile *profile, struct opa_run *
 	TRY(read_optional_file("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq", &text));
 	if (parse_number(bytes_trim(bytes_in(&text)), 10, &kilohertz))
 		run->cpu_hz = kilohertz * 1000;
-	return add_core_types(profile, &run->core_types);
+	text.count = 0;
+	TRY(cpus_core_types(PMU_FOLDER, &text));
+	return opa_text_add(profile, bytes_in(&text), &run->core_types);
 }

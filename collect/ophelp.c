@@ -1,7 +1,7 @@
 /* ophelp: lists the events that this CPU and kernel offer, and checks how they are written. */
 #include "collect/machine.h"
+#include "collect/source/cpus.h"
 #include "collect/source/native_events.h"
-#include "collect/source/perf_open.h"
 #include "common/output.h"
 #include "common/program.h"
 #include "common/text.h"
@@ -284,7 +284,7 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	TRY(name_cpu(&settings, &arena, &cpu));
 	TRY(output_create("-", 0, &output));
 	settings.out = output->stream;
-	settings.has_counters = settings.cpu_type || perf_has_counters();
+	settings.has_counters = settings.cpu_type || cpus_have_counters(PMU_FOLDER);
 	if (settings.action == 'r')
 		fprintf(settings.out, "%s\n", cpu);
 	else if (settings.action == 'd')

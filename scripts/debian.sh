@@ -4,6 +4,8 @@
 #            prints what PACKAGE depends on, which is how a kernel's current name is found
 #        debian.sh ARCH unpack FOLDER PACKAGE... [-- PATTERN...]
 #            unpacks those packages alone into FOLDER, or only their files that match
+#        debian.sh source unpack FOLDER PACKAGE
+#            unpacks a source package, with Debian's patches
 set -euo pipefail
 
 arch=$1 action=$2
@@ -14,10 +16,7 @@ exec 9>"$state/lock"
 flock 9
 
 cat >"$state/apt.conf" <<EOF
-#clear APT::Architectures;
 #clear APT::Update;
-APT::Architecture "$arch";
-APT::Architectures "$arch";
 APT::Sandbox::User "$(id -un)";
 Acquire::Languages "none";
 Dir::State "$state";
@@ -25,6 +24,18 @@ Dir::State::status "/dev/null";
 Dir::Cache "$state";
 Dir::Cache::pkgcache "pkgcache.bin";
 EOF
+if [[ $arch == source ]]; then
+	mkdir -p "$state/parts"
+	declare list parts
+	eval "$(apt-config shell list Dir::Etc::SourceList/f parts Dir::Etc::SourceParts/d)"
+	for file in "$list" "$parts"/*.{list,sources}; do
+		[[ ! -f $file ]] || sed -E '/^deb-src /d; s/^deb /deb-src /; s/^Types:.*/Types: deb-src/' \
+			"$file" >"$state/parts/${file##*/}"
+	done
+	echo "Dir::Etc { SourceList \"/dev/null\"; SourceParts \"$state/parts\"; };"
+else
+	printf '%s\n' '#clear APT::Architectures;' "APT { Architecture \"$arch\"; Architectures \"$arch\"; };"
+fi >>"$state/apt.conf"
 apt=(--config-file="$state/apt.conf" -qq)
 
 # Mirrors drop a package once it is superseded, so old lists are of no use.
@@ -55,8 +66,29 @@ unpack() {
 	echo "$names $*" >"$folder/.unpacked"
 }
 
-case $action in
-depends) apt-cache "${apt[@]}" depends --important "$1" | awk '$1 == "Depends:" { print $2 }' ;;
-unpack) unpack "$@" ;;
+# Takes the newest version that the mirror has: some lack the sources of security updates.
+unpack_source() {
+	local folder versions version
+	folder=$(realpath -m "$1")
+	versions=$(apt-cache "${apt[@]}" madison "$2" | awk '{ print $3 }' | sort -rV)
+	[[ ! -f $folder/.unpacked || $(<"$folder/.unpacked") != "$versions" ]] || return 0
+
+	echo "Unpacking the source of $2" >&2
+	[[ ! -f $folder/.unpacked ]] || rm -r "$folder"
+	cd "$state/archives"
+	for version in $versions; do
+		apt-get "${apt[@]}" source --download-only "$2=$version" &>log </dev/null || continue
+		dpkg-source --no-check --no-copy --extract "$2_${version#*:}.dsc" "$folder" &>log || break
+		echo "$versions" >"$folder/.unpacked"
+		return
+	done
+	echo "Cannot get the source of $2 through apt. $(cat log 2>/dev/null)" >&2
+	return 1
+}
+
+case $arch:$action in
+source:unpack) unpack_source "$@" ;;
+*:depends) apt-cache "${apt[@]}" depends --important "$1" | awk '$1 == "Depends:" { print $2 }' ;;
+*:unpack) unpack "$@" ;;
 *) echo "debian.sh: '$action' is neither depends nor unpack" >&2 && exit 1 ;;
 esac

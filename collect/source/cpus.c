@@ -5,6 +5,9 @@
 #include "common/path.h"
 #include "common/program.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
+
 enum {
 	MAX_CPU = 16383
 };
@@ -44,6 +47,59 @@ static struct opa_error *read_line(const char *folder, const char *pmu, const ch
 	TRY(read_optional_file(path, ret));
 	ret->count -= bytes_end_with(bytes_in(ret), "\n");
 	return NULL;
+}
+
+// glob() would be shorter, but adds the C library's name services to a static program.
+struct pmu_list {
+	struct dirent **items;
+	int count;
+};
+
+static struct pmu_list list_pmus(const char *folder)
+{
+	struct pmu_list pmus = { 0 };
+	pmus.count = scandir(folder, &pmus.items, NULL, alphasort);
+	return pmus;
+}
+
+static void pmu_list_deinit(struct pmu_list *pmus)
+{
+	for (int i = 0; i < pmus->count; i++)
+		free(pmus->items[i]);
+	free(pmus->items);
+}
+
+struct opa_error *cpus_core_types(const char *folder, char_vector *ret)
+{
+	AUTO(pmu_list_deinit) struct pmu_list pmus = list_pmus(folder);
+	AUTO_FREE char_vector cpus = { 0 };
+	size_t found = 0;
+	for (int i = 0; i < pmus.count; i++) {
+		const char *name = pmus.items[i]->d_name;
+		TRY(read_line(folder, name, "cpus", &cpus));
+		if (!cpus.count)
+			continue;
+		if (found++)
+			TRY(vector_push(ret, ' '));
+		TRY(vector_append(ret, name, strlen(name)));
+		TRY(vector_push(ret, '='));
+		TRY(vector_append(ret, cpus.items, cpus.count));
+	}
+	if (found < 2)
+		ret->count = 0;
+	return NULL;
+}
+
+bool cpus_have_counters(const char *folder)
+{
+	static const char *const patterns[] = { "cpu", "cpu_*", "cpum_sf", "armv[678]*",
+						"apple_*" };
+	AUTO(pmu_list_deinit) struct pmu_list pmus = list_pmus(folder);
+	for (int i = 0; i < pmus.count; i++)
+		for (size_t j = 0; j < ARRAY_SIZE(patterns); j++)
+			if (fnmatch(patterns[j], pmus.items[i]->d_name, 0) == 0)
+				return true;
+	return false;
 }
 
 // Arm's kernels choose among their PMUs by themselves, given the CPU; Intel's must be told.

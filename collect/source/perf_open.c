@@ -3,7 +3,6 @@
 #include "collect/source/cpus.h"
 #include "common/input.h"
 
-#include <glob.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/perf_event.h>
@@ -225,11 +224,4 @@ uint64_t perf_event_lost(const struct perf_event *event)
 {
 	uint64_t values[3];
 	return read_values(event->fd, values) ? values[2] : 0;
-}
-
-bool perf_has_counters(void)
-{
-	AUTO(globfree) glob_t found = { 0 };
-	return glob(PMU_FOLDER "/{cpu,cpu_*,cpum_sf,armv[678]*,apple_*}", GLOB_BRACE, NULL,
-		    &found) == 0;
 }

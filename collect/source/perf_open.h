@@ -34,9 +34,6 @@ struct opa_error *perf_event_open_at(struct perf_opening *opening, struct event_
 /** The kernel's own count of the event's dropped records, or 0 if it keeps none. */
 uint64_t perf_event_lost(const struct perf_event *event);
 
-/** Whether the kernel has hardware counters, whether or not this user may use them. */
-bool perf_has_counters(void);
-
 /** The value of /proc/sys/kernel/NAME, or @p fallback. */
 long kernel_setting(const char *name, long fallback);
 

@@ -1,4 +1,5 @@
 #include "collect/source/cpus.h"
+#include "common/input.h"
 #include "common/path.h"
 #include "tests/support/support.h"
 
@@ -38,12 +39,20 @@ static void each_type_of_core_gets_its_own_pmu(void **state)
 	REQUIRE(mkdtemp(folder));
 	uint32_t types[4];
 	OK(cpus_hybrid_pmu(folder, 0, &types[0]));
+	write_file(folder, "software", "type", "1\n");
+	assert_false(cpus_have_counters(folder));
 	write_file(folder, "cpu_core", "cpus", "0-7\n");
 	write_file(folder, "cpu_core", "type", "4\n");
+	AUTO_FREE char_vector names = { 0 };
+	OK(cpus_core_types(folder, &names));
+	assert_int_equal(names.count, 0);
 	write_file(folder, "cpu_atom", "cpus", "8-15\n");
 	write_file(folder, "cpu_atom", "type", "10\n");
 	for (uint32_t i = 1; i < ARRAY_SIZE(types); i++)
 		OK(cpus_hybrid_pmu(folder, 6 * i, &types[i]));
+	OK(cpus_core_types(folder, &names));
+	assert_true(bytes_are(bytes_in(&names), "cpu_atom=8-15 cpu_core=0-7"));
+	assert_true(cpus_have_counters(folder));
 	nftw(folder, remove_entry, 2, FTW_DEPTH);
 	assert_memory_equal(types, ((uint32_t[]){ 0, 4, 10, 0 }), sizeof(types));
 }
