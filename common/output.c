@@ -2,11 +2,11 @@
 
 #include "common/cursor.h"
 #include "common/path.h"
+#include "common/random.h"
 #include "common/vector.h"
 
 #include <fcntl.h>
 #include <libgen.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 static bool is_standard_stream(const char *path)
@@ -37,8 +37,7 @@ static struct opa_error *choose_temporary_name(const struct output *output, char
 	AUTO_FREE char *folder = NULL;
 	TRY(folder_of(output->path, &folder));
 	unsigned long long salt;
-	if (getentropy(&salt, sizeof(salt)) != 0)
-		return error_system("cannot create %s", output->name);
+	TRY(random_bytes(&salt, sizeof(salt)));
 	char name[sizeof(".oparchive-") + 2 * sizeof(salt)];
 	snprintf(name, sizeof(name), ".oparchive-%016llx", salt);
 	return path_join(folder, name, ret);
@@ -61,6 +60,19 @@ static struct opa_error *open_temporary(struct output *output, mode_t mode, int 
 	if (*ret < 0)
 		return error_system("cannot create %s", output->name);
 	output->temporary = TAKE(temporary);
+	return NULL;
+}
+
+struct opa_error *temporary_file_create(int *ret)
+{
+	const char *folder = getenv("TMPDIR") ?: access("/tmp", W_OK) == 0 ? "/tmp" : ".";
+	AUTO_FREE char *path = NULL;
+	TRY(path_join(folder, ".oparchive-XXXXXX", &path));
+	*ret = mkostemp(path, O_CLOEXEC);
+	if (*ret < 0 || unlink(path) != 0)
+		return error_system(
+			"cannot create a temporary file in %s (TMPDIR can name another folder)",
+			folder);
 	return NULL;
 }
 

@@ -51,6 +51,9 @@ struct opa_error *output_check_link(const char *path);
 /** Fails if @p output is a terminal, which binary data would garble. */
 struct opa_error *output_check_not_terminal(const struct output *output);
 
+/** A file with no name, in $TMPDIR, else /tmp, else on a board without that the current folder. */
+struct opa_error *temporary_file_create(int *ret);
+
 struct opa_error *write_fully(int fd, const char *name, struct opa_bytes bytes);
 
 #endif

@@ -59,10 +59,13 @@ struct opa_error *recording_read(struct selection *selection, struct file_search
 		.search = search,
 		.notices = notices,
 		.name = selection->name,
-		.spool = tmpfile(),
 	};
+	AUTO_CLOSE int spool = -1;
+	TRY(temporary_file_create(&spool));
+	ret->spool = fdopen(spool, "w+");
 	if (!ret->spool)
 		return error_system("cannot create " SPOOL_NAME);
+	take_fd(&spool);
 	TRY(opa_profile_create(&ret->profile));
 	struct import_target target = {
 		.profile = ret->profile,

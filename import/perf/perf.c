@@ -1,7 +1,6 @@
 /* perf.data, in its three forms: a file, a pipe, and a directory with a file for each buffer. */
 #include "collect/track/clock.h"
 #include "common/output.h"
-#include "common/path.h"
 #include "import/perf/header.h"
 #include "import/perf/parts.h"
 
@@ -72,17 +71,13 @@ static struct opa_error *read_pipe(struct perf_data *recording, struct input *in
 /** The file form has its build-ids at its end, and they are needed from its start. */
 static struct opa_error *copy_to_temporary_file(struct input *input, int *ret)
 {
-	AUTO_FREE char *path = NULL;
-	TRY(path_join(getenv("TMPDIR") ?: "/tmp", "perf.data.XXXXXX", &path));
-	*ret = mkostemp(path, O_CLOEXEC);
-	if (*ret < 0 || unlink(path) != 0)
-		return error_system("cannot make a copy of %s in %s", input->name, path);
+	TRY(temporary_file_create(ret));
 	for (;;) {
 		struct opa_bytes piece;
 		TRY(input_peek(input, 1, &piece));
 		if (!piece.size)
 			return NULL;
-		TRY(write_fully(*ret, path, piece));
+		TRY(write_fully(*ret, "a temporary copy of the input", piece));
 		input_consume(input, piece.size);
 	}
 }

@@ -1,5 +1,7 @@
 #include "symbols/files/server.h"
 
+#include "config.h"
+
 #include <dlfcn.h>
 
 /** Loaded on demand: with libcurl, it takes longer to load than most reports take to run. */
@@ -29,6 +31,9 @@ static struct opa_error *start(struct server *server, struct notices *notices)
 	if (server->started || !urls || !urls[strspn(urls, " ")])
 		return NULL;
 	server->started = true;
+#ifdef STATIC_PROGRAMS
+	return notices_warn(notices, "DEBUGINFOD_URLS is set, but a static program cannot use it");
+#endif
 	server->library = dlopen(LIBRARY, RTLD_NOW);
 	if (!server->library)
 		return notices_warn(notices, "DEBUGINFOD_URLS is set, but has no effect: %s",

@@ -19,8 +19,9 @@ enum {
 struct opa_error *memory_file_create(struct opa_bytes bytes, int *ret)
 {
 	AUTO_CLOSE int fd = memfd_create("elf", MFD_CLOEXEC);
+	// Linux 3.10 has no such files.
 	if (fd < 0)
-		return error_system("cannot make a file in memory");
+		TRY(temporary_file_create(&fd));
 	TRY(write_fully(fd, "a file in memory", bytes));
 	*ret = take_fd(&fd);
 	return NULL;
