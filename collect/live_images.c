@@ -1,6 +1,5 @@
 #include "collect/live_images.h"
 
-#include "collect/live_kernel.h"
 #include "collect/track/clock.h"
 #include "collect/track/this_machine.h"
 
@@ -24,12 +23,14 @@ void live_images_init(struct live_images *live, struct image_set *images)
 {
 	*live = (struct live_images){
 		.images = images,
+		.kernel.images = images,
 		.files = INTERN_OF(struct seen_file, change_time),
 	};
 }
 
 void live_images_deinit(struct live_images *live)
 {
+	live_kernel_deinit(&live->kernel);
 	intern_deinit(&live->files);
 }
 
@@ -43,7 +44,8 @@ static bool is_the_mapped_file(const struct elf_file *file, const struct record 
 	int64_t now = clock_now(CLOCK_REALTIME);
 	int64_t mapped = now - clock_now(CLOCK_MONOTONIC) + (int64_t)record->time;
 	int64_t changed = nanoseconds_in(status->st_nlink ? status->st_ctim : status->st_mtim);
-	return status->st_ino == record->map.inode && (changed <= mapped || changed > now);
+	return (!record->map.inode || status->st_ino == record->map.inode) &&
+	       (changed <= mapped || changed > now);
 }
 
 static struct opa_error *open_mapped_file(const struct record *record, struct elf_file **ret)
@@ -59,7 +61,9 @@ static struct opa_error *open_mapped_file(const struct record *record, struct el
 			 map->start, map->start + map->size));
 	TRY(arena_format(&arena, &paths[3], "/proc/%u/exe", record->pid));
 
-	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+	// Before Linux 3.16 there is only the path, so no file that may be another can be tried.
+	bool only_path = !map->inode && !map->build_id.size;
+	for (size_t i = only_path && map->deleted ? 2 : 0; i < ARRAY_SIZE(paths) - only_path; i++) {
 		TRY(elf_file_open(paths[i].data, ret));
 		if (*ret && is_the_mapped_file(*ret, record))
 			return NULL;
@@ -139,7 +143,7 @@ static struct opa_error *identify(void *context, const struct record *record, st
 {
 	struct live_images *live = context;
 	if (record->mode == MODE_KERNEL)
-		return live_kernel_identify(live->images, &record->map, region);
+		return live_kernel_identify(&live->kernel, &record->map, region);
 	if (bytes_are(record->map.path, "[vdso]"))
 		TRY(identify_vdso(live, record, &region->image));
 	else

@@ -2,11 +2,11 @@
 #ifndef COLLECT_LIVE_IMAGES_H
 #define COLLECT_LIVE_IMAGES_H
 
-#include "collect/track/image_finder.h"
-#include "common/intern.h"
+#include "collect/live_kernel.h"
 
 struct live_images {
 	struct image_set *images;
+	struct live_kernel kernel;
 	struct intern files; ///< Those without a build-id, so that each is fingerprinted once.
 	image_id vdso[2];    ///< Of processes with 64-bit and with 32-bit addresses.
 };

@@ -1,8 +1,12 @@
 #include "collect/live_kernel.h"
 
+#include "collect/track/clock.h"
 #include "collect/track/this_machine.h"
 #include "common/input.h"
-#include "symbols/elf/kallsyms.h"
+#include "symbols/elf/elf_symbols.h"
+
+#include <linux/perf_event.h>
+#include <sys/param.h>
 
 /** Takes every kernel address that no other mapping does: all of them, if they are hidden. */
 #define REST_NAME "[kernel]"
@@ -11,6 +15,14 @@
 enum {
 	KERNEL_SPAN = 128 << 20
 };
+
+void live_kernel_deinit(struct live_kernel *kernel)
+{
+	kallsyms_destroy(kernel->kallsyms);
+	string_pool_deinit(&kernel->module_names);
+	free(kernel->modules.items);
+	free(kernel->named.items);
+}
 
 static struct opa_error *announce(struct tracker *tracker, struct opa_bytes name, uint64_t start,
 				  uint64_t size)
@@ -23,34 +35,142 @@ static struct opa_error *announce(struct tracker *tracker, struct opa_bytes name
 	return tracker_feed(tracker, &record, 0);
 }
 
-static struct opa_error *announce_modules(struct tracker *tracker)
+static struct opa_error *list_modules(struct live_kernel *kernel, range_vector *ret)
 {
-	AUTO_FREE char_vector modules = { 0 };
-	TRY(read_optional_file("/proc/modules", &modules));
-	for (struct cursor lines = cursor_over(bytes_in(&modules), false); lines.left;) {
+	AUTO_FREE char_vector text = { 0 };
+	kernel->listed_at = (uint64_t)clock_now(CLOCK_MONOTONIC);
+	TRY(read_optional_file("/proc/modules", &text));
+	for (struct cursor lines = cursor_over(bytes_in(&text), false); lines.left;) {
 		// name size users dependencies state address
 		struct cursor line = cursor_over(cursor_until(&lines, '\n'), false);
 		struct opa_bytes fields[6];
 		for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 			fields[i] = cursor_field(&line);
-		uint64_t size, start;
-		if (parse_number(fields[1], 10, &size) && parse_number(fields[5], 16, &start) &&
-		    start)
-			TRY(announce(tracker, fields[0], start, size));
+		struct range module = { 0 };
+		if (!parse_number(fields[1], 10, &module.size) ||
+		    !parse_number(fields[5], 16, &module.start) || !module.start)
+			continue;
+		TRY(string_pool_add(&kernel->module_names, fields[0], &module.value));
+		TRY(vector_push(ret, module));
 	}
 	return NULL;
 }
 
-struct opa_error *live_kernel_announce(struct tracker *tracker)
+/** The names of what has been sampled are taken from the old list before it goes. */
+static struct opa_error *read_symbols(struct live_kernel *kernel)
+{
+	TRY(image_set_name_locations(kernel->images));
+	while (kernel->named.count)
+		image_set_use_table(kernel->images, kernel->named.items[--kernel->named.count],
+				    NULL, 0);
+	kallsyms_destroy(TAKE(kernel->kallsyms));
+	if (access(KALLSYMS, R_OK) != 0)
+		return NULL;
+	TRY(kallsyms_read(KALLSYMS, &kernel->kallsyms));
+	uint64_t start = kallsyms_bound(kernel->kallsyms, bytes_of(KERNEL_ANCHOR));
+	uint64_t end = kallsyms_bound(kernel->kallsyms, bytes_of("_etext"));
+	if (start)
+		kernel->core = (struct range){ .start = start,
+					       .size = end > start ? end - start : KERNEL_SPAN };
+	return NULL;
+}
+
+/** A module's listed size counts its data, which since Linux 6.4 lies elsewhere. */
+static uint64_t size_of_code(const struct live_kernel *kernel, const struct range *module)
+{
+	struct opa_bytes name = string_pool_get(&kernel->module_names, module->value);
+	const struct symbol_table *table =
+		kernel->kallsyms ? kallsyms_of(kernel->kallsyms, name) : NULL;
+	uint64_t size = 0;
+	for (size_t i = 0; table && i < table->symbols.count; i++) {
+		const struct symbol *symbol = &table->symbols.items[i];
+		if (symbol->start - module->start < module->size)
+			size = MAX(size, symbol->start - module->start + symbol->size);
+	}
+	return size ? MIN(size, module->size) : module->size;
+}
+
+static bool has_module(const range_vector *modules, const struct range *module)
+{
+	for (size_t i = 0; i < modules->count; i++)
+		if (memcmp(&modules->items[i], module, sizeof(*module)) == 0)
+			return true;
+	return false;
+}
+
+/** Nothing tells when such a module took the other's place, and so whose the samples are. */
+static bool displaces_another(const struct range *module, const range_vector *earlier)
+{
+	for (size_t i = 0; i < earlier->count; i++) {
+		const struct range *old = &earlier->items[i];
+		if (module->start - old->start < old->size ||
+		    old->start - module->start < module->size)
+			return !has_module(earlier, module);
+	}
+	return false;
+}
+
+static int compare_starts(const void *left, const void *right, void *unused)
+{
+	return COMPARE(((const struct range *)left)->start, ((const struct range *)right)->start);
+}
+
+static struct opa_error *announce_all(struct live_kernel *kernel, struct tracker *tracker,
+				      const range_vector *modules)
 {
 	TRY(announce(tracker, bytes_of(REST_NAME), 0, UINT64_MAX));
-	uint64_t start = 0;
-	if (access(KALLSYMS, R_OK) == 0)
-		TRY(kallsyms_read_address(KALLSYMS, bytes_of(KERNEL_ANCHOR), &start));
-	if (!start)
+	kernel->is_settled = true;
+	if (!kernel->core.size)
 		return NULL;
-	TRY(announce(tracker, bytes_of(KERNEL_NAME), start, KERNEL_SPAN));
-	return announce_modules(tracker);
+	TRY(announce(tracker, bytes_of(KERNEL_NAME), kernel->core.start, KERNEL_SPAN));
+	for (size_t i = 0; i < modules->count; i++) {
+		const struct range *module = &modules->items[i];
+		if (displaces_another(module, &kernel->modules))
+			kernel->is_settled = false;
+		else
+			TRY(announce(tracker, string_pool_get(&kernel->module_names, module->value),
+				     module->start, size_of_code(kernel, module)));
+	}
+	return NULL;
+}
+
+struct opa_error *live_kernel_announce(struct live_kernel *kernel, struct tracker *tracker)
+{
+	bool is_first = !kernel->listed_at;
+	AUTO_FREE range_vector modules = { 0 };
+	TRY(list_modules(kernel, &modules));
+	vector_sort(&modules, compare_starts, NULL);
+	bool has_new = false;
+	for (size_t i = 0; i < modules.count; i++)
+		has_new |= !has_module(&kernel->modules, &modules.items[i]);
+	if (is_first || has_new)
+		TRY(read_symbols(kernel));
+	if (has_new || modules.count != kernel->modules.count || !kernel->is_settled)
+		TRY(announce_all(kernel, tracker, &modules));
+	kernel->modules.count = 0;
+	return vector_append(&kernel->modules, modules.items, modules.count);
+}
+
+static bool may_be_in_module(const struct live_kernel *kernel, const struct sample_record *sample)
+{
+	const struct range *core = &kernel->core;
+	struct cursor chain = sample->chain;
+	for (uint64_t address = sample->address; address != PERF_CONTEXT_USER;
+	     address = chain.left ? cursor_u64(&chain) : PERF_CONTEXT_USER)
+		if (address < PERF_CONTEXT_MAX && address - core->start >= core->size)
+			return core->size;
+	return false;
+}
+
+// Many short commands have no kernel samples, and so never pay for any of this.
+struct opa_error *live_kernel_observe(struct live_kernel *kernel, struct tracker *tracker,
+				      const struct record *record)
+{
+	if (record->kind != RECORD_SAMPLE || record->mode != MODE_KERNEL)
+		return NULL;
+	bool is_stale = !kernel->listed_at || (record->time > kernel->listed_at &&
+					       may_be_in_module(kernel, &record->sample));
+	return is_stale ? live_kernel_announce(kernel, tracker) : NULL;
 }
 
 /** Describes a module, or with no name the kernel. The identity is kept in @p text. */
@@ -74,9 +194,10 @@ static struct opa_error *describe(struct opa_bytes module, char_vector *text,
 	return NULL;
 }
 
-struct opa_error *live_kernel_identify(struct image_set *images, const struct map_record *map,
+struct opa_error *live_kernel_identify(struct live_kernel *kernel, const struct map_record *map,
 				       struct region *region)
 {
+	struct image_set *images = kernel->images;
 	struct image_description image = { .kind = OPA_IMAGE_KERNEL, .path = map->path };
 	if (bytes_are(map->path, REST_NAME)) {
 		image.space = OPA_SPACE_ABSOLUTE;
@@ -88,13 +209,14 @@ struct opa_error *live_kernel_identify(struct image_set *images, const struct ma
 	struct opa_bytes module = bytes_are(map->path, KERNEL_NAME) ? bytes_of(NULL) : map->path;
 	TRY(describe(module, &text, &image));
 	TRY(image_set_add(images, &image, NULL, &region->image));
-	return image_set_file(images, region->image)
-		       ? NULL
-		       : image_set_use_kallsyms(images, region->image, KALLSYMS, module,
-						map->start);
+	if (image_set_file(images, region->image) || !kernel->kallsyms)
+		return NULL;
+	image_set_use_table(images, region->image, kallsyms_of(kernel->kallsyms, module),
+			    map->start);
+	return vector_push(&kernel->named, region->image);
 }
 
-struct opa_error *live_kernel_use_file(struct image_set *images, const char *path)
+struct opa_error *live_kernel_use_file(struct live_kernel *kernel, const char *path)
 {
 	AUTO_FREE char_vector text = { 0 };
 	AUTO(elf_file_guard) struct elf_file *file = NULL;
@@ -111,5 +233,9 @@ struct opa_error *live_kernel_use_file(struct image_set *images, const char *pat
 			"%s is not the running kernel: its build-id differs; leave it out, and the"
 			" names come from kallsyms",
 			path);
-	return image_set_add(images, &image, TAKE(file), &(image_id){ 0 });
+	// Only on 32-bit ARM is a kernel sure to lie where it was linked, if kallsyms cannot tell.
+	if (file->header.e_machine == EM_ARM &&
+	    elf_find_anchor(file, KERNEL_ANCHOR, &kernel->core.start))
+		kernel->core.size = KERNEL_SPAN;
+	return image_set_add(kernel->images, &image, TAKE(file), &(image_id){ 0 });
 }

@@ -110,7 +110,7 @@ static struct opa_error *take_call_graph(struct sampling *sampling, const char *
 	TRY(option_choice(cursor_until(&fields, ','), methods, &choice));
 	sampling->stack_method = choice ? OPA_STACKS_UNWOUND : OPA_STACKS_FRAME_POINTERS;
 	if (choice && best_stack_method() != OPA_STACKS_UNWOUND)
-		return error_new(OPA_ERROR_UNSUPPORTED, "this architecture has only fp");
+		return error_new(OPA_ERROR_UNSUPPORTED, "this architecture or build has only fp");
 	if (!fields.left)
 		return NULL;
 	uint64_t size;

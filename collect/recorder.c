@@ -7,9 +7,9 @@
 #include "collect/track/clock.h"
 #include "collect/track/tracker.h"
 #include "common/input.h"
+#include "common/random.h"
 
 #include <signal.h>
-#include <sys/random.h>
 
 /** Short of a second by enough for a record's way here. */
 #define FLUSH_INTERVAL (NANOSECONDS_PER_SECOND * 9 / 10)
@@ -30,7 +30,6 @@ struct recorder {
 	struct live_images live;
 	struct live_jit *jit;
 	struct tracker *tracker;
-	bool knows_kernel;
 	struct recording_totals totals;
 	int64_t flushed_at;
 
@@ -41,11 +40,6 @@ struct recorder {
 	u32_vector events;
 	uint32_t part;
 };
-
-static struct opa_error *random_bytes(void *buffer, size_t size)
-{
-	return getentropy(buffer, size) ? error_system("cannot get random bytes") : NULL;
-}
 
 static struct opa_error *add_run(struct recorder *recorder)
 {
@@ -141,7 +135,7 @@ struct opa_error *recorder_create(const struct recording_options *options, struc
 	TRY(image_set_create(recorder->profile, &recorder->images));
 	live_images_init(&recorder->live, recorder->images);
 	if (options->vmlinux)
-		TRY(live_kernel_use_file(recorder->images, options->vmlinux));
+		TRY(live_kernel_use_file(&recorder->live.kernel, options->vmlinux));
 	TRY(live_jit_create(recorder->profile, &recorder->jit));
 	struct tracker_options tracking = {
 		.profile = recorder->profile,
@@ -156,6 +150,10 @@ struct opa_error *recorder_create(const struct recording_options *options, struc
 		.anonymous = { name_anonymous, recorder->jit },
 	};
 	TRY(tracker_create(&tracking, &recorder->tracker));
+	// It is sure to be needed, and later the samples would pile up meanwhile.
+	if (options->sampling.target.kind == TARGET_SYSTEM &&
+	    !(options->sampling.events.requests.items->excluded & OPA_MODE_KERNEL))
+		TRY(live_kernel_announce(&recorder->live.kernel, recorder->tracker));
 	*ret = TAKE(recorder);
 	return NULL;
 }
@@ -211,12 +209,7 @@ struct opa_error *recorder_end_file(struct recorder *recorder)
 struct opa_error *recorder_take(struct recorder *recorder, const struct record *record,
 				size_t event)
 {
-	// Not at the start, since many short commands have no kernel samples to need it.
-	if (record->kind == RECORD_SAMPLE && record->mode == MODE_KERNEL &&
-	    !recorder->knows_kernel) {
-		recorder->knows_kernel = true;
-		TRY(live_kernel_announce(recorder->tracker));
-	}
+	TRY(live_kernel_observe(&recorder->live.kernel, recorder->tracker, record));
 	if (record->kind == RECORD_LOSS)
 		*(record->loss.kind == OPA_LOSS_THROTTLED ? &recorder->totals.throttled
 							  : &recorder->totals.lost) +=

@@ -1,27 +1,13 @@
 #include "collect/source/perf_open.h"
 
 #include "collect/source/cpus.h"
+#include "collect/source/perf_features.h"
 #include "common/input.h"
 
 #include <inttypes.h>
 #include <limits.h>
-#include <linux/perf_event.h>
 #include <stdio.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <time.h>
-
-/** Features that a recording can do without, the newest first. */
-enum feature {
-	FEATURE_LOST_COUNT, // Linux 6.0
-	FEATURE_BUILD_ID,   // Linux 5.12
-	FEATURE_COUNT,
-};
-
-/** PERF_FORMAT_LOST, which older headers lack. */
-enum {
-	FORMAT_LOST = 1 << 4
-};
 
 long kernel_setting(const char *name, long fallback)
 {
@@ -50,7 +36,6 @@ static struct perf_event_attr describe(const struct perf_opening *opening,
 	uint64_t period = event_fixed_period(request);
 	bool unwinds = sampling->stack_method == OPA_STACKS_UNWOUND;
 	return (struct perf_event_attr){
-		.size = sizeof(struct perf_event_attr),
 		.type = request->type.perf_type,
 		.config = request->type.perf_config,
 		.config1 = request->extra_config,
@@ -59,8 +44,7 @@ static struct perf_event_attr describe(const struct perf_opening *opening,
 		.sample_type = sample_fields(opening, period),
 		.sample_regs_user = unwinds ? opening->register_mask : 0,
 		.sample_stack_user = unwinds ? sampling->stack_size : 0,
-		.read_format = PERF_FORMAT_ID |
-			       (opening->features_lost <= FEATURE_LOST_COUNT ? FORMAT_LOST : 0),
+		.read_format = PERF_FORMAT_ID,
 		.disabled = true,
 		.enable_on_exec = sampling->target.kind == TARGET_COMMAND,
 		.inherit = sampling->target.kind != TARGET_SYSTEM,
@@ -69,14 +53,9 @@ static struct perf_event_attr describe(const struct perf_opening *opening,
 		.exclude_callchain_kernel = (request->excluded & OPA_MODE_KERNEL) != 0,
 		.exclude_hv = request->excluded != 0,
 		.mmap = reports_tasks,
-		.mmap2 = reports_tasks,
-		.build_id = reports_tasks && opening->features_lost <= FEATURE_BUILD_ID,
 		.comm = reports_tasks,
-		.comm_exec = reports_tasks,
 		.task = reports_tasks,
 		.sample_id_all = true,
-		.use_clockid = true,
-		.clockid = CLOCK_MONOTONIC,
 		.watermark = true,
 		.wakeup_watermark = opening->wakeup_bytes,
 	};
@@ -128,6 +107,12 @@ static struct opa_error *explain(const struct sampling *sampling,
 {
 	if (means_refused(errnum) || errnum == ENOSYS)
 		return explain_refusal(&sampling->target, request, errnum);
+	if (errnum == ENOENT && sampling->target.cgroup &&
+	    request->type.perf_type == PERF_TYPE_SOFTWARE)
+		return error_new(
+			OPA_ERROR_UNSUPPORTED,
+			"it lacks the perf_event controller; under cgroup v1, name a cgroup of that"
+			" hierarchy; under v2, enable any controller in cgroup.subtree_control");
 	if (means_unsupported(errnum))
 		return error_new(OPA_ERROR_UNSUPPORTED,
 				 "this machine cannot sample %s; virtual machines often have no"
@@ -145,13 +130,37 @@ static struct opa_error *explain(const struct sampling *sampling,
 	return error_system("cannot sample %s", request->type.name);
 }
 
+static bool may_mean_too_new(int errnum)
+{
+	return errnum == EINVAL || errnum == E2BIG || errnum == ENOSYS || errnum == EOPNOTSUPP;
+}
+
+static struct opa_error *probe(struct perf_opening *opening)
+{
+	struct sampling *sampling = opening->sampling;
+	opening->is_settled = true;
+	opening->missing = perf_missing_features();
+	if (opening->missing & PERF_FEATURE_INODES)
+		TRY(notices_warn(
+			opening->notices,
+			"this kernel reports mapped files only by path, so a short process in"
+			" a chroot or container may get another file's names"));
+	if (sampling->stack_method != OPA_STACKS_UNWOUND ||
+	    perf_copies_stacks(opening->register_mask, opening->missing))
+		return NULL;
+	sampling->stack_method = OPA_STACKS_FRAME_POINTERS;
+	return notices_warn(
+		opening->notices,
+		"this kernel cannot copy stacks for unwinding; following frame pointers");
+}
+
 /** Asks for less after a failure, if there is a way to. Otherwise returns the explanation. */
 static struct opa_error *settle_for_less(struct perf_opening *opening,
 					 struct event_request *request, int errnum)
 {
-	if (errnum == EINVAL && opening->features_lost < FEATURE_COUNT)
-		opening->features_lost++;
-	else if (means_refused(errnum) && !request->excluded && !request->is_open)
+	if (may_mean_too_new(errnum) && !opening->is_settled)
+		return probe(opening);
+	if (means_refused(errnum) && !request->excluded && !request->is_open)
 		request->excluded = OPA_MODE_KERNEL;
 	else if (request->is_default && !request->is_open && !means_refused(errnum) &&
 		 !event_type_is_clock(&request->type))
@@ -193,16 +202,16 @@ struct opa_error *perf_event_open_at(struct perf_opening *opening, struct event_
 		if (attr.type == PERF_TYPE_HARDWARE)
 			TRY(cpus_hybrid_pmu(PMU_FOLDER, (uint32_t)place.cpu, &pmu));
 		attr.config |= (uint64_t)pmu << 32;
-		fd = (int)syscall(SYS_perf_event_open, &attr, place.task, place.cpu, -1,
-				  PERF_FLAG_FD_CLOEXEC |
-					  (place.is_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+		fd = perf_open_with_features(&attr, place.task, place.cpu,
+					     place.is_cgroup ? PERF_FLAG_PID_CGROUP : 0,
+					     opening->missing);
 		if (fd >= 0)
 			break;
 		if (errno == ESRCH || (errno == ENODEV && request->is_open))
 			return NULL;
 		TRY(settle_for_less(opening, request, errno));
 	}
-	request->is_open = true;
+	request->is_open = opening->is_settled = true;
 
 	uint64_t values[3];
 	if (!read_values(fd, values))

@@ -11,7 +11,8 @@ struct perf_opening {
 	bool identify_events;	///< Records must say which event they belong to.
 	uint32_t wakeup_bytes;	///< How full a ring gets before it wakes its reader.
 	uint64_t register_mask; ///< For unwinding.
-	unsigned features_lost; ///< How many of the newest features this kernel has refused.
+	unsigned missing;	///< The perf features that this kernel was found to lack.
+	bool is_settled;	///< It has been asked which, or has accepted them all.
 };
 
 struct perf_place {
@@ -27,7 +28,10 @@ struct perf_event {
 	struct record_layout layout;
 };
 
-/** Opens an event, not yet enabled. @p request is changed to what the kernel accepted. */
+/**
+ * Opens an event, not yet enabled. @p request, and the stack method, are changed to what the
+ * kernel accepted.
+ */
 struct opa_error *perf_event_open_at(struct perf_opening *opening, struct event_request *request,
 				     struct perf_place place, struct perf_event *ret);
 

@@ -1,17 +1,21 @@
 /* Sampling with perf events: which to open where, and turning their rings into one stream. */
 #include "collect/source/cpus.h"
+#include "collect/source/perf_features.h"
 #include "collect/source/perf_open.h"
 #include "collect/source/rings.h"
 #include "collect/source/running.h"
 #include "collect/track/architecture.h"
+#include "collect/track/clock.h"
 #include "collect/track/order.h"
 #include "common/input.h"
 #include "common/intern.h"
 
 #include <fcntl.h>
-#include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
+
+/** An old kernel's clock for records drifts from ours by at most 5 ms in this time. */
+#define CLOCK_CHECK_INTERVAL (10 * NANOSECONDS_PER_SECOND)
 
 enum {
 	/** With its control page, this is what any user may lock for each CPU. */
@@ -47,6 +51,8 @@ struct perf_source {
 	char_vector records;
 	struct record_order order;
 	uint64_t reported_losses;
+	int64_t clock_offset;
+	int64_t next_clock_check;
 
 	bool may_sample_twice;
 	struct intern chosen;
@@ -92,6 +98,9 @@ static struct opa_error *release_record(void *context, struct opa_bytes bytes, u
 	const struct open_event *opened = event_at(source, index);
 	struct record record;
 	TRY(record_decode(&opened->event.layout, bytes, &record));
+	record.time += (uint64_t)source->clock_offset;
+	if (record.kind == RECORD_NAME)
+		record.name.maybe_exec = source->opening.missing & PERF_FEATURE_EXEC_MARKS;
 	if (record.kind == RECORD_LOSS && record.loss.kind == OPA_LOSS_RECORDS)
 		source->reported_losses += record.loss.count;
 	if (source->may_sample_twice && record.kind == RECORD_FORK)
@@ -204,6 +213,15 @@ static struct opa_error *share_rings(struct perf_source *source, size_t size)
 	return NULL;
 }
 
+static struct opa_error *check_clock(struct perf_source *source)
+{
+	int64_t now = clock_now(CLOCK_MONOTONIC);
+	if (!(source->opening.missing & PERF_FEATURE_CLOCK) || now < source->next_clock_check)
+		return NULL;
+	source->next_clock_check = now + CLOCK_CHECK_INTERVAL;
+	return perf_clock_offset(source->opening.missing, &source->clock_offset);
+}
+
 static struct opa_error *prepare(struct perf_source *source, struct notices *notices)
 {
 	struct sampling *sampling = source->sampling;
@@ -221,10 +239,12 @@ static struct opa_error *prepare(struct perf_source *source, struct notices *not
 	sampling->max_depth =
 		(uint32_t)kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
 
+	TRY(open_all(source));
+	TRY(check_clock(source));
+
 	size_t size = sampling->stack_method == OPA_STACKS_UNWOUND ? LARGEST_RING_SIZE : RING_SIZE;
 	while (size > RING_SIZE && size * (size_t)source->cpu_count > ALL_RINGS_SIZE)
 		size /= 2;
-	TRY(open_all(source));
 	TRY(share_rings(source, size));
 	return rings_start(source->rings);
 }
@@ -237,8 +257,8 @@ static struct opa_error *create(struct sampling *sampling, struct record_sink si
 	*source = (struct perf_source){
 		.sampling = sampling,
 		.sink = sink,
-		.task_reports = { .type = { "dummy", "", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY },
-				  .period = 1,
+		.task_reports = { .type = { "dummy", "", PERF_TYPE_SOFTWARE, PERF_SILENT_EVENT },
+				  .period = PERF_SILENT_PERIOD,
 				  .excluded = OPA_MODE_KERNEL },
 		.cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF),
 		.events = INTERN_OF(struct open_event, id),
@@ -290,6 +310,8 @@ static struct opa_error *queue_record(struct perf_source *source, struct opa_byt
 static struct opa_error *deliver(void *self)
 {
 	struct perf_source *source = self;
+	// The rings may have taken all lockable memory since, and then the last offset must serve.
+	opa_error_destroy(check_clock(source));
 	TRY(rings_take(source->rings, &source->records));
 	struct cursor records = cursor_over(bytes_in(&source->records), HOST_IS_BIG_ENDIAN);
 	while (records.left) {
