@@ -31,9 +31,21 @@ static const struct architecture arm64 = {
 	.name = "arm64", .word_size = 8, .address_mask = UINT64_MAX >> 16,
 	.stack_pointer = 31, .frame_pointer = 29, .link_register = 30,
 	.callee_saved = BITS(19, 29),
+	// mov x8, #139; svc #0
+	.signal_frames = { { "\x68\x11\x80\xd2\x01\x00\x00\xd4", 8, 568, 312, 32 } },
 	.perf_program_counter = 32,
 	.perf_registers = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
 			    16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31 },
+};
+
+// Compilers lay out frames in three ways that a stack does not tell apart, so none is followed.
+static const struct architecture arm32 = {
+	.name = "ARM", .word_size = 4, .address_mask = UINT32_MAX - 1,
+	.stack_pointer = 13, .frame_pointer = NONE, .link_register = 14,
+	.callee_saved = BITS(4, 11),
+	.perf_program_counter = 15,
+	.perf_registers = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
+			    [16 ... 31] = NONE },
 };
 
 // Leaf functions keep general registers in floating-point ones, so those are needed too.
@@ -42,6 +54,8 @@ static const struct architecture s390x = {
 	.stack_pointer = 15, .frame_pointer = NONE, .link_register = 14,
 	.callee_saved = BITS(6, 13) | BITS(24, 31),
 	.frame_address_to_stack_pointer = -160,
+	// svc 119, and for a handler with SA_SIGINFO svc 173
+	.signal_frames = { { "\x0a\x77", 2, 184, 192, 16 }, { "\x0a\xad", 2, 344, 352, 16 } },
 	.perf_program_counter = 33,
 	.perf_registers = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
 			    16, 18, 20, 22, 17, 19, 21, 23, 24, 26, 28, 30, 25, 27, 29, 31 },
@@ -54,6 +68,7 @@ static const struct {
 } kernels[] = {
 	{ "x86_64", &x86_64 },	{ "x86_64", &x86_32 }, { "i[3-6]86", &x86_32 },
 	{ "aarch64*", &arm64 }, { "arm64", &arm64 },   { "s390x", &s390x },
+	{ "aarch64*", &arm32 }, { "armv*", &arm32 },
 };
 
 static bool is_machine(struct opa_bytes machine, const char *pattern)

@@ -6,6 +6,16 @@
 
 #define NO_REGISTER UINT8_MAX
 
+/** Where the code that returns from a signal handler has no rule, the kernel's ABI gives one. */
+struct signal_frame {
+	const char *code;
+	size_t code_size;
+	/** These two count from the stack pointer there. The registers follow in order, from 0. */
+	unsigned program_counter;
+	unsigned registers;
+	unsigned register_count;
+};
+
 struct architecture {
 	const char *name;
 	unsigned word_size;
@@ -18,6 +28,7 @@ struct architecture {
 	int frame_address_to_stack_pointer; ///< What the caller's stack pointer is, without a rule.
 	/** The caller's stack begins just above a saved frame pointer. */
 	bool frame_record_is_topmost;
+	struct signal_frame signal_frames[2]; ///< Unused ones are zero.
 
 	uint8_t perf_program_counter; ///< These are numbered as in perf events.
 	uint8_t perf_registers[UNWIND_REGISTERS];

@@ -207,6 +207,23 @@ enum step_result step_by_frame_pointer(const struct stack_copy *stack, struct fr
 	return move_to(architecture, frame, &caller);
 }
 
+enum step_result step_over_signal(const struct stack_copy *stack, const struct signal_frame *layout,
+				  struct frame_state *frame)
+{
+	const struct architecture *architecture = stack->architecture;
+	if (!frame_knows(frame, architecture->stack_pointer))
+		return STEP_FAILED;
+	uint64_t base = frame->registers[architecture->stack_pointer], value;
+	struct frame_state caller = { .interrupted = true };
+	if (!stack_copy_read(stack, base + layout->program_counter, &caller.program_counter))
+		return STEP_BEYOND_COPY;
+	base += layout->registers;
+	for (unsigned i = 0; i < layout->register_count; i++, base += architecture->word_size)
+		if (stack_copy_read(stack, base, &value))
+			set_register(&caller, i, value);
+	return move_to(architecture, frame, &caller);
+}
+
 enum step_result step_from_entry(const struct stack_copy *stack, struct frame_state *frame)
 {
 	const struct architecture *architecture = stack->architecture;

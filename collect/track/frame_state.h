@@ -40,6 +40,9 @@ enum step_result step_by_rule(const struct stack_copy *stack, const struct unwin
 
 enum step_result step_by_frame_pointer(const struct stack_copy *stack, struct frame_state *frame);
 
+enum step_result step_over_signal(const struct stack_copy *stack, const struct signal_frame *layout,
+				  struct frame_state *frame);
+
 /** For code that has done nothing since it was called. */
 enum step_result step_from_entry(const struct stack_copy *stack, struct frame_state *frame);
 

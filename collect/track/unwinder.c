@@ -16,6 +16,7 @@ struct cached_rule {
 	image_id image;
 	enum unwind_finding finding;
 	const struct unwind_rule *rule;
+	const struct signal_frame *signal; ///< If the next instruction returns from a handler.
 };
 
 struct unwinder {
@@ -60,9 +61,25 @@ void unwinder_sweep(struct unwinder *unwinder)
 			unwind_table_destroy(TAKE(unwinder->tables.items[i]));
 }
 
+static const struct signal_frame *find_signal_frame(const struct architecture *architecture,
+						    const struct unwind_table *table,
+						    uint64_t offset)
+{
+	const struct signal_frame *frames = architecture->signal_frames;
+	if (!frames->code)
+		return NULL;
+	// Instructions are aligned, so an odd offset is the byte before a return address.
+	struct code_sample code = unwind_table_code(table, offset + offset % 2);
+	for (size_t i = 0; i < ARRAY_SIZE(architecture->signal_frames) && frames[i].code; i++)
+		if (memcmp(code.bytes, frames[i].code, frames[i].code_size) == 0)
+			return &frames[i];
+	return NULL;
+}
+
 /** Gives NULL if the image's file is not at hand. */
-static struct opa_error *find_rule(struct unwinder *unwinder, image_id image, uint64_t offset,
-				   const struct cached_rule **ret)
+static struct opa_error *find_rule(struct unwinder *unwinder,
+				   const struct architecture *architecture, image_id image,
+				   uint64_t offset, const struct cached_rule **ret)
 {
 	uint64_t hash = (offset + ((uint64_t)image << 32)) * UINT64_C(0x9e3779b97f4a7c15);
 	struct cached_rule *cached = &unwinder->cache[hash >> (64 - CACHE_BITS)];
@@ -86,9 +103,9 @@ static struct opa_error *find_rule(struct unwinder *unwinder, image_id image, ui
 	uint32_t index = 0;
 	if (finding == UNWIND_RULE)
 		TRY(string_pool_add(&unwinder->rules, unwind_rule_bytes(&rule), &index));
-	*cached =
-		(struct cached_rule){ offset, image, finding,
-				      (const void *)string_pool_get(&unwinder->rules, index).data };
+	*cached = (struct cached_rule){ offset, image, finding,
+					(const void *)string_pool_get(&unwinder->rules, index).data,
+					find_signal_frame(architecture, *table, offset) };
 	return NULL;
 }
 
@@ -146,13 +163,19 @@ static struct opa_error *step(struct unwinder *unwinder, const address_space *sp
 	if (has_file && region->image & IMAGE_PENDING)
 		TRY(tasks_image_row(unwinder->tasks, region, &row));
 	if (has_file)
-		TRY(find_rule(unwinder, region->image, address - region->start + region->offset,
-			      &found));
+		TRY(find_rule(unwinder, walk->stack.architecture, region->image,
+			      address - region->start + region->offset, &found));
 	// Without the file, nothing says whether its code keeps a frame pointer.
 	if (!region || (has_file && !found))
 		return NULL;
 
-	walk->has_frame_record = true;
+	walk->has_frame_record = !found || !found->signal;
+	if (found && found->signal) {
+		// No call comes before this return address, and readers will look one byte earlier.
+		unwinder->chain.items[unwinder->chain.count - 1] += !frame->interrupted;
+		*ret = step_over_signal(&walk->stack, found->signal, frame);
+		return NULL;
+	}
 	if (found && found->finding == UNWIND_RULE) {
 		*ret = step_by_rule(&walk->stack, found->rule, frame);
 		if (*ret == STEP_BEYOND_COPY)

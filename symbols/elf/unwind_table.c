@@ -1,15 +1,18 @@
 #include "symbols/elf/unwind_table.h"
 
 #include "common/ranges.h"
+#include "symbols/elf/arm_unwind.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <fcntl.h>
+#include <sys/param.h>
 
 struct unwind_table {
 	struct elf_file *file; ///< A handle of its own, since libdw keeps pointers into it.
 	range_vector stubs;
 	Dwarf_CFI *frames;
+	struct arm_tables arm;
 
 	// libdw reads all debug sections to get at .debug_frame, so that waits for a need.
 	bool has_debug_frames;
@@ -31,8 +34,10 @@ struct opa_error *unwind_table_create(const struct elf_file *file, struct unwind
 							.size = section.header.sh_size }));
 	}
 	TRY(ranges_flatten(&table->stubs));
-	if (table->file)
+	if (table->file) {
 		table->frames = dwarf_getcfi_elf(table->file->elf);
+		table->arm = arm_tables_of(table->file);
+	}
 	if (table->file && elf_file_changed(table->file)) {
 		dwarf_cfi_end(TAKE(table->frames));
 		elf_file_destroy(TAKE(table->file));
@@ -115,6 +120,19 @@ static Dwarf_CFI *debug_frames_of(struct unwind_table *table)
 	return table->debug_frames;
 }
 
+struct code_sample unwind_table_code(const struct unwind_table *table, uint64_t offset)
+{
+	struct code_sample code = { 0 };
+	const struct elf_file *file = table->file;
+	uint64_t size = file ? (uint64_t)file->status.st_size : 0;
+	size = offset < size ? MIN(size - offset, sizeof(code.bytes)) : 0;
+	if (size && file->memory)
+		memcpy(code.bytes, file->memory + offset, (size_t)size);
+	else if (size && pread(file->fd, code.bytes, (size_t)size, (off_t)offset) < 0)
+		return (struct code_sample){ 0 };
+	return code;
+}
+
 enum unwind_finding unwind_table_find(struct unwind_table *table, uint64_t offset,
 				      struct unwind_rule *ret)
 {
@@ -127,5 +145,12 @@ enum unwind_finding unwind_table_find(struct unwind_table *table, uint64_t offse
 		return UNWIND_RULE;
 	if (ranges_find(&table->stubs, 0, address))
 		return UNWIND_STUB;
-	return find_in(debug_frames_of(table), address, ret) ? UNWIND_RULE : UNWIND_NO_RULE;
+	if (find_in(debug_frames_of(table), address, ret))
+		return UNWIND_RULE;
+	if (!arm_find_rule(&table->arm, address, ret))
+		return UNWIND_NO_RULE;
+	// The last byte of a call is at an odd address, and no call is made from half a frame.
+	bool may_mislead = offset % 2 == 0 && ret->saved &&
+			   arm_may_lack_frame(unwind_table_code(table, offset));
+	return may_mislead ? UNWIND_NO_RULE : UNWIND_RULE;
 }

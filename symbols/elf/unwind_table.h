@@ -1,4 +1,4 @@
-/* The rules by which a file's .eh_frame and .debug_frame say to find a caller, read with libdw. */
+/* The rules by which a file's .eh_frame, .debug_frame or .ARM.exidx say to find a caller. */
 #ifndef SYMBOLS_ELF_UNWIND_TABLE_H
 #define SYMBOLS_ELF_UNWIND_TABLE_H
 
@@ -54,7 +54,15 @@ enum unwind_finding {
 	UNWIND_STUB, ///< A PLT stub with no rule: it has touched neither the stack nor a register.
 };
 
-/** Looks up the instruction at an offset in the file. */
+/** A few bytes of code, padded with zeros. */
+struct code_sample {
+	char bytes[12];
+};
+
+/** The code at an offset in the file. */
+struct code_sample unwind_table_code(const struct unwind_table *table, uint64_t offset);
+
+/** Looks up the instruction at an offset in the file; for a caller, its call's last byte. */
 enum unwind_finding unwind_table_find(struct unwind_table *table, uint64_t offset,
 				      struct unwind_rule *ret);
 

@@ -83,6 +83,13 @@ folded() {
 	opconvert -f folded -o - "$@" 2>/dev/null
 }
 
+# share_of FILE PATTERN [OF-PATTERN]: the percentage of samples whose stack matches.
+share_of() {
+	folded "$1" | PATTERN=$2 OF=${3:-} awk '
+		$0 ~ ENVIRON["OF"] { all += $NF; if ($0 ~ ENVIRON["PATTERN"]) some += $NF }
+		END { print all ? 100 * some / all : 0 }'
+}
+
 pprof() {
 	HOME=$BATS_FILE_TMPDIR go tool pprof "$@"
 }

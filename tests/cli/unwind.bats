@@ -12,13 +12,6 @@ setup_file() {
 	export PATH=$PWD:$PATH
 }
 
-# share_of FILE PATTERN [OF-PATTERN]: the percentage of samples whose stack matches.
-share_of() {
-	folded "$1" | PATTERN=$2 OF=${3:-} awk '
-		$0 ~ ENVIRON["OF"] { all += $NF; if ($0 ~ ENVIRON["PATTERN"]) some += $NF }
-		END { print all ? 100 * some / all : 0 }'
-}
-
 @test "-g follows a callback through the C library, from the program's start" {
 	operf -g -o run.opa frames callback
 	equal "$(info run.opa '.runs[0].stacks')" unwound
@@ -31,7 +24,7 @@ share_of() {
 
 @test "a signal frame is crossed" {
 	operf -g -o run.opa frames signal
-	between "$(share_of run.opa '^_start[^;]*;.*;main;dispatch;.*;on_signal;innermost' innermost)" 99 100
+	between "$(share_of run.opa '^_start[^;]*;.*;main;dispatch;.*;on_signal(_with_info)?;innermost' innermost)" 99 100
 }
 
 @test "the PLT and the vDSO are crossed, with either linker" {

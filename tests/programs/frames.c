@@ -6,12 +6,21 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#ifndef CALLS
+#define CALLS 60000000
+#endif
+
 static NOINLINE void innermost(void)
 {
 	burn(150);
 }
 
 static NOINLINE void on_signal(int number)
+{
+	innermost();
+}
+
+static NOINLINE void on_signal_with_info(int number, siginfo_t *info, void *context)
 {
 	innermost();
 }
@@ -47,13 +56,16 @@ static NOINLINE void through_generated_code(void)
 
 static NOINLINE void calls_often(void)
 {
-	for (long i = 0; i < 60000000; i++)
+	for (long i = 0; i < CALLS; i++)
 		time(NULL);
 }
 
 static NOINLINE void dispatch(const char *scenario)
 {
-	if (strcmp(scenario, "signal") == 0 && signal(SIGUSR1, on_signal) != SIG_ERR)
+	// The kernel lays out the frames of the two kinds of handler differently.
+	struct sigaction action = { .sa_sigaction = on_signal_with_info, .sa_flags = SA_SIGINFO };
+	if (strcmp(scenario, "signal") == 0 && signal(SIGUSR1, on_signal) != SIG_ERR &&
+	    raise(SIGUSR1) == 0 && sigaction(SIGUSR1, &action, NULL) == 0)
 		raise(SIGUSR1);
 	if (strcmp(scenario, "callback") == 0)
 		qsort((char[]){ 1, 2 }, 2, 1, compare);
