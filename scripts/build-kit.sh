@@ -45,7 +45,7 @@ fi
 libraries=../libraries/usr/lib/$("$TRIPLET-gcc" -print-multiarch)
 PKG_CONFIG_SYSROOT_DIR=../libraries scripts/build.sh "$kit/objects" all \
 	--host="$TRIPLET" --enable-kit --enable-static-programs --without-libpfm "${options[@]}" \
-	MANIFEST_TOOL=: ac_cv_path_PKG_CONFIG=pkg-config PKG_CONFIG_LIBDIR="$libraries/pkgconfig" PKG_CONFIG_PATH= \
+	FILECMD=file MANIFEST_TOOL=: ac_cv_path_PKG_CONFIG=pkg-config PKG_CONFIG_LIBDIR="$libraries/pkgconfig" PKG_CONFIG_PATH= \
 	CC="$TRIPLET-gcc" CPPFLAGS='-isystem ../libraries/usr/include' \
 	ZSTD_CFLAGS='-isystem ../zstd' ZSTD_LIBS='-L../zstd -lzstd' CFLAGS="$small" \
 	LDFLAGS="-L$libraries -s -Wl,--gc-sections" >&2

@@ -21,4 +21,6 @@ if [[ ! -f Makefile || $(cat configured-for 2>/dev/null) != "$wanted" ]]; then
 	"$source/configure" --quiet "$@"
 	echo "$wanted" >configured-for
 fi
+# Alone, since config.status may close the descriptors through which make's jobs take turns.
+make --silent Makefile >/dev/null
 make --silent --jobs="$(nproc)" "$target" >/dev/null

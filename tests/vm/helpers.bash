@@ -45,7 +45,7 @@ guest_create() {
 	debian unpack "$busybox" busybox-static
 
 	rm -rf guest
-	mkdir -p guest/{bin,lib,dev,proc,sys,tmp,results}
+	mkdir -p guest/{bin,lib,dev,proc,sys,tmp,var/lib,results}
 	cp "$kit"/op* "$(find "$busybox" -path '*/bin/busybox')" guest/bin
 	ln -s busybox guest/bin/sh
 	cp "$SOURCE_DIR/tests/vm/init" guest
@@ -137,4 +137,20 @@ has_thirds() {
 		$NF ~ /^(heavy|medium|light)$/ { n[$NF] += $1; all += $1 }
 		END { if (all >= 100) print 100 * n["heavy"] / all, 100 * n["medium"] / all, 100 * n["light"] / all }')
 	between "$heavy" 46 54 && between "$medium" 29.5 37.5 && between "$light" 13 20.5
+}
+
+# guest_add_hashes [SERIES]: kernel_hash, and in /modules those of Debian's kernel that it can use.
+guest_add_hashes() {
+	local folder name
+	folder=$(kernel_folder "$@")
+	mkdir -p guest/modules
+	for name in af_alg algif_hash md4 rmd160 wp512; do
+		xz --decompress --force --stdout "$(find "$folder" -name "$name.ko*")" >"guest/modules/$name.ko"
+	done
+	guest_compile kernel_hash kernel_hash.c
+}
+
+# samples_of FILE IMAGE FUNCTION
+samples_of() {
+	opreport -l -n "$1" "lib-image:$2" 2>/dev/null | awk -v f="$3" '$NF == f { n += $1 } END { print n + 0 }'
 }
