@@ -1,5 +1,7 @@
 #include "common/hash.h"
 
+#include <sys/param.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -47,6 +49,21 @@ void hasher_add(struct hasher *hasher, struct opa_bytes bytes)
 	XXH3_128bits_update(&hasher->state, bytes.data, bytes.size);
 }
 
+struct opa_error *hasher_add_file(struct hasher *hasher, int fd, const char *name, uint64_t offset,
+				  uint64_t size)
+{
+	char piece[64 * 1024];
+	for (uint64_t done = 0; done < size;) {
+		ssize_t got = pread(fd, piece, (size_t)MIN(sizeof(piece), size - done),
+				    (off_t)(offset + done));
+		if (got <= 0)
+			return got ? error_system("cannot read %s", name) : NULL;
+		hasher_add(hasher, bytes_at(piece, (size_t)got));
+		done += (uint64_t)got;
+	}
+	return NULL;
+}
+
 struct fingerprint hasher_result(const struct hasher *hasher)
 {
 	return canonical(XXH3_128bits_digest(&hasher->state));
@@ -56,13 +73,7 @@ struct opa_error *hash_file(int fd, const char *name, struct fingerprint *ret)
 {
 	AUTO(hasher_guard) struct hasher *hasher = NULL;
 	TRY(hasher_create(&hasher));
-
-	char piece[64 * 1024];
-	ssize_t size;
-	for (off_t offset = 0; (size = pread(fd, piece, sizeof(piece), offset)) > 0; offset += size)
-		hasher_add(hasher, bytes_at(piece, (size_t)size));
-	if (size < 0)
-		return error_system("cannot read %s", name);
+	TRY(hasher_add_file(hasher, fd, name, 0, UINT64_MAX));
 	*ret = hasher_result(hasher);
 	return NULL;
 }

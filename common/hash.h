@@ -28,6 +28,9 @@ void hasher_destroy(struct hasher *hasher);
 DEFINE_GUARD(hasher)
 
 void hasher_add(struct hasher *hasher, struct opa_bytes bytes);
+/** Adds up to @p size bytes of a regular file. The file position does not move. */
+struct opa_error *hasher_add_file(struct hasher *hasher, int fd, const char *name, uint64_t offset,
+				  uint64_t size);
 struct fingerprint hasher_result(const struct hasher *hasher);
 
 /** The fingerprint of the whole of a regular file. The file position does not move. */

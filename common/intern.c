@@ -25,9 +25,9 @@ void intern_deinit(struct intern *table)
 
 void intern_clear(struct intern *table)
 {
-	if (table->count)
+	if (table->used_slots)
 		memset(table->slots, 0, table->slot_count * sizeof(*table->slots));
-	table->count = 0;
+	table->count = table->used_slots = 0;
 }
 
 static size_t rows_that_fit(size_t slot_count)
@@ -57,7 +57,7 @@ static struct opa_error *grow_slots(struct intern *table, size_t rows)
 	return NULL;
 }
 
-struct opa_error *intern_reserve(struct intern *table, size_t count)
+static struct opa_error *reserve_rows(struct intern *table, size_t count)
 {
 	if (count > INTERN_MAX_ROWS)
 		return error_new(OPA_ERROR_LIMIT, "a table has more than %u rows", INTERN_MAX_ROWS);
@@ -65,8 +65,28 @@ struct opa_error *intern_reserve(struct intern *table, size_t count)
 		TRY(vector_grow(&table->rows, &table->capacity, count + 1, table->row_size));
 		memset(table->rows, 0, table->row_size);
 	}
-	return count >= rows_that_fit(table->slot_count) ? grow_slots(table, count + 1) : NULL;
+	return NULL;
 }
+
+static struct opa_error *reserve_slots(struct intern *table, size_t more)
+{
+	size_t used = table->used_slots + more;
+	return used >= rows_that_fit(table->slot_count) ? grow_slots(table, used + 1) : NULL;
+}
+
+struct opa_error *intern_reserve(struct intern *table, size_t count)
+{
+	TRY(reserve_rows(table, count));
+	return reserve_slots(table, count > table->count ? count - table->count : 0);
+}
+
+/** With a constant size, the compiler compares the commonest keys in a few instructions. */
+#define WITH_KEY_SIZE(table, function, ...)                                                        \
+	((table)->key_size == 12   ? function(__VA_ARGS__, 12)                                     \
+	 : (table)->key_size == 8  ? function(__VA_ARGS__, 8)                                      \
+	 : (table)->key_size == 4  ? function(__VA_ARGS__, 4)                                      \
+	 : (table)->key_size == 20 ? function(__VA_ARGS__, 20)                                     \
+				   : function(__VA_ARGS__, (table)->key_size))
 
 static uint32_t hash_key(const struct intern *table, const void *key)
 {
@@ -79,8 +99,9 @@ static inline struct intern_slot *probe(const struct intern *table, const void *
 	uint32_t mask = table->slot_count - 1;
 	for (uint32_t at = hash & mask;; at = (at + 1) & mask) {
 		struct intern_slot *slot = &table->slots[at];
-		if (!slot->index || (slot->hash == hash && memcmp(intern_row(table, slot->index),
-								  key, table->key_size) == 0))
+		if (!slot->index ||
+		    (slot->hash == hash &&
+		     WITH_KEY_SIZE(table, memcmp, intern_row(table, slot->index), key) == 0))
 			return slot;
 	}
 }
@@ -88,8 +109,8 @@ static inline struct intern_slot *probe(const struct intern *table, const void *
 struct opa_error *intern_add(struct intern *table, const void *row, uint32_t *ret)
 {
 	size_t count = (size_t)table->count + 1;
-	if (count >= table->capacity || count >= rows_that_fit(table->slot_count) ||
-	    count > INTERN_MAX_ROWS) {
+	if (count >= table->capacity || count > INTERN_MAX_ROWS ||
+	    table->used_slots + 1 >= rows_that_fit(table->slot_count)) {
 		// Only a new row may move the others.
 		*ret = intern_find(table, row);
 		if (*ret)
@@ -100,20 +121,41 @@ struct opa_error *intern_add(struct intern *table, const void *row, uint32_t *re
 	struct intern_slot *slot = probe(table, row, hash);
 	if (!slot->index) {
 		*slot = (struct intern_slot){ .hash = hash, .index = ++table->count };
+		table->used_slots++;
 		memcpy(intern_row(table, slot->index), row, table->row_size);
 	}
 	*ret = slot->index;
 	return NULL;
 }
 
+struct opa_error *intern_append(struct intern *table, const void *rows, size_t count)
+{
+	TRY(reserve_rows(table, table->count + count));
+	memcpy(intern_row(table, table->count + 1), rows, count * table->row_size);
+	table->count += (uint32_t)count;
+	return NULL;
+}
+
+struct opa_error *intern_reveal(struct intern *table, uint32_t index)
+{
+	TRY(reserve_slots(table, 1));
+	uint32_t hash = hash_key(table, intern_row(table, index));
+	struct intern_slot *slot = probe(table, intern_row(table, index), hash);
+	if (!slot->index) {
+		*slot = (struct intern_slot){ .hash = hash, .index = index };
+		table->used_slots++;
+	}
+	return NULL;
+}
+
 void intern_prefetch(const struct intern *table, const void *rows, size_t count)
 {
 	uint32_t hashes[INTERN_PREFETCH_ROWS], mask = table->slot_count - 1;
-	for (size_t i = 0; table->count && i < count; i++) {
+	for (size_t i = 0; table->used_slots && i < count; i++) {
 		hashes[i] = hash_key(table, (const char *)rows + i * table->row_size);
 		__builtin_prefetch(&table->slots[hashes[i] & mask]);
 	}
-	for (size_t i = 0; table->count && i < count; i++) {
+	for (size_t i = 0; table->used_slots && i < count; i++) {
 		uint32_t at = hashes[i] & mask;
 		while (table->slots[at].index && table->slots[at].hash != hashes[i])
 			at = (at + 1) & mask;
@@ -121,9 +163,15 @@ void intern_prefetch(const struct intern *table, const void *rows, size_t count)
 	}
 }
 
+void intern_prefetch_slot(const struct intern *table, const void *row)
+{
+	if (table->used_slots)
+		__builtin_prefetch(&table->slots[hash_key(table, row) & (table->slot_count - 1)]);
+}
+
 uint32_t intern_find(const struct intern *table, const void *key)
 {
-	return table->count ? probe(table, key, hash_key(table, key))->index : 0;
+	return table->used_slots ? probe(table, key, hash_key(table, key))->index : 0;
 }
 
 size_t intern_memory(const struct intern *table)
@@ -144,6 +192,7 @@ void intern_filter(struct intern *table, bool (*keep)(void *row, void *context),
 		*slot = (struct intern_slot){ .hash = hash, .index = ++table->count };
 		memmove(intern_row(table, table->count), row, table->row_size);
 	}
+	table->used_slots = table->count;
 }
 
 void string_pool_deinit(struct string_pool *pool)

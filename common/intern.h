@@ -19,6 +19,7 @@ struct intern {
 	uint32_t row_size;
 	uint32_t key_size;
 	uint32_t slot_count;
+	uint32_t used_slots;
 	size_t capacity;
 	struct intern_slot *slots;
 };
@@ -47,11 +48,23 @@ struct opa_error *intern_reserve(struct intern *table, size_t count);
  */
 struct opa_error *intern_add(struct intern *table, const void *row, uint32_t *ret);
 
+/**
+ * Stores copies of rows that look-ups will not find, for a caller with a cheaper way to find them
+ * than the hash table, which in a large table misses the processor's caches every time.
+ */
+struct opa_error *intern_append(struct intern *table, const void *rows, size_t count);
+
+/** Lets look-ups find an appended row after all, unless they find another with its key. */
+struct opa_error *intern_reveal(struct intern *table, uint32_t index);
+
 /** So many rows' worth of memory can be on its way at once. */
 #define INTERN_PREFETCH_ROWS 32
 
 /** Fetches what adding up to that many @p rows will touch, since a large table is not in cache. */
 void intern_prefetch(const struct intern *table, const void *rows, size_t count);
+
+/** Starts to fetch the first thing that adding @p row will touch, and does not wait for it. */
+void intern_prefetch_slot(const struct intern *table, const void *row);
 
 /** The number of the row with this key, or 0. */
 uint32_t intern_find(const struct intern *table, const void *key);

@@ -206,6 +206,7 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	wanted->lines = settings.annotate.source || settings.annotate.shows_line_numbers;
 	wanted->whole_lines = wanted->lines && settings.annotate.assembly;
 	AUTO(view_guard) struct view *view = NULL;
+	settings.reading.view.flat = true;
 	TRY(reading_load(&settings.reading, &operands, "-", notices, &view));
 	TRY(view_warn_of_gaps(view, false, notices));
 	AUTO(report_deinit) struct report report = { 0 };

@@ -102,6 +102,7 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	TRY(report_check_options(&settings.report, is_difference));
 	settings.reading.view.lines = settings.report.debug_info || settings.report.inclusive;
 	settings.reading.view.lines_optional = !settings.report.debug_info;
+	settings.reading.view.flat = !settings.report.call_graph && !settings.report.inclusive;
 	settings.reading.view.contents = settings.report.xml && settings.report.details;
 	return is_difference ? write_difference(&settings, &operands, notices)
 			     : write_report(&settings, &operands, notices);

@@ -11,16 +11,6 @@ enum {
 	STEP_PROBES = 31,
 };
 
-static uint64_t zigzag(uint64_t value)
-{
-	return value << 1 ^ -(value >> 63);
-}
-
-static uint64_t unzigzag(uint64_t code)
-{
-	return code >> 1 ^ -(code & 1);
-}
-
 static unsigned bit_length(uint64_t value)
 {
 	return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
@@ -146,12 +136,12 @@ struct opa_error *column_encode(struct arena *arena, uint64_t *values, size_t co
 	return NULL;
 }
 
-static struct opa_error *join_planes(struct arena *arena, const Oparchive__Column *column,
-				     uint64_t *values, size_t count)
+static struct opa_error *join_planes(const Oparchive__Column *column, uint64_t *values,
+				     size_t count)
 {
-	uint32_t *unfinished = arena_allocate(arena, count * sizeof(*unfinished));
-	if (!unfinished)
-		return error_no_memory();
+	AUTO_FREE u32_vector rows = { 0 };
+	TRY(vector_reserve(&rows, count));
+	uint32_t *unfinished = rows.items;
 
 	size_t plane = 0;
 	for (; plane < MIN(column->n_planes, (size_t)MAX_PLANES); plane++) {
@@ -159,8 +149,13 @@ static struct opa_error *join_planes(struct arena *arena, const Oparchive__Colum
 			break;
 		const uint8_t *bytes = column->planes[plane].data;
 		size_t longer = 0;
-		for (size_t i = 0; i < count; i++) {
-			uint32_t row = plane ? unfinished[i] : (uint32_t)i;
+		for (size_t i = 0; !plane && i < count; i++) {
+			values[i] = bytes[i] % VARINT_MORE;
+			unfinished[longer] = (uint32_t)i;
+			longer += bytes[i] / VARINT_MORE;
+		}
+		for (size_t i = 0; plane && i < count; i++) {
+			uint32_t row = unfinished[i];
 			values[row] |= (uint64_t)(bytes[i] % VARINT_MORE) << plane * VARINT_BITS;
 			unfinished[longer] = row;
 			longer += bytes[i] / VARINT_MORE;
@@ -172,20 +167,20 @@ static struct opa_error *join_planes(struct arena *arena, const Oparchive__Colum
 	return NULL;
 }
 
-struct opa_error *column_decode(struct arena *arena, const Oparchive__Column *column,
-				uint64_t *values, size_t count)
+struct opa_error *column_decode(const Oparchive__Column *column, uint64_t *values, size_t count)
 {
-	memset(values, 0, count * sizeof(*values));
+	if (column && column->n_planes)
+		TRY(join_planes(column, values, count));
+	else
+		memset(values, 0, count * sizeof(*values));
 	if (!column)
 		return NULL;
-	if (column->n_planes)
-		TRY(join_planes(arena, column, values, count));
 
 	uint64_t value = (uint64_t)column->origin, scale = column->scale;
 	if (column->has_step) {
 		for (size_t i = 0; i < count; i++)
 			values[i] = value += scale * ((uint64_t)column->step + unzigzag(values[i]));
-	} else {
+	} else if (value || scale != 1) {
 		for (size_t i = 0; i < count; i++)
 			values[i] = value + scale * values[i];
 	}

@@ -10,8 +10,17 @@ struct opa_error *column_encode(struct arena *arena, uint64_t *values, size_t co
 				Oparchive__Column **ret);
 
 /** Fills @p values from a message, which may be NULL. */
-struct opa_error *column_decode(struct arena *arena, const Oparchive__Column *column,
-				uint64_t *values, size_t count);
+struct opa_error *column_decode(const Oparchive__Column *column, uint64_t *values, size_t count);
+
+static inline uint64_t zigzag(uint64_t value)
+{
+	return value << 1 ^ -(value >> 63);
+}
+
+static inline uint64_t unzigzag(uint64_t code)
+{
+	return code >> 1 ^ -(code & 1);
+}
 
 /** Turns the parents of rows numbered from @p first into small codes, in place. */
 struct opa_error *parents_encode(uint64_t *values, size_t count, uint32_t first);

@@ -25,6 +25,7 @@ void block_prefix_encode(const struct block_prefix *prefix, char ret[BLOCK_PREFI
 	at = put(at, prefix->inflated_size, sizeof(prefix->inflated_size));
 	at = put(at, prefix->segment, sizeof(prefix->segment));
 	at = put(at, prefix->sequence, sizeof(prefix->sequence));
+	at = put(at, prefix->stored_checksum, sizeof(prefix->stored_checksum));
 	put(at, hash_checksum(bytes_at(ret, CHECKED_SIZE)), sizeof(uint32_t));
 }
 
@@ -45,6 +46,7 @@ bool block_prefix_decode(struct opa_bytes bytes, struct block_prefix *ret)
 	ret->inflated_size = cursor_u32(&cursor);
 	ret->segment = cursor_u64(&cursor);
 	ret->sequence = cursor_u32(&cursor);
+	ret->stored_checksum = cursor_u32(&cursor);
 	uint32_t checksum = cursor_u32(&cursor);
 	return !cursor.overrun && block_marker_starts(bytes) &&
 	       checksum == hash_checksum(bytes_at(bytes.data, CHECKED_SIZE));

@@ -5,14 +5,14 @@
 #include "format/schema.h"
 
 /** How every block starts: a skippable frame's magic and length, then the sync marker. */
-#define BLOCK_MARKER "\x5b\x2a\x4d\x18\x20\x00\x00\x00OPA\x1a"
+#define BLOCK_MARKER "\x5b\x2a\x4d\x18\x24\x00\x00\x00OPA\x1a"
 
 enum {
 	BLOCK_MARKER_SIZE = sizeof(BLOCK_MARKER) - 1,
-	BLOCK_PREFIX_SIZE = 40,
+	BLOCK_PREFIX_SIZE = 44,
 	BLOCK_MAX_INFLATED = 32 << 20,
 	BLOCK_MAX_STORED = 33 << 20,
-	BLOCK_MAX_ROWS = 1 << 16,
+	BLOCK_MAX_ROWS = 1 << 18,
 	BLOCK_MUST_UNDERSTAND = 1,
 };
 
@@ -22,6 +22,7 @@ enum block_kind {
 	BLOCK_ATTACHMENTS,
 	BLOCK_MEASUREMENTS,
 	BLOCK_END,
+	BLOCK_TIMES,
 };
 
 /** The skippable frame that comes before each block's compressed frame. */
@@ -33,6 +34,7 @@ struct block_prefix {
 	uint32_t inflated_size;
 	uint64_t segment;
 	uint32_t sequence;
+	uint32_t stored_checksum;
 };
 
 /** What an end block states, so that a reader can tell what is missing. */
@@ -47,6 +49,11 @@ static inline void sample_totals_add(struct sample_totals *totals, const struct 
 	totals->rows++;
 	totals->count += (uint64_t)sample->count;
 	totals->weight += (uint64_t)sample->weight;
+}
+
+static inline bool block_kind_is_known(uint8_t kind)
+{
+	return kind >= BLOCK_HEADER && kind <= BLOCK_TIMES;
 }
 
 static inline enum block_kind block_kind_of(enum opa_table table)

@@ -9,8 +9,8 @@ struct copier {
 	struct opa_profile *target;
 	const struct opa_profile *source;
 	/**
-	 * Optional: may change a row, still numbered as in the source, before it is copied. It may
-	 * add rows to the source's earlier tables.
+	 * Optional: may change a row but a stack, still numbered as in the source, before it is
+	 * copied. It may add rows to the source's earlier tables.
 	 */
 	struct opa_error *(*rewrite)(void *context, enum opa_table table, void *row);
 	void *context;

@@ -5,6 +5,10 @@
 
 #include <sys/param.h>
 
+enum {
+	STACKS_AHEAD = 6
+};
+
 void copier_deinit(struct copier *copier)
 {
 	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++)
@@ -101,36 +105,50 @@ struct opa_error *copier_copy(struct copier *copier, enum opa_table table, opa_i
 }
 // NOLINTEND(misc-no-recursion)
 
-/** Lists a table's rows by depth: those of one depth do not wait for one another. */
-static struct opa_error *list_by_depth(const struct opa_profile *profile, enum opa_table table,
-				       u32_vector *rows, u32_vector *ends)
+static struct opa_stack stack_in_target(const struct copier *copier, struct opa_stack stack)
 {
-	TRY(vector_resize(rows, opa_count(profile, table)));
-	for (opa_index i = 1; i <= rows->count; i++) {
-		size_t next_depth = profile_depth(profile, table, i) + 1;
-		if (next_depth >= ends->count)
-			TRY(vector_resize(ends, next_depth + 1));
-		ends->items[next_depth]++;
+	stack.parent = copier->copies[OPA_STACKS].items[stack.parent];
+	stack.location = copier->copies[OPA_LOCATIONS].items[stack.location];
+	return stack;
+}
+
+/** Most of a merge's rows are these. */
+static struct opa_error *copy_stacks(struct copier *copier)
+{
+	const struct opa_stack *stacks = opa_stacks(copier->source);
+	opa_index count = opa_count(copier->source, OPA_STACKS);
+	u32_vector *copies = &copier->copies[OPA_STACKS];
+	TRY(vector_resize(copies, (size_t)count + 1));
+	TRY(vector_resize(&copier->copies[OPA_LOCATIONS],
+			  (size_t)opa_count(copier->source, OPA_LOCATIONS) + 1));
+	for (opa_index i = 1; i <= count; i++) {
+		if (i + STACKS_AHEAD <= count && stacks[i + STACKS_AHEAD].parent < i)
+			profile_expect_stack(copier->target,
+					     stack_in_target(copier, stacks[i + STACKS_AHEAD]));
+		struct opa_stack stack = stack_in_target(copier, stacks[i]);
+		if (!stack.location)
+			TRY(copier_copy(copier, OPA_LOCATIONS, stacks[i].location,
+					&stack.location));
+		TRY(profile_add_rows(copier->target, OPA_STACKS, &stack, 1, &copies->items[i]));
 	}
-	for (size_t depth = 1; depth < ends->count; depth++)
-		ends->items[depth] += ends->items[depth - 1];
-	for (opa_index i = 1; i <= rows->count; i++)
-		rows->items[ends->items[profile_depth(profile, table, i)]++] = i;
 	return NULL;
 }
 
 struct opa_error *copier_copy_table(struct copier *copier, enum opa_table table)
 {
-	AUTO_FREE u32_vector rows = { 0 }, ends = { 0 };
-	TRY(list_by_depth(copier->source, table, &rows, &ends));
-	for (size_t depth = 0, done = 0; done < rows.count; depth += done == ends.items[depth]) {
-		size_t count = MIN(ends.items[depth] - done, (size_t)INTERN_PREFETCH_ROWS);
-		opa_index copies[INTERN_PREFETCH_ROWS];
-		for (size_t i = 0; i < count; i++)
-			copies[i] = recall(&copier->copies[table],
-					   parent_of(copier->source, table, rows.items[done + i]));
-		TRY(copy_rows(copier, table, rows.items + done, count, copies));
-		done += count;
+	if (table == OPA_STACKS)
+		return copy_stacks(copier);
+	// A row of a tree has to wait for its parent.
+	size_t at_once = table_is_tree(schema_of(table)) ? 1 : INTERN_PREFETCH_ROWS;
+	opa_index indexes[INTERN_PREFETCH_ROWS], copies[INTERN_PREFETCH_ROWS];
+	for (opa_index next = 1, last = opa_count(copier->source, table); next <= last;) {
+		size_t count = 0;
+		for (; count < at_once && next <= last; count++, next++) {
+			indexes[count] = next;
+			copies[count] = recall(&copier->copies[table],
+					       parent_of(copier->source, table, next));
+		}
+		TRY(copy_rows(copier, table, indexes, count, copies));
 	}
 	return NULL;
 }

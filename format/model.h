@@ -32,16 +32,24 @@ static inline bool profile_has_measurements(const struct opa_profile *profile)
 
 /**
  * Like opa_add() for each row, but faster in a large table. There are at most INTERN_PREFETCH_ROWS,
- * and the caller vouches for their references.
+ * and the caller vouches for their references. @p ret may not be NULL.
  */
 struct opa_error *profile_add_rows(struct opa_profile *profile, enum opa_table table,
 				   const void *rows, size_t count, opa_index *ret);
 
+/** Adds every row, without looking for an equal one. The caller vouches for their references. */
+struct opa_error *profile_append_stacks(struct opa_profile *profile, const struct opa_stack *stacks,
+					size_t count);
+
+/** Call before each of @p count samples is summed, to fetch the sums of those that follow. */
+void profile_expect_samples(const struct opa_profile *profile, const struct opa_sample *samples,
+			    size_t count);
+
+/** Starts to fetch what adding @p stack will touch. */
+void profile_expect_stack(const struct opa_profile *profile, struct opa_stack stack);
+
 /** Makes room for @p count more rows. */
 struct opa_error *profile_reserve(struct opa_profile *profile, enum opa_table table, size_t count);
-
-/** How many rows are in the chain that ends with @p index; 0 in a table that is no tree. */
-unsigned profile_depth(const struct opa_profile *profile, enum opa_table table, opa_index index);
 
 /** About how many bytes the tables take. */
 size_t profile_memory(const struct opa_profile *profile);

@@ -133,6 +133,9 @@ struct opa_writer_options {
 	const char *program; ///< Name and version, for the header.
 	uint64_t segment_id; ///< Should differ from those of neighbouring segments.
 	int level;	     ///< zstd's compression level; 0 for the default.
+	/** Compresses on other threads. The bytes are the same, but a flush may leave some waiting.
+	 */
+	bool in_background;
 };
 
 /** Writes the header. @p fd, @p name (for messages) and @p profile are borrowed. */
@@ -168,8 +171,13 @@ struct opa_error *opa_prepare_append(int fd, const char *name, uint64_t *ret);
 
 struct opa_reader;
 
+/** Each saves time or memory. */
 enum opa_reader_flags {
-	OPA_SKIP_ATTACHMENTS = 1, ///< Step over them without inflating or checking them.
+	OPA_SKIP_ATTACHMENTS = 1, ///< Check them, but do not inflate them.
+	OPA_SKIP_TIMES = 2,	  ///< Likewise. Every sample's time is 0.
+	OPA_SKIP_CALLERS = 4, ///< Stacks are only their leaves. With no times, samples are sums.
+	/** Stacks that one segment repeats, which this library never does, may stay apart. */
+	OPA_ALLOW_EQUAL_STACKS = 8,
 };
 
 /** A block that has been read. Its rows, except samples, have been added to the profile. */

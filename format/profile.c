@@ -1,5 +1,4 @@
-#include "common/intern.h"
-#include "format/schema.h"
+#include "format/row_store.h"
 
 #include <inttypes.h>
 
@@ -8,10 +7,12 @@ enum {
 	CACHED_ROWS = 8192
 };
 
+typedef VECTOR(uint16_t) depth_vector;
+
 struct opa_profile {
 	struct string_pool texts;
-	struct intern tables[OPA_TABLE_COUNT];
-	VECTOR(uint16_t) depths[OPA_TABLE_COUNT]; ///< Of each row, in the tables that are trees.
+	struct row_store tables[OPA_TABLE_COUNT];
+	depth_vector depths[OPA_TABLE_COUNT]; ///< Of each row, in the tables that are trees.
 };
 
 struct opa_error *opa_profile_create(struct opa_profile **ret)
@@ -19,11 +20,8 @@ struct opa_error *opa_profile_create(struct opa_profile **ret)
 	AUTO(opa_profile_guard) struct opa_profile *profile = NULL;
 	TRY(ALLOCATE(profile, 1));
 	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++) {
-		const struct table_schema *schema = schema_of(table);
-		profile->tables[table].row_size = schema->row_size;
-		profile->tables[table].key_size = schema->key_size;
-		TRY(intern_reserve(&profile->tables[table], 0));
-		if (table_is_tree(schema))
+		TRY(row_store_init(&profile->tables[table], table));
+		if (table_is_tree(schema_of(table)))
 			TRY(vector_push(&profile->depths[table], 0));
 	}
 	*ret = TAKE(profile);
@@ -36,7 +34,7 @@ void opa_profile_destroy(struct opa_profile *profile)
 		return;
 	string_pool_deinit(&profile->texts);
 	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++) {
-		intern_deinit(&profile->tables[table]);
+		row_store_deinit(&profile->tables[table]);
 		free(profile->depths[table].items);
 	}
 	free(profile);
@@ -57,25 +55,25 @@ struct opa_bytes opa_text_get(const struct opa_profile *profile, opa_text text)
 
 opa_index opa_count(const struct opa_profile *profile, enum opa_table table)
 {
-	return profile->tables[table].count;
+	return profile->tables[table].rows.count;
 }
 
 const void *opa_rows(const struct opa_profile *profile, enum opa_table table)
 {
-	return profile->tables[table].rows;
+	return profile->tables[table].rows.rows;
 }
 
 size_t profile_memory(const struct opa_profile *profile)
 {
 	size_t size = profile->texts.storage.used + intern_memory(&profile->texts.entries);
 	for (enum opa_table table = 0; table < OPA_PARTS; table++)
-		size += intern_memory(&profile->tables[table]);
+		size += intern_memory(&profile->tables[table].rows);
 	return size;
 }
 
 void profile_clear(struct opa_profile *profile, enum opa_table table)
 {
-	intern_clear(&profile->tables[table]);
+	row_store_clear(&profile->tables[table]);
 }
 
 struct opa_error *profile_count_losses(const struct opa_profile *profile, enum opa_loss_kind kind,
@@ -97,7 +95,7 @@ static struct opa_error *check_references(const struct opa_profile *profile,
 			continue;
 		uint64_t value = column_get(column, row);
 		if (value > (column->type == COLUMN_TEXT ? profile->texts.entries.count
-							 : profile->tables[column->target].count))
+							 : opa_count(profile, column->target)))
 			return error_new(OPA_ERROR_USAGE,
 					 "%s.%s is %" PRIu64 ", which does not exist", schema->name,
 					 column->name, value);
@@ -137,33 +135,39 @@ static void settle(const struct opa_profile *profile, const struct table_schema 
 	}
 }
 
+static struct opa_error *nested_too_deep(enum opa_table table)
+{
+	return error_new(OPA_ERROR_LIMIT, "%s are nested past the limit of %d",
+			 opa_table_name(table), OPA_MAX_DEPTH);
+}
+
+static struct opa_error *add_to_tree(struct opa_profile *profile, enum opa_table table,
+				     const void *row, opa_index *ret)
+{
+	struct row_store *store = &profile->tables[table];
+	depth_vector *depths = &profile->depths[table];
+	unsigned depth = depths->items[column_get(store->schema->columns, row)] + 1U;
+	if (depth > OPA_MAX_DEPTH)
+		return nested_too_deep(table);
+	TRY(vector_reserve(depths, depths->count + 1));
+	TRY(row_store_add(store, row, ret));
+	return *ret < depths->count ? NULL : vector_push(depths, (uint16_t)depth);
+}
+
 static struct opa_error *add_row(struct opa_profile *profile, enum opa_table table, const void *row,
 				 opa_index *ret)
 {
-	const struct table_schema *schema = schema_of(table);
-	struct intern *rows = &profile->tables[table];
+	struct row_store *store = &profile->tables[table];
+	if (table_is_tree(store->schema))
+		return add_to_tree(profile, table, row, ret);
 
-	unsigned depth = 0;
-	if (table_is_tree(schema)) {
-		depth = profile->depths[table].items[column_get(schema->columns, row)] + 1U;
-		if (depth > OPA_MAX_DEPTH)
-			return error_new(OPA_ERROR_LIMIT, "%s are nested past the limit of %d",
-					 schema->name, OPA_MAX_DEPTH);
-		TRY(vector_reserve(&profile->depths[table], (size_t)rows->count + 2));
-	}
-
-	opa_index index, before = rows->count;
-	TRY(intern_add(rows, row, &index));
-	if (index > before) {
-		if (depth)
-			TRY(vector_push(&profile->depths[table], (uint16_t)depth));
-	} else if (table_is_summed(table)) {
-		TRY(add_measurements(schema, intern_row(rows, index), row));
-	} else if (!depth) {
-		settle(profile, schema, intern_row(rows, index), row);
-	}
-	if (ret)
-		*ret = index;
+	opa_index before = store->rows.count;
+	TRY(row_store_add(store, row, ret));
+	if (*ret > before)
+		return NULL;
+	if (table_is_summed(table))
+		return add_measurements(store->schema, intern_row(&store->rows, *ret), row);
+	settle(profile, store->schema, intern_row(&store->rows, *ret), row);
 	return NULL;
 }
 
@@ -171,26 +175,51 @@ struct opa_error *opa_add(struct opa_profile *profile, enum opa_table table, con
 			  opa_index *ret)
 {
 	TRY(check_references(profile, schema_of(table), row));
-	return add_row(profile, table, row, ret);
+	opa_index unwanted;
+	return add_row(profile, table, row, ret ?: &unwanted);
 }
 
 struct opa_error *profile_add_rows(struct opa_profile *profile, enum opa_table table,
 				   const void *rows, size_t count, opa_index *ret)
 {
-	const struct intern *stored = &profile->tables[table];
+	const struct intern *stored = &profile->tables[table].rows;
 	if (count > 1 && stored->count > CACHED_ROWS)
-		intern_prefetch(stored, rows, count);
+		row_store_prefetch(&profile->tables[table], rows, count);
 	for (size_t i = 0; i < count; i++)
 		TRY(add_row(profile, table, (const char *)rows + i * stored->row_size, &ret[i]));
 	return NULL;
 }
 
-struct opa_error *profile_reserve(struct opa_profile *profile, enum opa_table table, size_t count)
+struct opa_error *profile_append_stacks(struct opa_profile *profile, const struct opa_stack *stacks,
+					size_t count)
 {
-	return intern_reserve(&profile->tables[table], profile->tables[table].count + count);
+	depth_vector *depths = &profile->depths[OPA_STACKS];
+	TRY(vector_reserve(depths, depths->count + count));
+	for (size_t i = 0; i < count; i++) {
+		if (depths->items[stacks[i].parent] == OPA_MAX_DEPTH)
+			return nested_too_deep(OPA_STACKS);
+		depths->items[depths->count + i] = depths->items[stacks[i].parent] + 1;
+	}
+	TRY(intern_append(&profile->tables[OPA_STACKS].rows, stacks, count));
+	depths->count += count;
+	return NULL;
 }
 
-unsigned profile_depth(const struct opa_profile *profile, enum opa_table table, opa_index index)
+void profile_expect_samples(const struct opa_profile *profile, const struct opa_sample *samples,
+			    size_t count)
 {
-	return profile->depths[table].count ? profile->depths[table].items[index] : 0;
+	row_store_expect(&profile->tables[OPA_SAMPLES], samples, count);
+}
+
+void profile_expect_stack(const struct opa_profile *profile, struct opa_stack stack)
+{
+	const struct intern *stacks = &profile->tables[OPA_STACKS].rows;
+	__builtin_prefetch(intern_row(stacks, stack.parent + 1));
+	intern_prefetch_slot(stacks, &stack);
+}
+
+struct opa_error *profile_reserve(struct opa_profile *profile, enum opa_table table, size_t count)
+{
+	return intern_reserve(&profile->tables[table].rows,
+			      profile->tables[table].rows.count + count);
 }

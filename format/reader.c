@@ -27,10 +27,13 @@ struct opa_reader {
 	uint64_t faults_before;
 	struct segment_rows rows;
 	struct sample_totals totals;
+	u64_vector times;      ///< From the last block of times.
+	uint64_t times_are_of; ///< The sequence number of the block after that one.
 
 	// The current block.
 	struct arena message_arena;
-	struct arena row_arena;
+	struct table_decoder decoder;
+	u32_vector places; ///< By stack: where its sum may be, among the samples.
 	struct opa_block block;
 	uint32_t table_rows[OPA_TABLE_COUNT];
 	uint32_t table_sizes[OPA_TABLE_COUNT];
@@ -50,7 +53,13 @@ struct opa_error *reader_create(struct input *input, struct opa_profile *profile
 	TRY(ALLOCATE(reader, 1));
 	reader->profile = profile;
 	reader->scanner.input = input;
-	reader->scanner.skip_attachments = flags & OPA_SKIP_ATTACHMENTS;
+	reader->scanner.flags = reader->rows.flags = flags;
+	reader->decoder = (struct table_decoder){
+		.profile = profile,
+		.skips_times = flags & OPA_SKIP_TIMES,
+		.renumber = segment_renumber,
+		.context = &reader->rows,
+	};
 	reader->message_arena.budget = UNPACK_BUDGET;
 	*ret = reader;
 	return NULL;
@@ -72,8 +81,10 @@ void opa_reader_destroy(struct opa_reader *reader)
 	input_deinit(&reader->own_input);
 	scanner_deinit(&reader->scanner);
 	segment_rows_deinit(&reader->rows);
+	free(reader->times.items);
+	free(reader->places.items);
 	arena_deinit(&reader->message_arena);
-	arena_deinit(&reader->row_arena);
+	table_decoder_deinit(&reader->decoder);
 	free(reader);
 }
 
@@ -134,7 +145,8 @@ static bool follow_sequence(struct opa_reader *reader)
 	if (!same_segment) {
 		if (reader->in_segment)
 			note_unfinished(reader, scanner->offset);
-		segment_rows_deinit(&reader->rows);
+		segment_rows_restart(&reader->rows);
+		reader->times_are_of = 0;
 		reader->totals = (struct sample_totals){ 0 };
 		reader->faults_before = scanner->condition.faults;
 		scanner->condition.segments++;
@@ -151,6 +163,57 @@ static bool segment_is_sound(const struct opa_reader *reader)
 	return reader->scanner.condition.faults == reader->faults_before;
 }
 
+static struct opa_error *read_times(struct opa_reader *reader, const Oparchive__Block *block)
+{
+	if (!block->samples)
+		return error_new(OPA_ERROR_CORRUPT, "it has no times");
+	TRY(table_decode_times(block->samples, &reader->times));
+	reader->times_are_of = (uint64_t)reader->scanner.prefix.sequence + 1;
+	reader->table_sizes[OPA_SAMPLES] = reader->scanner.prefix.inflated_size;
+	return NULL;
+}
+
+/** With neither times nor callers most samples repeat, and are cheapest to add while in cache. */
+static struct opa_error *sum_samples(struct opa_reader *reader, struct opa_sample *samples)
+{
+	TRY(vector_resize(&reader->places, (size_t)opa_count(reader->profile, OPA_STACKS) + 1));
+	uint32_t kept = 0;
+	for (size_t i = 0; i < reader->block.sample_count; i++) {
+		uint32_t *place = &reader->places.items[samples[i].stack];
+		struct opa_sample *sum = &samples[*place < kept ? *place : i];
+		int64_t count, weight;
+		if (*place < kept &&
+		    !memcmp(sum, &samples[i], offsetof(struct opa_sample, count)) &&
+		    !__builtin_add_overflow(sum->count, samples[i].count, &count) &&
+		    !__builtin_add_overflow(sum->weight, samples[i].weight, &weight)) {
+			sum->count = count;
+			sum->weight = weight;
+		} else {
+			*place = kept;
+			samples[kept++] = samples[i];
+		}
+	}
+	reader->block.sample_count = kept;
+	return NULL;
+}
+
+static struct opa_error *take_samples(struct opa_reader *reader, struct opa_sample *samples,
+				      size_t count)
+{
+	if (reader->times_are_of && reader->times_are_of == reader->scanner.prefix.sequence) {
+		if (reader->times.count != count)
+			return error_new(OPA_ERROR_CORRUPT, "its samples do not match their times");
+		for (size_t i = 0; i < count; i++)
+			samples[i].time = reader->times.items[i];
+	}
+	for (size_t i = 0; i < count; i++)
+		sample_totals_add(&reader->totals, &samples[i]);
+	reader->block.samples = samples;
+	reader->block.sample_count = count;
+	unsigned flat = OPA_SKIP_TIMES | OPA_SKIP_CALLERS;
+	return (reader->scanner.flags & flat) == flat ? sum_samples(reader, samples) : NULL;
+}
+
 static struct opa_error *read_tables(struct opa_reader *reader, const Oparchive__Block *block)
 {
 	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++) {
@@ -161,18 +224,13 @@ static struct opa_error *read_tables(struct opa_reader *reader, const Oparchive_
 			return error_new(OPA_ERROR_CORRUPT, "%s do not belong in it",
 					 opa_table_name(table));
 		struct row_slice slice;
-		arena_deinit(&reader->row_arena);
-		TRY(table_decode(&reader->row_arena, reader->profile, table, message, &slice));
+		TRY(table_decode(&reader->decoder, table, message, &slice));
 		TRY(segment_add_rows(&reader->rows, reader->profile, &slice));
 		reader->table_rows[table] = slice.count;
 		reader->table_sizes[table] = (uint32_t)protobuf_c_message_get_packed_size(message);
-		if (table == OPA_SAMPLES) {
-			reader->block.samples = (const void *)slice.rows;
-			reader->block.sample_count = slice.count;
-		}
+		if (table == OPA_SAMPLES)
+			TRY(take_samples(reader, (void *)slice.rows, slice.count));
 	}
-	for (size_t i = 0; i < reader->block.sample_count; i++)
-		sample_totals_add(&reader->totals, &reader->block.samples[i]);
 	if (reader->rows.dangling && segment_is_sound(reader))
 		return error_new(OPA_ERROR_CORRUPT, "it refers to rows that do not exist");
 	return NULL;
@@ -193,11 +251,11 @@ static struct opa_error *read_content(struct opa_reader *reader)
 {
 	struct scanner *scanner = &reader->scanner;
 	enum block_kind kind = scanner->prefix.kind;
-	if (kind < BLOCK_HEADER || kind > BLOCK_END) {
+	if (!block_kind_is_known(kind)) {
 		scanner->condition.unknown_blocks++;
 		return NULL;
 	}
-	if (kind == BLOCK_ATTACHMENTS && scanner->skip_attachments)
+	if (scanner_skips(scanner, kind))
 		return NULL;
 
 	const Oparchive__Archive *archive;
@@ -206,6 +264,8 @@ static struct opa_error *read_content(struct opa_reader *reader)
 	if (archive->n_block != 1)
 		return error_new(OPA_ERROR_CORRUPT, "it holds %zu messages", archive->n_block);
 	const Oparchive__Block *block = archive->block[0];
+	if (kind == BLOCK_TIMES)
+		return read_times(reader, block);
 	if (block->header)
 		reader->block.writer = protobuf_to_bytes(block->header->writer);
 	TRY(read_tables(reader, block));

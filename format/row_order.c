@@ -47,33 +47,65 @@ static void renumber_references(const struct batch *batch, const struct file_num
 	}
 }
 
-/** Puts each row of a tree right after its parent or its elder sibling's descendants. */
-static struct opa_error *order_depth_first(struct batch *batch)
+static struct opa_error *order_by_columns(const struct opa_profile *profile, struct batch *batch)
 {
-	// Sorting has put siblings together, and those whose parents are in the file at the front.
-	const uint32_t *sorted = batch->order.items;
-	AUTO_FREE uint32_t *children_end = NULL;
-	TRY(ALLOCATE(children_end, batch->count));
-	AUTO_FREE u32_vector pending = { 0 };
-	for (uint32_t i = batch->count; i > 0; i--) {
-		opa_index parent = parent_of(batch, sorted[i - 1]);
-		if (parent < batch->first)
-			TRY(vector_push(&pending, sorted[i - 1]));
-		else if (!children_end[parent - batch->first])
-			children_end[parent - batch->first] = i;
+	AUTO_FREE struct keyed *order = NULL;
+	TRY(ALLOCATE(order, (size_t)batch->count));
+	for (uint32_t i = 0; i < batch->count; i++)
+		order[i].item = i;
+	TRY(rows_sort(profile, batch->schema, batch->rows, order, batch->count));
+	for (uint32_t i = 0; i < batch->count; i++)
+		TRY(vector_push(&batch->order, order[i].item));
+	return NULL;
+}
+
+/** Each is one more than a place, or 0 for none. */
+struct links {
+	uint32_t first_child;
+	uint32_t next_sibling;
+};
+
+/** Pushes a list of siblings so that the least is taken first. */
+static struct opa_error *push_siblings(const struct opa_profile *profile, const struct batch *batch,
+				       const struct links *links, uint32_t first,
+				       keyed_vector *pending)
+{
+	size_t start = pending->count;
+	for (uint32_t link = first; link; link = links[link].next_sibling)
+		TRY(vector_push(pending, (struct keyed){ .item = link - 1 }));
+	if (pending->count - start < 2)
+		return NULL;
+	TRY(rows_sort(profile, batch->schema, batch->rows, pending->items + start,
+		      pending->count - start));
+	for (size_t low = start, high = pending->count - 1; low < high; low++, high--) {
+		uint32_t place = pending->items[low].item;
+		pending->items[low].item = pending->items[high].item;
+		pending->items[high].item = place;
+	}
+	return NULL;
+}
+
+/** Puts each row of a tree right after its parent or its elder sibling's descendants. */
+static struct opa_error *order_depth_first(const struct opa_profile *profile, struct batch *batch)
+{
+	// The rows whose parents are in the file already count as the children of link 0.
+	AUTO_FREE struct links *links = NULL;
+	TRY(ALLOCATE(links, (size_t)batch->count + 1));
+	for (uint32_t link = batch->count; link > 0; link--) {
+		opa_index parent = parent_of(batch, link - 1);
+		struct links *above = &links[parent < batch->first ? 0 : parent - batch->first + 1];
+		links[link].next_sibling = above->first_child;
+		above->first_child = link;
 	}
 
-	AUTO_FREE u32_vector visited = { 0 };
-	TRY(vector_reserve(&visited, batch->count));
+	AUTO_FREE keyed_vector pending = { 0 };
+	TRY(push_siblings(profile, batch, links, links[0].first_child, &pending));
 	while (pending.count) {
-		uint32_t place = pending.items[--pending.count];
-		TRY(vector_push(&visited, place));
-		for (uint32_t i = children_end[place];
-		     i > 0 && parent_of(batch, sorted[i - 1]) == batch->first + place; i--)
-			TRY(vector_push(&pending, sorted[i - 1]));
+		uint32_t place = pending.items[--pending.count].item;
+		TRY(vector_push(&batch->order, place));
+		TRY(push_siblings(profile, batch, links, links[place + 1].first_child, &pending));
 	}
-	batch->order.count = 0;
-	return vector_append(&batch->order, visited.items, visited.count);
+	return NULL;
 }
 
 static struct opa_error *assign_numbers(const struct batch *batch, u32_vector *numbers)
@@ -106,10 +138,9 @@ struct opa_error *order_new_rows(const struct opa_profile *profile, enum opa_tab
 	memcpy(batch.rows, (const char *)opa_rows(profile, table) + batch.first * row_size, size);
 	renumber_references(&batch, numbers);
 
-	TRY(vector_resize(&batch.order, batch.count));
-	TRY(rows_sort(profile, batch.schema, batch.rows, batch.count, batch.order.items));
-	if (table_is_tree(batch.schema))
-		TRY(order_depth_first(&batch));
+	TRY(vector_reserve(&batch.order, batch.count));
+	TRY(table_is_tree(batch.schema) ? order_depth_first(profile, &batch)
+					: order_by_columns(profile, &batch));
 	if (!table_is_summed(table))
 		TRY(assign_numbers(&batch, &numbers->of[table]));
 

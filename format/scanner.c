@@ -1,5 +1,7 @@
 #include "format/scanner.h"
 
+#include "common/hash.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -36,8 +38,7 @@ static struct opa_error *check_supported(const struct input *input,
 			"%s has format version %u, and this release reads up to version %d;"
 			" use a later release of oparchive",
 			input->name, prefix->version, OPA_FORMAT_VERSION);
-	if (prefix->flags & BLOCK_MUST_UNDERSTAND &&
-	    (prefix->kind < BLOCK_HEADER || prefix->kind > BLOCK_END))
+	if (prefix->flags & BLOCK_MUST_UNDERSTAND && !block_kind_is_known(prefix->kind))
 		return error_new(OPA_ERROR_UNSUPPORTED,
 				 "%s needs a kind of block (%u) that this release does not know;"
 				 " use a later release of oparchive",
@@ -64,9 +65,9 @@ static bool is_one_checked_frame(struct opa_bytes frame)
 static struct opa_error *inflate_block(struct scanner *scanner, const struct block_prefix *prefix,
 				       struct opa_bytes frame, bool *sound)
 {
-	*sound = is_one_checked_frame(frame);
+	*sound = hash_checksum(frame) == prefix->stored_checksum && is_one_checked_frame(frame);
 	scanner->content = bytes_at(NULL, 0);
-	if (!*sound || (scanner->skip_attachments && prefix->kind == BLOCK_ATTACHMENTS))
+	if (!*sound || scanner_skips(scanner, prefix->kind))
 		return NULL;
 
 	if (!scanner->inflater && !(scanner->inflater = ZSTD_createDCtx()))

@@ -9,7 +9,7 @@
 
 struct scanner {
 	struct input *input;
-	bool skip_attachments;
+	unsigned flags; ///< enum opa_reader_flags
 	struct opa_condition condition;
 
 	// The block found last.
@@ -24,6 +24,12 @@ struct scanner {
 	char_vector inflated;
 	char first_fault[256];
 };
+
+static inline bool scanner_skips(const struct scanner *scanner, uint8_t kind)
+{
+	return (kind == BLOCK_ATTACHMENTS && scanner->flags & OPA_SKIP_ATTACHMENTS) ||
+	       (kind == BLOCK_TIMES && scanner->flags & OPA_SKIP_TIMES);
+}
 
 void scanner_deinit(struct scanner *scanner);
 

@@ -55,6 +55,14 @@ static inline bool table_is_tree(const struct table_schema *schema)
 	return schema->columns[0].type == COLUMN_PARENT;
 }
 
+static inline bool table_has_texts(const struct table_schema *schema)
+{
+	for (size_t c = 0; c < schema->column_count; c++)
+		if (schema->columns[c].type == COLUMN_TEXT)
+			return true;
+	return false;
+}
+
 static inline bool column_is_key(const struct table_schema *schema, const struct column *column)
 {
 	return column->offset < schema->key_size;

@@ -1,19 +1,31 @@
 #include "format/segment.h"
 
-void segment_rows_deinit(struct segment_rows *segment)
+#include "common/intern.h"
+
+#include <sys/param.h>
+
+void segment_rows_restart(struct segment_rows *segment)
 {
 	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++) {
 		free(segment->maps[table].indexes.items);
 		free(segment->maps[table].extents.items);
+		segment->maps[table] = (struct row_map){ 0 };
 	}
-	*segment = (struct segment_rows){ 0 };
+	segment->dangling = 0;
 }
 
-static opa_index translate(struct segment_rows *segment, enum opa_table table, uint64_t number)
+void segment_rows_deinit(struct segment_rows *segment)
+{
+	segment_rows_restart(segment);
+	free(segment->leaves.items);
+}
+
+static inline opa_index translate(struct segment_rows *segment, enum opa_table table,
+				  uint64_t number)
 {
 	const struct row_map *map = &segment->maps[table];
-	if (!number)
-		return 0;
+	if (number <= map->unchanged)
+		return (opa_index)number;
 	const struct range *extent = map->extents.items;
 	if (!extent || number - extent->start >= extent->size)
 		extent = ranges_find(&map->extents, 0, number);
@@ -23,63 +35,109 @@ static opa_index translate(struct segment_rows *segment, enum opa_table table, u
 	return 0;
 }
 
-/** Makes the last extent of @p map the one that the slice's rows will lengthen. */
-static struct opa_error *open_extent(struct row_map *map, const struct row_slice *slice)
+void segment_renumber(void *segment, enum opa_table table, uint64_t *numbers, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		numbers[i] = translate(segment, table, numbers[i]);
+}
+
+static uint64_t next_number(const struct row_map *map)
 {
 	const struct range *last =
 		map->extents.count ? &map->extents.items[map->extents.count - 1] : NULL;
-	uint64_t next = last ? last->start + last->size : 1;
-	if (slice->first < next)
-		return error_new(OPA_ERROR_CORRUPT, "row %u of %s is defined again", slice->first,
-				 opa_table_name(slice->table));
-	if (last && slice->first == next)
-		return NULL;
-	return vector_push(&map->extents, (struct range){ .start = slice->first,
-							  .value = (uint32_t)map->indexes.count });
+	return last ? last->start + last->size : (uint64_t)map->unchanged + 1;
 }
 
-static struct opa_error *define_row(struct segment_rows *segment, struct opa_profile *profile,
-				    enum opa_table table, void *row)
+/** Notes where a row of the file has gone. It comes after all the rows noted so far. */
+static inline struct opa_error *map_row(struct row_map *map, uint32_t number, opa_index index)
 {
-	const struct table_schema *schema = schema_of(table);
-	if (table_is_tree(schema)) {
-		uint64_t stated = column_get(schema->columns, row);
-		opa_index parent = translate(segment, table, stated);
-		column_set(schema->columns, row, parent);
-		if (table == OPA_STACKS && stated && !parent)
-			((struct opa_stack *)row)->cut = OPA_CUT_LOST;
+	if (!map->extents.count && number == index && number == map->unchanged + 1) {
+		map->unchanged++;
+		return NULL;
 	}
-
-	opa_index index;
-	TRY(profile_add_rows(profile, table, row, 1, &index));
-	struct row_map *map = &segment->maps[table];
+	if (!map->extents.count || number != next_number(map))
+		TRY(vector_push(
+			&map->extents,
+			(struct range){ .start = number, .value = (uint32_t)map->indexes.count }));
 	TRY(vector_push(&map->indexes, index));
 	map->extents.items[map->extents.count - 1].size++;
+	return NULL;
+}
+
+static struct opa_error *add_tree(struct segment_rows *segment, struct opa_profile *profile,
+				  const struct row_slice *slice)
+{
+	const struct table_schema *schema = schema_of(slice->table);
+	for (uint32_t i = 0; i < slice->count; i++) {
+		void *row = slice->rows + (size_t)i * schema->row_size;
+		uint64_t stated = column_get(schema->columns, row);
+		opa_index parent = translate(segment, slice->table, stated), index;
+		column_set(schema->columns, row, parent);
+		if (slice->table == OPA_STACKS && stated && !parent)
+			((struct opa_stack *)row)->cut = OPA_CUT_LOST;
+		TRY(profile_add_rows(profile, slice->table, row, 1, &index));
+		TRY(map_row(&segment->maps[slice->table], slice->first + i, index));
+	}
+	return NULL;
+}
+
+static struct opa_error *add_leaves(struct segment_rows *segment, struct opa_profile *profile,
+				    const struct row_slice *slice)
+{
+	struct row_map *map = &segment->maps[OPA_STACKS];
+	const struct opa_stack *stacks = (const void *)slice->rows;
+	while (segment->leaves.count <= opa_count(profile, OPA_LOCATIONS)) {
+		struct opa_stack leaf = { .location = (opa_index)segment->leaves.count };
+		opa_index index = opa_count(profile, OPA_STACKS) + 1;
+		TRY(segment->flags & OPA_ALLOW_EQUAL_STACKS
+			    ? profile_append_stacks(profile, &leaf, 1)
+			    : opa_add_stack(profile, &leaf, &index));
+		TRY(vector_push(&segment->leaves, index));
+	}
+	for (uint32_t i = 0; i < slice->count; i++)
+		TRY(map_row(map, slice->first + i, segment->leaves.items[stacks[i].location]));
+	return NULL;
+}
+
+static struct opa_error *add_stacks(struct segment_rows *segment, struct opa_profile *profile,
+				    const struct row_slice *slice)
+{
+	if (segment->flags & OPA_SKIP_CALLERS)
+		return add_leaves(segment, profile, slice);
+
+	// While the profile has only this segment's stacks, and all of them, no number changes.
+	struct row_map *map = &segment->maps[OPA_STACKS];
+	if (!(segment->flags & OPA_ALLOW_EQUAL_STACKS) || slice->first != map->unchanged + 1 ||
+	    map->unchanged != opa_count(profile, OPA_STACKS))
+		return add_tree(segment, profile, slice);
+	TRY(profile_append_stacks(profile, (const void *)slice->rows, slice->count));
+	map->unchanged += slice->count;
 	return NULL;
 }
 
 struct opa_error *segment_add_rows(struct segment_rows *segment, struct opa_profile *profile,
 				   const struct row_slice *slice)
 {
-	const struct table_schema *schema = schema_of(slice->table);
-	char *end = slice->rows + (size_t)slice->count * schema->row_size;
-	for (size_t c = 0; c < schema->column_count; c++) {
-		const struct column *column = &schema->columns[c];
-		if (column->type != COLUMN_REFERENCE)
-			continue;
-		for (char *row = slice->rows; row < end; row += schema->row_size)
-			column_set(column, row,
-				   translate(segment, column->target, column_get(column, row)));
-	}
-	if (slice->table == OPA_SAMPLES || !slice->count)
+	enum opa_table table = slice->table;
+	const struct table_schema *schema = schema_of(table);
+	if (table == OPA_SAMPLES || !slice->count)
 		return NULL;
+	if (!table_is_summed(table) && slice->first < next_number(&segment->maps[table]))
+		return error_new(OPA_ERROR_CORRUPT, "row %u of %s is defined again", slice->first,
+				 schema->name);
+	if (table == OPA_STACKS)
+		return add_stacks(segment, profile, slice);
+	if (table_is_tree(schema))
+		return add_tree(segment, profile, slice);
 
-	bool summed = table_is_summed(slice->table);
-	TRY(profile_reserve(profile, slice->table, slice->count));
-	if (!summed)
-		TRY(open_extent(&segment->maps[slice->table], slice));
-	for (char *row = slice->rows; row < end; row += schema->row_size)
-		TRY(summed ? opa_add(profile, slice->table, row, NULL)
-			   : define_row(segment, profile, slice->table, row));
+	TRY(profile_reserve(profile, table, slice->count));
+	for (uint32_t done = 0, count; done < slice->count; done += count) {
+		opa_index indexes[INTERN_PREFETCH_ROWS];
+		count = MIN(slice->count - done, (uint32_t)INTERN_PREFETCH_ROWS);
+		TRY(profile_add_rows(profile, table, slice->rows + (size_t)done * schema->row_size,
+				     count, indexes));
+		for (uint32_t i = 0; !table_is_summed(table) && i < count; i++)
+			TRY(map_row(&segment->maps[table], slice->first + done + i, indexes[i]));
+	}
 	return NULL;
 }

@@ -7,19 +7,27 @@
 
 /** What has become of a table's rows. Lost blocks leave holes, which cost no memory. */
 struct row_map {
-	u32_vector indexes;   ///< In the profile, of each row read so far.
+	uint32_t unchanged;   ///< Rows up to this have the same numbers in the profile.
+	u32_vector indexes;   ///< In the profile, of each later row.
 	range_vector extents; ///< Runs of numbers in the file; the value is a place in indexes.
 };
 
+/** Set the first member and zero the rest. */
 struct segment_rows {
+	unsigned flags; ///< enum opa_reader_flags
 	struct row_map maps[OPA_TABLE_COUNT];
+	u32_vector leaves; ///< By location: its stack, where callers are skipped.
 	uint64_t dangling; ///< References to rows that were never read. They become unknown.
 };
 
-/** Leaves @p segment zeroed, ready for the next one. */
+/** Makes @p segment ready for the next one. */
+void segment_rows_restart(struct segment_rows *segment);
 void segment_rows_deinit(struct segment_rows *segment);
 
-/** Renumbers the references of @p slice in place, and adds all rows but samples to the profile. */
+/** Changes numbers in the file to those in the profile. @p segment is a struct segment_rows. */
+void segment_renumber(void *segment, enum opa_table table, uint64_t *numbers, size_t count);
+
+/** Adds all rows but samples to the profile. Only parents are still numbered as in the file. */
 struct opa_error *segment_add_rows(struct segment_rows *segment, struct opa_profile *profile,
 				   const struct row_slice *slice);
 

@@ -1,8 +1,9 @@
-/* Rows to and from a table's message in a block. References are numbered as in the file. */
+/* Rows to and from a table's message in a block. */
 #ifndef FORMAT_TABLE_CODEC_H
 #define FORMAT_TABLE_CODEC_H
 
 #include "common/arena.h"
+#include "common/vector.h"
 #include "format/schema.h"
 #include "spec/archive.pb-c.h"
 
@@ -13,16 +14,33 @@ struct row_slice {
 	char *rows;
 };
 
-/** Puts @p slice into @p block, which then borrows from @p arena and from the profile's texts. */
+/** Puts @p slice into @p block, which then borrows from @p arena and from the profile's texts.
+ * For a table with no texts, @p profile may be NULL. */
 struct opa_error *table_encode(struct arena *arena, const struct opa_profile *profile,
 			       const struct row_slice *slice, Oparchive__Block *block);
 
 /** The table's message in @p block, or NULL. */
 const ProtobufCMessage *table_message(const Oparchive__Block *block, enum opa_table table);
 
-/** Decodes rows into @p arena, and adds their texts to @p profile. */
-struct opa_error *table_decode(struct arena *arena, struct opa_profile *profile,
-			       enum opa_table table, const ProtobufCMessage *message,
-			       struct row_slice *ret);
+/** Set the first four members and zero the rest. */
+struct table_decoder {
+	struct opa_profile *profile; ///< Gets the texts.
+	bool skips_times;
+	/** Changes references, though not parents, to the numbers that the caller goes by. */
+	void (*renumber)(void *context, enum opa_table target, uint64_t *numbers, size_t count);
+	void *context;
+
+	char_vector rows;
+	u64_vector values;
+	u64_vector parents;
+};
+
+void table_decoder_deinit(struct table_decoder *decoder);
+
+/** The rows last until the next call. */
+struct opa_error *table_decode(struct table_decoder *decoder, enum opa_table table,
+			       const ProtobufCMessage *message, struct row_slice *ret);
+
+struct opa_error *table_decode_times(const Oparchive__Samples *samples, u64_vector *ret);
 
 #endif

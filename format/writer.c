@@ -1,14 +1,15 @@
 /* Dividing a profile's new rows among blocks. */
-#include "format/block_writer.h"
+#include "format/block_queue.h"
 #include "format/protobuf.h"
 #include "format/row_order.h"
 
 enum {
-	DEFAULT_LEVEL = 9,
 	/** A slice ends here, which leaves a block room for one more row of the longest texts. */
 	SLICE_MAX_SIZE = 8 << 20,
 	/** Slices share a block, and its framing, while they add up to no more than this. */
 	SHARED_BLOCK_SIZE = 64 << 10,
+	/** A damaged block of samples loses no more than this. */
+	SLICE_MAX_SAMPLES = 1 << 16,
 	/** The most that a value takes besides any text: a varint, or a tag and a length. */
 	VALUE_MAX_SIZE = 10,
 };
@@ -19,14 +20,12 @@ static const uint8_t schema_descriptor[] = {
 
 struct opa_writer {
 	struct opa_profile *profile;
-	struct block_writer blocks;
+	struct block_queue blocks;
 	struct file_numbers numbers;
 	struct sample_totals totals;
 	bool closed; ///< Finished, or broken by a failure.
 
 	// The block that is being filled.
-	Oparchive__Block block;
-	struct arena arena;
 	enum block_kind kind;
 	size_t size_bound;
 };
@@ -38,18 +37,15 @@ struct opa_error *opa_writer_create(int fd, const char *name, struct opa_profile
 	AUTO(opa_writer_guard) struct opa_writer *writer = NULL;
 	TRY(ALLOCATE(writer, 1));
 	writer->profile = profile;
-	oparchive__block__init(&writer->block);
-	TRY(block_writer_init(&writer->blocks, fd, name, options->segment_id,
-			      options->level ?: DEFAULT_LEVEL));
+	block_queue_init(&writer->blocks, fd, name, options);
 
 	Oparchive__Header header = OPARCHIVE__HEADER__INIT;
 	header.has_format_version = header.has_writer = header.has_schema = true;
 	header.format_version = OPA_FORMAT_VERSION;
 	header.writer = protobuf_from_bytes(bytes_of(options->program));
 	header.schema = protobuf_from_bytes(bytes_at(schema_descriptor, sizeof(schema_descriptor)));
-	Oparchive__Block block = OPARCHIVE__BLOCK__INIT;
-	block.header = &header;
-	TRY(block_write(&writer->blocks, BLOCK_HEADER, &block));
+	block_queue_current(&writer->blocks)->message.header = &header;
+	TRY(block_queue_submit_last(&writer->blocks, BLOCK_HEADER));
 	*ret = TAKE(writer);
 	return NULL;
 }
@@ -58,9 +54,8 @@ void opa_writer_destroy(struct opa_writer *writer)
 {
 	if (!writer)
 		return;
-	block_writer_deinit(&writer->blocks);
+	block_queue_deinit(&writer->blocks);
 	file_numbers_deinit(&writer->numbers);
-	arena_deinit(&writer->arena);
 	free(writer);
 }
 
@@ -73,9 +68,7 @@ static struct opa_error *end_block(struct opa_writer *writer)
 {
 	if (!writer->size_bound)
 		return NULL;
-	TRY(block_write(&writer->blocks, writer->kind, &writer->block));
-	oparchive__block__init(&writer->block);
-	arena_deinit(&writer->arena);
+	TRY(block_queue_submit(&writer->blocks, writer->kind));
 	writer->size_bound = 0;
 	return NULL;
 }
@@ -84,12 +77,13 @@ static struct opa_error *end_block(struct opa_writer *writer)
 static size_t fit_slice(const struct opa_profile *profile, struct row_slice *slice)
 {
 	const struct table_schema *schema = schema_of(slice->table);
-	size_t size = 0;
-	uint32_t count = 0;
-	for (; count < slice->count && count < BLOCK_MAX_ROWS && size < SLICE_MAX_SIZE; count++) {
+	size_t size = 0, numbers_size = schema->column_count * VALUE_MAX_SIZE;
+	uint32_t most = slice->table == OPA_SAMPLES ? SLICE_MAX_SAMPLES : BLOCK_MAX_ROWS, count = 0;
+	bool has_texts = table_has_texts(schema);
+	for (; count < slice->count && count < most && size < SLICE_MAX_SIZE; count++) {
 		const char *row = slice->rows + (size_t)count * schema->row_size;
-		size += schema->column_count * VALUE_MAX_SIZE;
-		for (size_t c = 0; c < schema->column_count; c++) {
+		size += numbers_size;
+		for (size_t c = 0; has_texts && c < schema->column_count; c++) {
 			const struct column *column = &schema->columns[c];
 			if (column->type == COLUMN_TEXT)
 				size += opa_text_get(profile, (opa_text)column_get(column, row))
@@ -98,6 +92,27 @@ static size_t fit_slice(const struct opa_profile *profile, struct row_slice *sli
 	}
 	slice->count = count;
 	return size;
+}
+
+static struct opa_error *put_slice(struct opa_writer *writer, struct row_slice slice, size_t size)
+{
+	const struct table_schema *schema = schema_of(slice.table);
+	enum block_kind kind = block_kind_of(slice.table);
+	if (writer->kind != kind || writer->size_bound + size > SHARED_BLOCK_SIZE)
+		TRY(end_block(writer));
+	writer->kind = kind;
+	writer->size_bound += size;
+	struct queued_block *block = block_queue_current(&writer->blocks);
+	if (size <= SHARED_BLOCK_SIZE || table_has_texts(schema))
+		return table_encode(&block->arena, writer->profile, &slice, &block->message);
+
+	// It fills the block, and needs nothing from the profile, so the queue can encode it.
+	struct opa_bytes rows = bytes_at(slice.rows, (size_t)slice.count * schema->row_size);
+	if (writer->blocks.in_background)
+		TRY(arena_copy(&block->arena, rows, &rows));
+	block->slice = slice;
+	block->slice.rows = (char *)rows.data;
+	return end_block(writer);
 }
 
 static struct opa_error *write_table(struct opa_writer *writer, enum opa_table table)
@@ -109,13 +124,7 @@ static struct opa_error *write_table(struct opa_writer *writer, enum opa_table t
 	while (rest.count) {
 		struct row_slice slice = rest;
 		size_t size = fit_slice(writer->profile, &slice);
-		if (writer->kind != block_kind_of(table) ||
-		    writer->size_bound + size > SHARED_BLOCK_SIZE)
-			TRY(end_block(writer));
-		TRY(table_encode(&writer->arena, writer->profile, &slice, &writer->block));
-		writer->kind = block_kind_of(table);
-		writer->size_bound += size;
-
+		TRY(put_slice(writer, slice, size));
 		rest.first += rest.first ? slice.count : 0;
 		rest.count -= slice.count;
 		rest.rows += (size_t)slice.count * schema_of(table)->row_size;
@@ -151,7 +160,6 @@ struct opa_error *opa_writer_finish(struct opa_writer *writer)
 	end.sample_rows = writer->totals.rows;
 	end.sample_count = writer->totals.count;
 	end.sample_weight = writer->totals.weight;
-	Oparchive__Block block = OPARCHIVE__BLOCK__INIT;
-	block.end = &end;
-	return block_write(&writer->blocks, BLOCK_END, &block);
+	block_queue_current(&writer->blocks)->message.end = &end;
+	return block_queue_submit_last(&writer->blocks, BLOCK_END);
 }

@@ -28,7 +28,8 @@ struct opa_error *archive_writer_create(struct opa_profile *profile, const struc
 	AUTO(arena_deinit) struct arena scratch = { 0 };
 	struct opa_bytes writer;
 	TRY(arena_format(&scratch, &writer, "%s " PACKAGE_VERSION, program));
-	struct opa_writer_options options = { writer.data, cursor_u64(&id), level };
+	struct opa_writer_options options = { writer.data, cursor_u64(&id), level,
+					      .in_background = true };
 	return opa_writer_create(fileno(output->stream), output->name, profile, &options, ret);
 }
 

@@ -184,6 +184,7 @@ struct opa_error *merge_write(struct merge *merge, int fd, const char *name)
 	struct opa_writer_options options = {
 		.program = "opmerge " PACKAGE_VERSION,
 		.segment_id = segment_id_of(&merge->ledger),
+		.in_background = merge->options->threads > 1,
 	};
 	AUTO(opa_writer_guard) struct opa_writer *writer = NULL;
 	TRY(opa_writer_create(fd, name, merge->total, &options, &writer));

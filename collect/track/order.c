@@ -1,5 +1,7 @@
 #include "collect/track/order.h"
 
+#include "common/sort.h"
+
 #include <sys/param.h>
 
 enum {
@@ -8,7 +10,7 @@ enum {
 
 struct waiting_record {
 	uint64_t time;
-	uint32_t offset; ///< In the bytes, so it also tells which of two records came first.
+	uint32_t offset; ///< In the bytes.
 	uint32_t size;
 	uint32_t tag;
 };
@@ -20,16 +22,10 @@ void record_order_deinit(struct record_order *order)
 	free(order->spare.items);
 }
 
-static int compare_records(const void *left, const void *right, void *unused)
-{
-	const struct waiting_record *a = left, *b = right;
-	return COMPARE(a->time, b->time) ?: COMPARE(a->offset, b->offset);
-}
-
 /** Releases the records up to @p time, and the oldest @p at_least whatever their times. */
 static struct opa_error *release(struct record_order *order, uint64_t time, size_t at_least)
 {
-	vector_sort(&order->waiting, compare_records, NULL);
+	TRY(vector_sort_by_key(&order->waiting));
 	size_t kept = 0;
 	order->spare.count = 0;
 	for (size_t i = 0; i < order->waiting.count; i++) {

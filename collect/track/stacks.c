@@ -2,24 +2,52 @@
 
 #include <inttypes.h>
 #include <linux/perf_event.h>
+#include <sys/param.h>
 
 enum {
-	CACHE_BITS = 15
+	CACHE_BITS = 16,
+	TRAIL_COUNT = 256,
+	ENTRY_SIZE = sizeof(uint64_t),
+	NOT_SHARED = INT32_MAX,
 };
 
 struct cached_location {
 	uint64_t address;
-	uint64_t space_version;
-	enum opa_role role;
+	uint32_t tag; ///< The role, and the low bits of the address space's version.
 	opa_index location;
+};
+
+/** A thread's last sample. The next mostly has the same outer frames, which need no look-up. */
+struct trail {
+	uint64_t space_version;
+	enum opa_cut cut;
+	bool met_junk;
+	char_vector chain;
+	u32_vector stacks; ///< By place in the chain, from the root: for each return to user code.
+};
+
+struct sampled_frame {
+	opa_index location;
+	uint32_t place; ///< In a trail's stacks, or NOT_SHARED.
+};
+
+/** What the frames of a sample hang from. */
+struct root {
+	opa_index stack;
+	enum opa_cut cut;
+	bool met_junk;
+	size_t places; ///< How many of the trail's lead to the stack.
 };
 
 void stack_builder_deinit(struct stack_builder *builder)
 {
+	for (size_t i = 0; builder->trails && i < TRAIL_COUNT; i++) {
+		free(builder->trails[i].chain.items);
+		free(builder->trails[i].stacks.items);
+	}
+	free(builder->trails);
 	free(builder->cache);
-	free(builder->locations.items);
-	free(builder->path.items);
-	free(builder->last_callees.items);
+	free(builder->frames.items);
 }
 
 /** Anonymous code belongs to one program in one process: after a fork, each side may change it. */
@@ -110,15 +138,15 @@ static inline struct opa_error *locate(struct stack_builder *builder, struct pro
 	*ret = 0;
 	if (!owner)
 		return NULL;
-	uint64_t hash = (address + (owner->space_version << 32)) * UINT64_C(0x9e3779b97f4a7c15);
+	uint32_t tag = (uint32_t)owner->space_version * 2 + (role == OPA_ROLE_RETURN);
+	uint64_t hash = (address + ((uint64_t)tag << 32)) * UINT64_C(0x9e3779b97f4a7c15);
 	struct cached_location *cached = &builder->cache[hash >> (64 - CACHE_BITS)];
-	if (cached->address == address && cached->space_version == owner->space_version &&
-	    cached->role == role) {
+	if (cached->address == address && cached->tag == tag) {
 		*ret = cached->location;
 		return NULL;
 	}
 	TRY(add_location(builder, owner, address, role, ret));
-	*cached = (struct cached_location){ address, owner->space_version, role, *ret };
+	*cached = (struct cached_location){ address, tag, *ret };
 	return NULL;
 }
 
@@ -129,17 +157,13 @@ static struct process *owner_in_mode(struct stack_builder *builder, struct proce
 }
 
 /** Appends a frame. One in no mapping counts as unknown, so that totals still add up. */
-static inline struct opa_error *push_frame(struct stack_builder *builder, opa_index location)
+static inline struct opa_error *push_frame(struct stack_builder *builder, opa_index location,
+					   uint32_t place)
 {
-	struct opa_profile *profile = builder->tasks->profile;
-	u32_vector *locations = &builder->locations;
 	if (!location)
-		TRY(opa_add_location(profile, &(struct opa_location){ 0 }, &location));
-	// A run of frames that cannot be told apart says no more than one does.
-	if (locations->count && locations->items[locations->count - 1] == location &&
-	    opa_locations(profile)[location].role == OPA_ROLE_UNKNOWN)
-		return NULL;
-	return vector_push(locations, location);
+		TRY(opa_add_location(builder->tasks->profile, &(struct opa_location){ 0 },
+				     &location));
+	return vector_push(&builder->frames, (struct sampled_frame){ location, place });
 }
 
 static enum code_mode mode_of_marker(uint64_t marker)
@@ -149,18 +173,49 @@ static enum code_mode mode_of_marker(uint64_t marker)
 					     : MODE_UNKNOWN;
 }
 
+/** Why a chain that was followed to its end, through @p depth addresses, has no more. */
+static enum opa_cut cut_at_end(const struct stack_builder *builder, const struct record *record,
+			       size_t depth)
+{
+	if (record->sample.is_unwound)
+		return record->sample.cut;
+	if (builder->max_depth && depth == builder->max_depth)
+		return OPA_CUT_DEPTH;
+	return record->sample.has_user_stack ? OPA_CUT_UNWIND : OPA_CUT_NONE;
+}
+
+/** How many places, from the root, the chain has in common with the trail. */
+static size_t count_shared(const struct trail *trail, struct cursor chain)
+{
+	size_t most = MIN(trail->stacks.count, chain.left / ENTRY_SIZE), count = 0;
+	while (count < most &&
+	       !memcmp(chain.next + chain.left - (count + 1) * ENTRY_SIZE,
+		       trail->chain.items + trail->chain.count - (count + 1) * ENTRY_SIZE,
+		       ENTRY_SIZE))
+		count++;
+	return count;
+}
+
+/** Pushes callers until the chain ends, or joins the trail. */
 static struct opa_error *push_callers(struct stack_builder *builder, struct process *process,
-				      const struct record *record, enum opa_cut *cut)
+				      const struct record *record, const struct trail *trail,
+				      struct root *ret)
 {
 	enum code_mode mode = record->mode;
 	bool interrupted = true; // The first address in each mode is no return address.
 	bool leaf_to_come = true;
-	uint32_t depth = 0;
+	bool may_join = trail->space_version == process->space_version && !process->in_exec;
+	size_t depth = 0, shared = may_join ? count_shared(trail, record->sample.chain) : 0;
 	for (struct cursor chain = record->sample.chain; chain.left;) {
 		uint64_t address = cursor_u64(&chain);
+		size_t place = chain.left / ENTRY_SIZE;
 		if (address >= PERF_CONTEXT_MAX) {
 			mode = mode_of_marker(address);
 			interrupted = true;
+			// What came before depends on more than this process's mappings.
+			for (size_t i = builder->frames.count - 1;
+			     builder->frames.items[i].place != NOT_SHARED; i--)
+				builder->frames.items[i].place = NOT_SHARED;
 			continue;
 		}
 		enum opa_role role = interrupted ? OPA_ROLE_EXACT : OPA_ROLE_RETURN;
@@ -172,6 +227,13 @@ static struct opa_error *push_callers(struct stack_builder *builder, struct proc
 		if (is_leaf || (mode == MODE_KERNEL && record->mode == MODE_USER))
 			continue;
 
+		bool is_shareable = mode == MODE_USER && role == OPA_ROLE_RETURN;
+		if (is_shareable && place < shared && trail->stacks.items[place] &&
+		    (trail->met_junk || trail->cut == cut_at_end(builder, record, depth + place))) {
+			*ret = (struct root){ trail->stacks.items[place], trail->cut,
+					      trail->met_junk, place + 1 };
+			return NULL;
+		}
 		// During an exec, the user's registers are those of the program that has gone.
 		opa_index location = 0;
 		if (mode != MODE_USER || !process->in_exec)
@@ -179,76 +241,66 @@ static struct opa_error *push_callers(struct stack_builder *builder, struct proc
 				   &location));
 		// Code without frame pointers leaves junk, and all that follows it is junk too.
 		if (!location && mode == MODE_USER) {
-			*cut = OPA_CUT_UNMAPPED;
+			*ret = (struct root){ .cut = OPA_CUT_UNMAPPED, .met_junk = true };
 			return NULL;
 		}
-		TRY(push_frame(builder, location));
+		TRY(push_frame(builder, location, is_shareable ? (uint32_t)place : NOT_SHARED));
 	}
-	if (record->sample.is_unwound)
-		*cut = record->sample.cut;
-	else if (builder->max_depth && depth == builder->max_depth)
-		*cut = OPA_CUT_DEPTH;
-	else if (record->sample.has_user_stack)
-		*cut = OPA_CUT_UNWIND;
+	*ret = (struct root){ .cut = cut_at_end(builder, record, depth) };
 	return NULL;
 }
 
-static bool is_stack(const struct opa_stack *row, struct opa_stack node)
-{
-	return row->location == node.location && row->parent == node.parent && row->cut == node.cut;
-}
-
-/**
- * In a large profile each look-up by hash misses the processor's caches. So first come two guesses
- * that lie near the parent: the row added straight after it, and its child of last time.
- */
-static struct opa_error *find_stack(struct stack_builder *builder, struct opa_stack node,
-				    opa_index *ret)
+/** Adds the frames below the root, and notes their stacks in the trail. */
+static struct opa_error *add_frames(struct stack_builder *builder, struct root root,
+				    struct trail *trail, opa_index *ret)
 {
 	struct opa_profile *profile = builder->tasks->profile;
-	const struct opa_stack *stacks = opa_stacks(profile);
-	*ret = node.parent + 1;
-	if (*ret <= opa_count(profile, OPA_STACKS) && is_stack(&stacks[*ret], node))
-		return NULL;
-	u32_vector *callees = &builder->last_callees;
-	if (node.parent >= callees->count)
-		TRY(vector_resize(callees, (size_t)node.parent + 1));
-	opa_index *last = &callees->items[node.parent];
-	if (!is_stack(&stacks[*last], node))
-		TRY(opa_add_stack(profile, &node, last));
-	*ret = *last;
+	struct opa_stack node = { .location = opa_stacks(profile)[root.stack].location,
+				  .cut = root.stack ? OPA_CUT_NONE : root.cut };
+	*ret = root.stack;
+	for (size_t i = builder->frames.count; i-- > 0;) {
+		struct sampled_frame frame = builder->frames.items[i];
+		// A run of frames that cannot be told apart says no more than one does.
+		bool repeats = frame.location == node.location &&
+			       opa_locations(profile)[frame.location].role == OPA_ROLE_UNKNOWN;
+		node.parent = *ret;
+		node.location = frame.location;
+		if (!repeats)
+			TRY(profile_add_rows(profile, OPA_STACKS, &node, 1, ret));
+		node.cut = OPA_CUT_NONE;
+		if (frame.place != NOT_SHARED)
+			trail->stacks.items[frame.place] = *ret;
+	}
 	return NULL;
 }
 
 struct opa_error *stack_builder_add(struct stack_builder *builder, struct process *process,
 				    const struct record *record, opa_index *ret)
 {
-	struct opa_profile *profile = builder->tasks->profile;
-	if (!builder->cache)
+	if (!builder->trails)
+		TRY(ALLOCATE(builder->trails, TRAIL_COUNT));
+	if (!builder->cache || builder->cache_era != builder->tasks->last_version >> 31) {
+		builder->cache_era = builder->tasks->last_version >> 31;
+		free(builder->cache);
 		TRY(ALLOCATE(builder->cache, (size_t)1 << CACHE_BITS));
+	}
 
 	opa_index leaf;
-	enum opa_cut cut = OPA_CUT_NONE;
-	builder->locations.count = 0;
+	struct root root;
+	struct trail *trail = &builder->trails[record->tid % TRAIL_COUNT];
+	builder->frames.count = 0;
 	TRY(locate(builder, owner_in_mode(builder, process, record->mode), record->sample.address,
 		   OPA_ROLE_EXACT, &leaf));
-	TRY(push_frame(builder, leaf));
-	TRY(push_callers(builder, process, record, &cut));
+	TRY(push_frame(builder, leaf, NOT_SHARED));
+	TRY(push_callers(builder, process, record, trail, &root));
 
-	// Successive samples mostly share their outer frames, which then need no look-up.
-	size_t depth = builder->locations.count;
-	TRY(vector_resize(&builder->path, depth));
-	struct opa_stack node = { .cut = cut };
-	bool is_shared = true;
-	const struct opa_stack *earlier = opa_stacks(profile);
-	for (size_t level = 0; level < depth; level++) {
-		node.location = builder->locations.items[depth - 1 - level];
-		opa_index *stack = &builder->path.items[level];
-		is_shared = is_shared && is_stack(&earlier[*stack], node);
-		if (!is_shared)
-			TRY(find_stack(builder, node, stack));
-		node = (struct opa_stack){ .parent = *stack };
-	}
-	*ret = node.parent;
-	return NULL;
+	struct cursor chain = record->sample.chain;
+	trail->space_version = process->space_version;
+	trail->cut = root.cut;
+	trail->met_junk = root.met_junk;
+	trail->chain.count = 0;
+	trail->stacks.count = root.places;
+	TRY(vector_append(&trail->chain, chain.next, chain.left));
+	TRY(vector_resize(&trail->stacks, chain.left / ENTRY_SIZE));
+	return add_frames(builder, root, trail, ret);
 }

@@ -442,5 +442,4 @@ void tracker_move(struct tracker *tracker, struct opa_profile *profile, opa_inde
 		tasks_forget_rows(tasks, intern_row(&tasks->processes, i));
 	for (uint32_t i = 1; i <= tasks->threads.count; i++)
 		((struct thread *)intern_row(&tasks->threads, i))->row = 0;
-	stack_builder_forget(&tracker->stacks);
 }

@@ -11,6 +11,13 @@ enum {
 	MAX_COLUMNS = 200
 };
 
+/** The numbers of a function's names; 0 until they have been written. */
+struct name_ids {
+	uint32_t object;
+	uint32_t file;
+	uint32_t function;
+};
+
 struct writing {
 	const struct export_job *job;
 	column_vector columns;
@@ -19,6 +26,7 @@ struct writing {
 	struct string_pool objects;
 	struct string_pool files;
 	struct string_pool functions;
+	struct name_ids *ids; ///< By function.
 };
 
 static void writing_deinit(struct writing *writing)
@@ -28,6 +36,7 @@ static void writing_deinit(struct writing *writing)
 	string_pool_deinit(&writing->objects);
 	string_pool_deinit(&writing->files);
 	string_pool_deinit(&writing->functions);
+	free(writing->ids);
 }
 
 /** An event's short name may hold only letters and digits, and must start with a letter. */
@@ -111,13 +120,13 @@ static struct opa_error *write_header(const struct writing *writing)
 }
 
 static struct opa_error *write_name(FILE *out, const char *prefix, const char *keyword,
-				    struct string_pool *known, const char *name)
+				    struct string_pool *known, const char *name, uint32_t *id)
 {
-	uint32_t before = known->entries.count, id;
+	uint32_t before = known->entries.count;
 	name += strspn(name, " ");
-	TRY(string_pool_add(known, bytes_of(*name ? name : "???"), &id));
-	fprintf(out, "%s%s=(%u)%s%s\n", prefix, keyword, id, id > before ? " " : "",
-		id > before ? string_pool_get(known, id).data : "");
+	TRY(string_pool_add(known, bytes_of(*name ? name : "???"), id));
+	fprintf(out, "%s%s=(%u)%s%s\n", prefix, keyword, *id, *id > before ? " " : "",
+		*id > before ? string_pool_get(known, *id).data : "");
 	return NULL;
 }
 
@@ -127,6 +136,13 @@ static struct opa_error *write_function(struct writing *writing, const char *pre
 {
 	struct view *view = writing->job->view;
 	FILE *out = writing->job->out;
+	struct name_ids *ids = other_name ? &(struct name_ids){ 0 } : &writing->ids[index];
+	if (ids->function) {
+		fprintf(out,
+			*prefix ? "cob=(%u)\ncfi=(%u)\ncfn=(%u)\n" : "ob=(%u)\nfl=(%u)\nfn=(%u)\n",
+			ids->object, ids->file, ids->function);
+		return NULL;
+	}
 	const struct view_function *function = view_function(view, index);
 	AUTO(arena_deinit) struct arena scratch = { 0 };
 	const char *file = "";
@@ -134,12 +150,13 @@ static struct opa_error *write_function(struct writing *writing, const char *pre
 		TRY(text_escape(&scratch, opa_text_get(view->profile, function->source_file), "",
 				&file));
 	TRY(write_name(out, prefix, "ob", &writing->objects,
-		       function->image ? view->image_paths[function->image] : ""));
-	TRY(write_name(out, prefix, *prefix ? "fi" : "fl", &writing->files, file));
+		       function->image ? view->image_paths[function->image] : "", &ids->object));
+	TRY(write_name(out, prefix, *prefix ? "fi" : "fl", &writing->files, file, &ids->file));
 	return write_name(out, prefix, "fn", &writing->functions,
 			  other_name
 				  ?: index ? function->distinct_name
-					   : "(root)");
+					   : "(root)",
+			  &ids->function);
 }
 
 static struct opa_error *write_owner(struct writing *writing, const struct callgrind_entry *entry)
@@ -206,6 +223,7 @@ static struct opa_error *write_callgrind(const struct export_job *job)
 			"%s has more events than KCachegrind can show; choose one with --event",
 			job->view->name);
 	TRY(callgrind_graph_build(job, &writing.entries));
+	TRY(ALLOCATE(writing.ids, (size_t)job->view->functions.count + 1));
 	TRY(write_header(&writing));
 
 	// Nothing is looked up from here on, so the rows can be sorted where they are.

@@ -1,7 +1,7 @@
 #include "convert/export/callgrind_graph.h"
 
-#include "convert/view/call_tree.h"
 #include "convert/view/cycles.h"
+#include "convert/view/stack_walk.h"
 
 /** How deep in their stacks a function's samples have it, on average. */
 struct depth {
@@ -9,13 +9,32 @@ struct depth {
 	double samples;
 };
 
-static struct opa_error *charge(struct intern *entries, struct callgrind_entry key,
-				struct cost cost)
+/** The entry that a frame was last charged to, which is usually the next one too. */
+struct last_charge {
+	uint32_t site; ///< One more than the calling frame; 0 for the root.
+	uint32_t measure;
+	uint32_t entry;
+};
+
+struct building {
+	const struct export_job *job;
+	struct intern *entries;
+	struct depth *depths;		  ///< By function.
+	bool *has_arcs;			  ///< By measure.
+	struct last_charge *last_charges; ///< By frame.
+};
+
+static void building_deinit(struct building *building)
 {
-	struct callgrind_entry *entry;
-	TRY(intern_get(entries, &key, &entry));
-	cost_add(&entry->cost, cost);
-	return NULL;
+	free(building->depths);
+	free(building->has_arcs);
+	free(building->last_charges);
+}
+
+static void charge(struct building *building, const struct last_charge *last, struct cost cost)
+{
+	cost_add(&((struct callgrind_entry *)intern_row(building->entries, last->entry))->cost,
+		 cost);
 }
 
 struct callgrind_entry callgrind_entry_at(const struct view *view, opa_index location,
@@ -32,8 +51,10 @@ struct callgrind_entry callgrind_entry_at(const struct view *view, opa_index loc
 	};
 }
 
-static struct opa_error *add_own_costs(const struct export_job *job, struct intern *entries)
+/** Tells whether any sample has more than one frame. */
+static struct opa_error *add_own_costs(struct building *building, bool *any_calls)
 {
+	const struct export_job *job = building->job;
 	const struct view *view = job->view;
 	for (opa_index i = 1; i <= opa_count(view->profile, OPA_SAMPLES); i++) {
 		const struct opa_sample *sample = &opa_samples(view->profile)[i];
@@ -42,43 +63,45 @@ static struct opa_error *add_own_costs(const struct export_job *job, struct inte
 			continue;
 		if (sample->count < 0 || sample->weight < 0)
 			return export_refuse_negative(job, "callgrind files");
-		opa_index leaf = view_leaf(view, sample);
-		uint32_t innermost =
-			view->places[leaf].first_frame + view->places[leaf].frame_count - 1;
-		TRY(charge(entries, callgrind_entry_at(view, leaf, innermost, measure),
-			   view_cost(view, sample)));
+		const struct opa_stack *leaf = &opa_stacks(view->profile)[sample->stack];
+		const struct view_place *place = &view->places[leaf->location];
+		uint32_t innermost = place->first_frame + place->frame_count - 1;
+		*any_calls |= leaf->parent || place->frame_count > 1;
+
+		struct last_charge *last = &building->last_charges[innermost];
+		if (last->measure != measure) {
+			struct callgrind_entry key =
+				callgrind_entry_at(view, leaf->location, innermost, measure);
+			last->measure = measure;
+			TRY(intern_add(building->entries, &key, &last->entry));
+		}
+		charge(building, last, view_cost(view, sample));
 	}
+	memset(building->last_charges, 0, view->frames.count * sizeof(*building->last_charges));
 	return NULL;
 }
 
-static struct opa_error *add_calls(const struct view *view, const struct intern *tree,
-				   const bool *has_arcs, struct intern *entries,
-				   struct depth *depths)
+static struct opa_error *count_call(void *context, const struct walk_step *caller,
+				    const struct walk_step *step)
 {
-	AUTO_FREE uint32_t *callees = NULL;
-	AUTO_FREE uint32_t *levels = NULL;
-	TRY(ALLOCATE(callees, (size_t)tree->count + 1));
-	TRY(ALLOCATE(levels, (size_t)tree->count + 1));
-	bool any_calls = false;
-	for (uint32_t i = 1; i <= tree->count; i++) {
-		callees[i] = call_node(tree, i)->function;
-		levels[i] = levels[call_node(tree, i)->parent] + 1;
-		any_calls |= levels[i] > 1;
+	struct building *building = context;
+	if (!caller->depth && building->has_arcs[step->group])
+		return NULL;
+	struct last_charge *last = &building->last_charges[step->frame];
+	uint32_t site = caller->depth ? caller->frame + 1 : 0;
+	if (last->measure != step->group || last->site != site) {
+		struct callgrind_entry key = { .measure = step->group };
+		if (site)
+			key = callgrind_entry_at(building->job->view, caller->location,
+						 caller->frame, step->group);
+		key.callee = step->function;
+		*last = (struct last_charge){ site, step->group, 0 };
+		TRY(intern_add(building->entries, &key, &last->entry));
 	}
-	TRY(call_tree_keep_outermost(tree, callees, view->functions.count));
-
-	for (uint32_t i = 1; any_calls && i <= tree->count; i++) {
-		const struct call_node *node = call_node(tree, i);
-		if (!callees[i] || (!node->parent && has_arcs[node->group]))
-			continue;
-		struct callgrind_entry key = { .measure = node->group };
-		if (node->parent)
-			key = callgrind_entry_at(view, node->site, node->site_frame, node->group);
-		key.callee = callees[i];
-		TRY(charge(entries, key, node->total));
-		depths[key.callee].sum += (double)levels[i] * ((double)node->total.count + 1);
-		depths[key.callee].samples += (double)node->total.count + 1;
-	}
+	charge(building, last, step->total);
+	struct depth *depth = &building->depths[step->function];
+	depth->sum += (double)step->depth * ((double)step->total.count + 1);
+	depth->samples += (double)step->total.count + 1;
 	return NULL;
 }
 
@@ -113,22 +136,24 @@ struct opa_error *callgrind_graph_build(const struct export_job *job, struct int
 {
 	const struct view *view = job->view;
 	*entries = INTERN_OF(struct callgrind_entry, measure);
-	TRY(add_own_costs(job, entries));
+	AUTO(building_deinit) struct building building = { .job = job, .entries = entries };
+	TRY(ALLOCATE(building.depths, (size_t)view->functions.count + 1));
+	TRY(ALLOCATE(building.last_charges, view->frames.count));
+	TRY(ALLOCATE(building.has_arcs, (size_t)job->measure_count + 1));
+	for (uint32_t measure = 1; measure <= job->measure_count; measure++)
+		building.has_arcs[measure] = opa_count(view->profile, OPA_ARCS) &&
+					     export_callers_of(job, measure) == CALLERS_IN_ARCS;
 
+	bool any_calls = false;
+	TRY(add_own_costs(&building, &any_calls));
 	AUTO_FREE uint32_t *groups = NULL;
-	AUTO(intern_deinit) struct intern tree = { 0 };
-	AUTO_FREE struct depth *depths = NULL;
 	TRY(export_groups(job, &groups));
-	TRY(call_tree_build(view, &(struct call_tree_options){ groups, true, true }, &tree));
-	TRY(ALLOCATE(depths, (size_t)view->functions.count + 1));
-	AUTO_FREE bool *has_arcs = NULL;
-	TRY(ALLOCATE(has_arcs, (size_t)job->measure_count + 1));
+	if (any_calls)
+		TRY(view_walk_stacks(view, &(struct stack_visitor){ groups, true, NULL, count_call,
+								    &building }));
+	TRY(mark_cycle_closers(entries, view->functions.count, building.depths));
 	for (uint32_t measure = 1; measure <= job->measure_count; measure++)
-		has_arcs[measure] = export_callers_of(job, measure) == CALLERS_IN_ARCS;
-	TRY(add_calls(view, &tree, has_arcs, entries, depths));
-	TRY(mark_cycle_closers(entries, view->functions.count, depths));
-	for (uint32_t measure = 1; measure <= job->measure_count; measure++)
-		if (has_arcs[measure])
+		if (building.has_arcs[measure])
 			TRY(callgrind_add_arcs(job, measure, entries));
 	return NULL;
 }

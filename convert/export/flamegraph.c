@@ -134,9 +134,7 @@ static struct opa_error *write_flamegraph(const struct export_job *job)
 	AUTO_FREE uint32_t *groups = NULL;
 	TRY(export_shown_column(job, &column));
 	TRY(export_groups(job, &groups));
-	TRY(call_tree_build(job->view,
-			    &(struct call_tree_options){ .groups = groups, .inlines = true },
-			    &flames.tree));
+	TRY(call_tree_build(job->view, groups, &flames.tree));
 	for (uint32_t i = 1; i <= flames.tree.count; i++)
 		if (export_value(&column, call_node(&flames.tree, i)->self) < 0)
 			return export_refuse_negative(job, "a flame graph");

@@ -45,8 +45,7 @@ static struct opa_error *write_folded(const struct export_job *job)
 	AUTO(folding_deinit) struct folding folding = { 0 };
 	AUTO_FREE uint32_t *groups = NULL;
 	TRY(export_groups(job, &groups));
-	TRY(call_tree_build(view, &(struct call_tree_options){ .groups = groups, .inlines = true },
-			    &folding.tree));
+	TRY(call_tree_build(view, groups, &folding.tree));
 	TRY(ALLOCATE(folding.ends, (size_t)folding.tree.count + 1));
 	TRY(ALLOCATE(folding.names, (size_t)view->functions.count + 1));
 	for (uint32_t i = 1; i <= view->functions.count; i++)

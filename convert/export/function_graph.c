@@ -1,8 +1,8 @@
 #include "convert/export/function_graph.h"
 
 #include "convert/view/bins.h"
-#include "convert/view/call_tree.h"
 #include "convert/view/cycles.h"
+#include "convert/view/stack_walk.h"
 
 struct graph_building {
 	const struct export_job *job;
@@ -29,54 +29,57 @@ static double value_of(const struct graph_building *building, struct cost cost)
 	return (double)(building->options.weights ? cost.weight : cost.count);
 }
 
-static struct opa_error *add_tree(struct graph_building *building, const struct intern *tree)
+static struct opa_error *count_function(void *context, const struct walk_step *caller,
+					const struct walk_step *step)
 {
-	struct function_graph *graph = building->graph;
-	AUTO_FREE uint32_t *functions = NULL;
-	AUTO_FREE uint32_t *calls = NULL;
-	TRY(ALLOCATE(functions, (size_t)tree->count + 1));
-	TRY(ALLOCATE(calls, (size_t)tree->count + 1));
-	for (uint32_t i = 1; i <= tree->count; i++) {
-		const struct call_node *node = call_node(tree, i);
-		functions[i] = node->function;
-		graph->functions[node->function].used = true;
-		graph->functions[node->function].costs.self += value_of(building, node->self);
-		graph->total += value_of(building, node->self);
-		if (node->parent) {
-			struct graph_call key = { .caller = functions[node->parent],
-						  .callee = node->function };
-			TRY(intern_add(&graph->calls, &key, &calls[i]));
-		} else if (!building->from_arcs) {
-			building->outermost[node->function] += value_of(building, node->total);
-		}
-	}
+	struct graph_building *building = context;
+	building->graph->functions[step->function].used = true;
+	building->graph->functions[step->function].total += value_of(building, step->total);
+	if (!caller->depth && !building->from_arcs)
+		building->outermost[step->function] += value_of(building, step->total);
+	return NULL;
+}
 
-	TRY(call_tree_keep_outermost(tree, functions, building->job->view->functions.count));
-	TRY(call_tree_keep_outermost(tree, calls, graph->calls.count));
-	for (uint32_t i = 1; i <= tree->count; i++) {
-		struct cost total = call_node(tree, i)->total;
-		if (functions[i])
-			graph->functions[functions[i]].total += value_of(building, total);
-		if (calls[i]) {
-			struct graph_call *call = graph_call(graph, calls[i]);
-			call->count += total.count;
-			call->total = call->claim += value_of(building, total);
-		}
-	}
+static struct opa_error *enter_call(void *context, const struct walk_step *caller,
+				    struct walk_step *step)
+{
+	struct graph_building *building = context;
+	struct graph_call key = { .caller = caller->function, .callee = step->function };
+	return caller->depth ? intern_add(&building->graph->calls, &key, &step->key) : NULL;
+}
+
+static struct opa_error *count_call(void *context, const struct walk_step *caller,
+				    const struct walk_step *step)
+{
+	struct graph_building *building = context;
+	struct graph_call *call = graph_call(building->graph, step->key);
+	call->count += step->total.count;
+	call->total = call->claim += value_of(building, step->total);
 	return NULL;
 }
 
 static struct opa_error *add_samples(struct graph_building *building)
 {
 	const struct view *view = building->job->view;
+	bool inlines = !building->from_arcs;
 	AUTO_FREE uint32_t *groups = NULL;
 	TRY(export_groups(building->job, &groups));
-	for (opa_index i = 1; i <= opa_count(view->profile, OPA_SAMPLES); i++)
+	for (opa_index i = 1; i <= opa_count(view->profile, OPA_SAMPLES); i++) {
+		const struct opa_sample *sample = &opa_samples(view->profile)[i];
 		groups[i] = groups[i] == building->options.measure;
-	AUTO(intern_deinit) struct intern tree = { 0 };
-	struct call_tree_options options = { .groups = groups, .inlines = !building->from_arcs };
-	TRY(call_tree_build(view, &options, &tree));
-	return add_tree(building, &tree);
+		if (!groups[i])
+			continue;
+		opa_index leaf = view_leaf(view, sample);
+		uint32_t function = inlines ? view_innermost(view, leaf)->function
+					    : view_function_at(view, leaf);
+		double value = value_of(building, view_cost(view, sample));
+		building->graph->functions[function].costs.self += value;
+		building->graph->total += value;
+	}
+	TRY(view_walk_stacks(
+		view, &(struct stack_visitor){ groups, inlines, NULL, count_function, building }));
+	return view_walk_stacks(
+		view, &(struct stack_visitor){ groups, inlines, enter_call, count_call, building });
 }
 
 static struct opa_error *add_arcs(struct graph_building *building)

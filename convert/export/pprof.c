@@ -1,10 +1,17 @@
 /* pprof files: their columns, samples and labels. */
 #include "common/cursor.h"
+#include "common/input.h"
+#include "common/sort.h"
 #include "common/text.h"
 #include "convert/export/exporter.h"
 #include "convert/export/pprof_code.h"
+#include "convert/export/pprof_path.h"
 
 #include <math.h>
+
+enum {
+	PREFETCH_DISTANCE = 8
+};
 
 struct writing {
 	const struct export_job *job;
@@ -14,11 +21,11 @@ struct writing {
 	double *application_counts;
 
 	// The current sample. Its labels are kept while the next has the same.
-	u64_vector location_ids;
+	struct pprof_path path;
 	VECTOR(int64_t) values;
-	const struct opa_sample *labelled;
+	char_vector packed_values;
 	VECTOR(Pprof__Label) labels;
-	VECTOR(Pprof__Label *) label_pointers;
+	char_vector packed_labels;
 };
 
 static void writing_deinit(struct writing *writing)
@@ -27,10 +34,11 @@ static void writing_deinit(struct writing *writing)
 	free(writing->columns.items);
 	free(writing->used_locations);
 	free(writing->application_counts);
-	free(writing->location_ids.items);
+	pprof_path_deinit(&writing->path);
+	free(writing->packed_values.items);
 	free(writing->values.items);
 	free(writing->labels.items);
-	free(writing->label_pointers.items);
+	free(writing->packed_labels.items);
 }
 
 static struct opa_error *describe_column(struct writing *writing,
@@ -143,11 +151,6 @@ static struct opa_error *add_task_label(struct writing *writing, const char *key
 
 static struct opa_error *set_labels(struct writing *writing, const struct opa_sample *sample)
 {
-	const struct opa_sample *last = writing->labelled;
-	if (last && last->thread == sample->thread && last->labels == sample->labels &&
-	    last->run == sample->run)
-		return NULL;
-	writing->labelled = sample;
 	writing->labels.count = 0;
 
 	const struct opa_profile *profile = writing->job->view->profile;
@@ -158,19 +161,28 @@ static struct opa_error *set_labels(struct writing *writing, const struct opa_sa
 	TRY(add_task_label(writing, "tid", 0, thread->id));
 	TRY(add_task_label(writing, "pid", 0, opa_processes(profile)[thread->process].id));
 
-	TRY(vector_resize(&writing->label_pointers, writing->labels.count));
+	AUTO_FREE Pprof__Label **pointers = NULL;
+	TRY(ALLOCATE(pointers, writing->labels.count));
 	for (size_t i = 0; i < writing->labels.count; i++)
-		writing->label_pointers.items[i] = &writing->labels.items[i];
+		pointers[i] = &writing->labels.items[i];
+	Pprof__Sample message = PPROF__SAMPLE__INIT;
+	message.n_labels = writing->labels.count;
+	message.labels = pointers;
+	TRY(vector_resize(&writing->packed_labels, pprof__sample__get_packed_size(&message)));
+	pprof__sample__pack(&message, (uint8_t *)writing->packed_labels.items);
 	return NULL;
 }
 
 /** A sample with no thread counts for the image that it is in, if that can be a program. */
 static opa_index program_of(const struct view *view, const struct opa_sample *sample)
 {
+	opa_index application = view_application(view, sample->thread, 0);
+	if (application)
+		return application;
 	opa_index image = opa_locations(view->profile)[view_leaf(view, sample)].image;
 	bool is_program = opa_images(view->profile)[image].kind == OPA_IMAGE_FILE &&
 			  !strstr(view_image_name(view, image), ".so");
-	return view_application(view, sample->thread, is_program ? image : 0);
+	return is_program ? image : 0;
 }
 
 static void add_values(struct writing *writing, const struct opa_sample *sample)
@@ -184,59 +196,61 @@ static void add_values(struct writing *writing, const struct opa_sample *sample)
 	writing->application_counts[program_of(view, sample)] += fabs((double)cost.count);
 }
 
-/** Writes the values that have been added, under the stack and labels of @p sample. */
-static struct opa_error *put_sample(struct writing *writing, const struct opa_sample *sample)
+/** Writes the values that have been added, under the current labels. */
+static struct opa_error *put_sample(struct writing *writing, opa_index stack)
 {
-	const struct view *view = writing->job->view;
-	const struct opa_stack *stacks = opa_stacks(view->profile);
-	writing->location_ids.count = 0;
-	opa_index stack = sample->stack;
-	do {
-		writing->used_locations[stacks[stack].location] = true;
-		TRY(vector_push(&writing->location_ids, pprof_location_id(stacks[stack].location)));
-		stack = stacks[stack].parent;
-	} while (stack);
-
-	TRY(set_labels(writing, sample));
-
-	Pprof__Sample message = PPROF__SAMPLE__INIT;
-	message.n_location_ids = writing->location_ids.count;
-	message.location_ids = writing->location_ids.items;
-	message.n_values = writing->values.count;
-	message.values = writing->values.items;
-	message.n_labels = writing->labels.count;
-	message.labels = writing->label_pointers.items;
-	return pprof_put_one(&writing->stream, samples, &message);
+	struct pprof_sample sample = { .labels = bytes_in(&writing->packed_labels) };
+	TRY(pprof_path_move(&writing->path, stack, &sample.location_ids));
+	TRY(vector_reserve(&writing->packed_values, writing->values.count * MAX_VARINT_SIZE));
+	char *start = writing->packed_values.items, *end = start;
+	for (size_t i = 0; i < writing->values.count; i++) {
+		end = put_varint(end, (uint64_t)writing->values.items[i]);
+		writing->values.items[i] = 0;
+	}
+	sample.values = bytes_at(start, (size_t)(end - start));
+	return pprof_put_sample(&writing->stream, &sample);
 }
 
 /** Neighbours then share their labels and most of their stacks, which suits gzip's short window. */
-static int compare_samples(const void *left, const void *right, void *context)
+static struct opa_error *order_samples(const struct export_job *job, keyed_vector *ret)
 {
-	const struct opa_sample *samples = context;
-	const struct opa_sample *a = &samples[*(const opa_index *)left];
-	const struct opa_sample *b = &samples[*(const opa_index *)right];
-	return COMPARE(a->thread, b->thread) ?: COMPARE(a->labels, b->labels) ?:
-	       COMPARE(a->stack, b->stack) ?: COMPARE(a->run, b->run);
+	struct labelling {
+		opa_index thread;
+		opa_index labels;
+		opa_index run;
+	};
+	AUTO(intern_deinit) struct intern labellings = INTERN_OF(struct labelling, run);
+	const struct opa_profile *profile = job->view->profile;
+	TRY(vector_reserve(ret, opa_count(profile, OPA_SAMPLES)));
+	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++) {
+		const struct opa_sample *sample = &opa_samples(profile)[i];
+		if (!export_measure_of(job, sample))
+			continue;
+		uint32_t labelling;
+		TRY(intern_add(&labellings,
+			       &(struct labelling){ sample->thread, sample->labels, sample->run },
+			       &labelling));
+		TRY(vector_push(ret,
+				(struct keyed){ (uint64_t)labelling << 32 | sample->stack, i }));
+	}
+	return sort_keyed(ret->items, ret->count);
 }
 
 static struct opa_error *put_samples(struct writing *writing)
 {
-	const struct opa_profile *profile = writing->job->view->profile;
-	const struct opa_sample *samples = opa_samples(profile);
-	AUTO_FREE u32_vector order = { 0 };
-	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
-		if (export_measure_of(writing->job, &samples[i]))
-			TRY(vector_push(&order, i));
-	vector_sort(&order, compare_samples, (void *)samples);
+	const struct opa_sample *samples = opa_samples(writing->job->view->profile);
+	AUTO_FREE keyed_vector order = { 0 };
+	TRY(order_samples(writing->job, &order));
+	TRY(vector_resize(&writing->values, writing->columns.count));
 	for (size_t i = 0; i < order.count; i++) {
-		const opa_index *sample = &order.items[i];
-		TRY(vector_resize(&writing->values, writing->columns.count));
-		add_values(writing, &samples[*sample]);
-		if (i + 1 < order.count &&
-		    compare_samples(sample, sample + 1, (void *)samples) == 0)
-			continue;
-		TRY(put_sample(writing, &samples[*sample]));
-		writing->values.count = 0;
+		const struct keyed *place = &order.items[i];
+		if (i + PREFETCH_DISTANCE < order.count)
+			__builtin_prefetch(&samples[place[PREFETCH_DISTANCE].item].stack);
+		if (!i || place->key >> 32 != place[-1].key >> 32)
+			TRY(set_labels(writing, &samples[place->item]));
+		add_values(writing, &samples[place->item]);
+		if (i + 1 == order.count || place[1].key != place->key)
+			TRY(put_sample(writing, samples[place->item].stack));
 	}
 	return NULL;
 }
@@ -244,10 +258,11 @@ static struct opa_error *put_samples(struct writing *writing)
 static struct opa_error *write_pprof(const struct export_job *job)
 {
 	const struct opa_profile *profile = job->view->profile;
-	AUTO(writing_deinit) struct writing writing = { .job = job };
-	TRY(pprof_stream_init(&writing.stream, job->out));
+	AUTO(writing_deinit) struct writing writing = { .job = job, .stream.gzip.out = job->out };
 	TRY(list_columns(&writing));
 	TRY(ALLOCATE(writing.used_locations, (size_t)opa_count(profile, OPA_LOCATIONS) + 1));
+	writing.path.profile = profile;
+	writing.path.used_locations = writing.used_locations;
 	TRY(ALLOCATE(writing.application_counts, (size_t)opa_count(profile, OPA_IMAGES) + 1));
 	TRY(put_description(&writing));
 	TRY(put_samples(&writing));

@@ -3,27 +3,16 @@
 #include "common/text.h"
 #include "format/protobuf.h"
 
+/** Field numbers with the wire type of a length and its bytes. */
 enum {
-	/** Stacks repeat at length, so the default level takes twice the time for little. */
-	GZIP_LEVEL = 4,
-	GZIP_WINDOW_BITS = MAX_WBITS + 16,
-	GZIP_MEMORY_LEVEL = 8,
-	BATCH_SIZE = 64 * 1024,
+	TAG_SAMPLES = 2 << 3 | 2,
+	TAG_LOCATION_IDS = 1 << 3 | 2,
+	TAG_VALUES = 2 << 3 | 2,
 };
-
-struct opa_error *pprof_stream_init(struct pprof_stream *stream, FILE *out)
-{
-	stream->out = out;
-	return deflateInit2(&stream->deflater, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS,
-			    GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK
-		       ? NULL
-		       : error_no_memory();
-}
 
 void pprof_stream_deinit(struct pprof_stream *stream)
 {
-	deflateEnd(&stream->deflater);
-	free(stream->packed.items);
+	gzip_writer_deinit(&stream->gzip);
 	string_pool_deinit(&stream->strings);
 }
 
@@ -45,30 +34,40 @@ struct opa_error *pprof_text(struct pprof_stream *stream, const struct opa_profi
 	return pprof_string(stream, escaped, ret);
 }
 
-static void deflate_batch(struct pprof_stream *stream, int mode)
-{
-	z_stream *deflater = &stream->deflater;
-	deflater->next_in = (Bytef *)stream->packed.items;
-	deflater->avail_in = (uInt)stream->packed.count;
-	do {
-		Bytef deflated[BATCH_SIZE];
-		deflater->next_out = deflated;
-		deflater->avail_out = sizeof(deflated);
-		deflate(deflater, mode);
-		fwrite(deflated, 1, sizeof(deflated) - deflater->avail_out, stream->out);
-	} while (!deflater->avail_out);
-	deflater->next_out = NULL;
-	stream->packed.count = 0;
-}
-
 struct opa_error *pprof_put(struct pprof_stream *stream, const Pprof__Profile *piece)
 {
-	char_vector *packed = &stream->packed;
+	char_vector *packed = &stream->gzip.waiting;
 	TRY(vector_reserve(packed, packed->count + pprof__profile__get_packed_size(piece) + 1));
 	packed->count += pprof__profile__pack(piece, (uint8_t *)packed->items + packed->count);
-	if (packed->count >= BATCH_SIZE)
-		deflate_batch(stream, Z_NO_FLUSH);
-	return NULL;
+	return gzip_writer_advance(&stream->gzip);
+}
+
+static char *put_field_start(char *at, char tag, size_t size)
+{
+	*at = tag;
+	return put_varint(at + 1, size);
+}
+
+static size_t field_size(size_t content_size)
+{
+	char start[1 + MAX_VARINT_SIZE];
+	return (size_t)(put_field_start(start, 0, content_size) - start) + content_size;
+}
+
+struct opa_error *pprof_put_sample(struct pprof_stream *stream, const struct pprof_sample *sample)
+{
+	char_vector *packed = &stream->gzip.waiting;
+	size_t size = field_size(sample->location_ids.size) + field_size(sample->values.size) +
+		      sample->labels.size;
+	TRY(vector_reserve(packed, packed->count + field_size(size)));
+	char *at = put_field_start(packed->items + packed->count, TAG_SAMPLES, size);
+	at = put_field_start(at, TAG_LOCATION_IDS, sample->location_ids.size);
+	at = mempcpy(at, sample->location_ids.data, sample->location_ids.size);
+	at = put_field_start(at, TAG_VALUES, sample->values.size);
+	at = mempcpy(at, sample->values.data, sample->values.size);
+	at = mempcpy(at, sample->labels.data, sample->labels.size);
+	packed->count = (size_t)(at - packed->items);
+	return gzip_writer_advance(&stream->gzip);
 }
 
 struct opa_error *pprof_stream_finish(struct pprof_stream *stream)
@@ -76,6 +75,5 @@ struct opa_error *pprof_stream_finish(struct pprof_stream *stream)
 	for (uint32_t i = 0; i <= stream->strings.entries.count; i++)
 		TRY(pprof_put_one(stream, strings,
 				  protobuf_from_bytes(string_pool_get(&stream->strings, i))));
-	deflate_batch(stream, Z_FINISH);
-	return NULL;
+	return gzip_writer_finish(&stream->gzip);
 }

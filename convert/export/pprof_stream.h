@@ -6,24 +6,30 @@
 #define CONVERT_EXPORT_PPROF_STREAM_H
 
 #include "common/intern.h"
+#include "convert/export/gzip_writer.h"
 #include "format/model.h"
 #include "spec/pprof.pb-c.h"
-
-#include <stdio.h>
-#include <zlib.h>
 
 /** Sets an optional field, unless it is to be 0. */
 #define PPROF_SET(message, field, value) ((message).has_##field = ((message).field = (value)) != 0)
 
-/** Zero it, then init it. */
+#define MAX_VARINT_SIZE 10
+
+/** Gives the end of what it wrote. */
+static inline char *put_varint(char *at, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = (char)(value | 0x80);
+	*at = (char)value;
+	return at + 1;
+}
+
+/** Set gzip.out and zero the rest. */
 struct pprof_stream {
-	FILE *out;
-	z_stream deflater;
-	char_vector packed;
+	struct gzip_writer gzip;
 	struct string_pool strings;
 };
 
-struct opa_error *pprof_stream_init(struct pprof_stream *stream, FILE *out);
 void pprof_stream_deinit(struct pprof_stream *stream);
 
 /** Gives the index of a string, which must be valid UTF-8. */
@@ -44,6 +50,15 @@ struct opa_error *pprof_put(struct pprof_stream *stream, const Pprof__Profile *p
 		piece_.field = &element_;                                                          \
 		pprof_put(stream, &piece_);                                                        \
 	})
+
+/** A sample's fields, packed already: protobuf-c took most of an export's time over them. */
+struct pprof_sample {
+	struct opa_bytes location_ids;
+	struct opa_bytes values;
+	struct opa_bytes labels; ///< A Sample with nothing else.
+};
+
+struct opa_error *pprof_put_sample(struct pprof_stream *stream, const struct pprof_sample *sample);
 
 /** Writes the strings, and ends the compressed stream. */
 struct opa_error *pprof_stream_finish(struct pprof_stream *stream);

@@ -51,7 +51,7 @@ struct opa_error *survey_take(struct survey *survey, const char *path, bool veri
 		.sink = { count_sample, survey },
 		.search = &search,
 		.notices = notices,
-		.skip_attachments = !verify,
+		.skips = verify ? 0 : OPA_SKIP_ATTACHMENTS,
 		.watch_block = measure_block,
 	};
 	const struct importer *importer;

@@ -1,6 +1,6 @@
 #include "convert/report/arcs.h"
 
-#include "convert/report/stack_walk.h"
+#include "convert/report/stack_sums.h"
 
 static struct opa_error *add_stored_arc(struct report *report, const struct opa_arc *arc,
 					struct report_arcs *arcs)

@@ -44,12 +44,6 @@ static bool place(const struct report *report, struct origin origin, struct repo
 	return index;
 }
 
-bool report_place(const struct report *report, const struct opa_sample *sample,
-		  struct report_slot *ret)
-{
-	return place(report, ORIGIN_OF(sample), ret);
-}
-
 bool report_place_arc(const struct report *report, const struct opa_arc *arc,
 		      struct report_slot *ret)
 {
@@ -116,13 +110,53 @@ static struct opa_error *find_axis(struct report *report)
 	return NULL;
 }
 
+struct placed_origin {
+	struct origin origin;
+	uint32_t slot;
+};
+
+/** Leaves the number of each sample's origin where its slot will be. */
+static struct opa_error *list_origins(struct report *report, struct intern *origins)
+{
+	const struct opa_sample *samples = opa_samples(report->view->profile);
+	opa_index count = opa_count(report->view->profile, OPA_SAMPLES);
+	TRY(ALLOCATE(report->slot_of_sample, (size_t)count + 1));
+	uint32_t index = 0;
+	for (opa_index i = 1; i <= count; i++) {
+		struct placed_origin key = { ORIGIN_OF(&samples[i]), 0 };
+		if (!index || memcmp(&key, intern_row(origins, index), sizeof(key)) != 0)
+			TRY(intern_add(origins, &key, &index));
+		report->slot_of_sample[i] = index;
+	}
+	return NULL;
+}
+
+static struct opa_error *place_samples(struct report *report, const struct intern *origins)
+{
+	report->slots = INTERN_OF(struct report_slot, column);
+	TRY(intern_reserve(&report->slots, 0));
+	for (uint32_t i = 1; i <= origins->count; i++) {
+		struct placed_origin *placed = intern_row(origins, i);
+		struct report_slot slot;
+		if (place(report, placed->origin, &slot))
+			TRY(intern_add(&report->slots, &slot, &placed->slot));
+	}
+	for (opa_index i = opa_count(report->view->profile, OPA_SAMPLES); i > 0; i--)
+		report->slot_of_sample[i] =
+			((struct placed_origin *)intern_row(origins, report->slot_of_sample[i]))
+				->slot;
+	return NULL;
+}
+
 struct opa_error *report_find_classes(struct report *report)
 {
 	const struct opa_profile *profile = report->view->profile;
 	report->classes = INTERN_OF(struct report_class, cpu);
 	TRY(alias_measures(report));
-	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
-		TRY(add_class(report, ORIGIN_OF(&opa_samples(profile)[i])));
+	AUTO(intern_deinit) struct intern origins = INTERN_OF(struct placed_origin, origin);
+	TRY(list_origins(report, &origins));
+	for (uint32_t i = 1; i <= origins.count; i++)
+		TRY(add_class(report, ((struct placed_origin *)intern_row(&origins, i))->origin));
 	for (opa_index i = 1; report->options->call_graph && i <= opa_count(profile, OPA_ARCS); i++)
 		TRY(add_class(report, ORIGIN_OF(&opa_arcs(profile)[i])));
 	uint32_t index;
@@ -136,5 +170,6 @@ struct opa_error *report_find_classes(struct report *report)
 	vector_sort(order, compare_classes, &report->classes);
 	for (uint32_t i = 0; i < order->count; i++)
 		((struct report_class *)intern_row(&report->classes, order->items[i]))->column = i;
+	TRY(place_samples(report, &origins));
 	return find_axis(report);
 }

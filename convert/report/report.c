@@ -9,7 +9,11 @@ struct opa_error *report_row(struct report *report, opa_index application, uint3
 		application = view_function(report->view, function)->image;
 	struct cost_key key = { report->image_alias[application],
 				report->function_alias[function] };
-	return cost_table_row(&report->symbols, key, ret);
+	uint32_t *last = &report->last_rows[function];
+	if (!*last || cost_table_key(&report->symbols, *last).first != key.first)
+		TRY(cost_table_row(&report->symbols, key, last));
+	*ret = *last;
+	return NULL;
 }
 
 static struct opa_error *add_sample(struct report *report, const struct opa_sample *sample)
@@ -43,6 +47,7 @@ struct opa_error *report_init(struct report *report, struct view *view,
 	TRY(report_choose_functions(report));
 	TRY(report_alias_builds(report));
 	TRY(report_find_classes(report));
+	TRY(ALLOCATE(report->last_rows, (size_t)view->functions.count + 1));
 	cost_table_init(&report->symbols, report->classes.count);
 	for (opa_index i = 1; i <= opa_count(view->profile, OPA_SAMPLES); i++)
 		TRY(add_sample(report, &opa_samples(view->profile)[i]));
@@ -54,6 +59,9 @@ void report_deinit(struct report *report)
 	intern_deinit(&report->classes);
 	free(report->class_of_column.items);
 	cost_table_deinit(&report->symbols);
+	intern_deinit(&report->slots);
+	free(report->slot_of_sample);
+	free(report->last_rows);
 	free(report->is_chosen);
 	free(report->measure_alias);
 	free(report->function_alias);

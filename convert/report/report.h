@@ -32,9 +32,12 @@ struct report {
 	struct intern classes; ///< Of struct report_class.
 	u32_vector class_of_column;
 	enum class_axis axis;
+	struct intern slots;	  ///< Of struct report_slot.
+	uint32_t *slot_of_sample; ///< 0 if it is left out.
 	/** By application and function. Includes the functions that are not chosen. */
 	struct cost_table symbols;
 
+	uint32_t *last_rows; ///< By function: the row of symbols that was found last.
 	bool *is_chosen; ///< By function: --include-symbols and --exclude-symbols let it through.
 	// What each is counted as, after --merge.
 	uint32_t *measure_alias;
@@ -53,9 +56,20 @@ struct report_slot {
 	uint32_t column;
 };
 
-/** Returns false if the report leaves the sample's event out. */
-bool report_place(const struct report *report, const struct opa_sample *sample,
-		  struct report_slot *ret);
+static inline const struct report_slot *report_slot(const struct report *report, uint32_t slot)
+{
+	return intern_row(&report->slots, slot);
+}
+
+/** @p sample is a row of the view's profile. Returns false if the report leaves its event out. */
+static inline bool report_place(const struct report *report, const struct opa_sample *sample,
+				struct report_slot *ret)
+{
+	uint32_t slot = report->slot_of_sample[sample - opa_samples(report->view->profile)];
+	*ret = *report_slot(report, slot);
+	return slot;
+}
+
 bool report_place_arc(const struct report *report, const struct opa_arc *arc,
 		      struct report_slot *ret);
 

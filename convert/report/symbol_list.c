@@ -1,7 +1,7 @@
 /* The report with -l, -d or --inclusive. */
 #include "convert/report/columns.h"
 #include "convert/report/details.h"
-#include "convert/report/stack_walk.h"
+#include "convert/report/stack_sums.h"
 #include "convert/report/text.h"
 
 static struct opa_error *print_details(const struct listing *listing,

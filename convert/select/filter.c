@@ -143,7 +143,7 @@ static bool is_chosen(const struct selection *selection, const struct opa_profil
 	       number_chosen(&tags[TAG_TGID], process->has_id, process->id) &&
 	       number_chosen(&tags[TAG_TID], thread->has_id, thread->id) &&
 	       number_chosen(&tags[TAG_CPU], subject->cpu_plus_1, subject->cpu_plus_1 - 1) &&
-	       number_chosen(&tags[TAG_TIME], true, elapsed) &&
+	       number_chosen(&tags[TAG_TIME], subject->time || !run->start_clock, elapsed) &&
 	       labels_chosen(&tags[TAG_LABEL], profile, subject->labels, run->labels);
 }
 

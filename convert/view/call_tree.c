@@ -7,7 +7,6 @@ struct visited_stack {
 
 struct building {
 	const struct view *view;
-	const struct call_tree_options *options;
 	struct intern *tree;
 	struct visited_stack *visited;
 	u32_vector unvisited;
@@ -26,22 +25,14 @@ static struct opa_error *add_nodes(struct building *building, opa_index stack, u
 	const struct opa_stack *stacks = opa_stacks(view->profile);
 	opa_index parent = stacks[stack].parent, location = stacks[stack].location;
 	const struct view_place *place = &view->places[location];
-	bool sites = building->options->sites;
 
 	struct call_node node = { .parent = parent ? building->visited[parent].node : 0,
 				  .group = group };
-	if (sites && parent) {
-		node.site = stacks[parent].location;
-		node.site_frame = view->places[node.site].first_frame +
-				  view->places[node.site].frame_count - 1;
-	}
-	for (uint32_t i = 0; i < (building->options->inlines ? place->frame_count : 1); i++) {
+	for (uint32_t i = 0; i < place->frame_count; i++) {
 		node.function = view->frames.items[place->first_frame + i].function;
 		uint32_t added;
 		TRY(intern_add(building->tree, &node, &added));
 		node.parent = added;
-		node.site = sites ? location : 0;
-		node.site_frame = sites ? place->first_frame + i : 0;
 	}
 	building->visited[stack] = (struct visited_stack){ group, node.parent };
 	return NULL;
@@ -71,24 +62,24 @@ static int compare_groups(const void *a, const void *b, void *context)
 	return COMPARE(groups[*(const uint32_t *)a], groups[*(const uint32_t *)b]);
 }
 
-struct opa_error *call_tree_build(const struct view *view, const struct call_tree_options *options,
+struct opa_error *call_tree_build(const struct view *view, const uint32_t *groups,
 				  struct intern *tree)
 {
 	const struct opa_profile *profile = view->profile;
-	*tree = INTERN_OF(struct call_node, site_frame);
+	*tree = INTERN_OF(struct call_node, group);
 	TRY(intern_reserve(tree, 0));
 	AUTO(building_deinit)
-	struct building building = { .view = view, .options = options, .tree = tree };
+	struct building building = { .view = view, .tree = tree };
 	TRY(ALLOCATE(building.visited, (size_t)opa_count(profile, OPA_STACKS) + 1));
 
 	AUTO_FREE u32_vector samples = { 0 };
 	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
-		if (options->groups[i])
+		if (groups[i])
 			TRY(vector_push(&samples, i));
-	vector_sort(&samples, compare_groups, (void *)options->groups);
+	vector_sort(&samples, compare_groups, (void *)groups);
 	for (size_t i = 0; i < samples.count; i++)
 		TRY(add_sample(&building, &opa_samples(profile)[samples.items[i]],
-			       options->groups[samples.items[i]]));
+			       groups[samples.items[i]]));
 
 	for (uint32_t i = tree->count; i > 0; i--) {
 		struct call_node *node = call_node(tree, i);
@@ -127,27 +118,6 @@ struct opa_error *call_tree_preorder(const struct intern *tree,
 		for (; !next && node; node = call_node(tree, node)->parent)
 			next = links[node].next_sibling;
 		node = next;
-	}
-	return NULL;
-}
-
-struct opa_error *call_tree_keep_outermost(const struct intern *tree, uint32_t *keys,
-					   uint32_t key_count)
-{
-	AUTO_FREE u32_vector order = { 0 };
-	TRY(call_tree_preorder(tree, NULL, NULL, &order));
-	AUTO_FREE bool *on_path = NULL;
-	TRY(ALLOCATE(on_path, (size_t)key_count + 1));
-
-	uint32_t previous = 0;
-	for (size_t i = 0; i < order.count; i++) {
-		uint32_t node = order.items[i], parent = call_node(tree, node)->parent;
-		for (; previous != parent; previous = call_node(tree, previous)->parent)
-			on_path[keys[previous]] = false;
-		if (on_path[keys[node]])
-			keys[node] = 0;
-		on_path[keys[node]] = true;
-		previous = node;
 	}
 	return NULL;
 }

@@ -60,6 +60,8 @@ static struct opa_error *find_doubled_kinds(const struct opa_profile *profile, s
 	AUTO(intern_deinit) struct intern periods = INTERN_OF(struct first_period, run);
 	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++) {
 		const struct opa_sample *sample = &opa_samples(profile)[i];
+		if (i > 1 && sample->run == sample[-1].run && sample->event == sample[-1].event)
+			continue;
 		uint32_t index, before = seen.count;
 		TRY(intern_add(&seen, &(struct sighting){ sample->run, sample->event }, &index));
 		if (index <= before || !sample->run)

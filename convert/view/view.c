@@ -75,7 +75,9 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 		.sink = { sum_sample, &loading },
 		.search = &options->search,
 		.notices = notices,
-		.skip_attachments = !options->lines && !options->contents,
+		.skips = (options->lines || options->contents ? 0 : OPA_SKIP_ATTACHMENTS) |
+			 (selection->tags[TAG_TIME].count ? 0 : OPA_SKIP_TIMES) |
+			 (options->flat ? OPA_SKIP_CALLERS : 0),
 	};
 	TRY(selection_read(selection, &target));
 	TRY(bins_to_samples(view->profile, target.sink));

@@ -97,6 +97,7 @@ struct view_options {
 	bool lines;	     ///< Look up lines and inlined frames. Without it, no DWARF is read.
 	bool lines_optional; ///< They were not asked for, so a file without them is no news.
 	bool whole_lines;    ///< Also for the unsampled instructions of sampled functions.
+	bool flat;	     ///< No output will show callers, so stacks may lose them.
 	bool contents;	     ///< Keep attachments, for symbols/debug/contents.h.
 };
 

@@ -15,6 +15,8 @@ enum {
 	MAX_PIPE_PRELUDE = 64 << 20,
 };
 
+#define FILE_END_SIZE (UINT64_C(16) << 20)
+
 static int open_header_in(const char *folder)
 {
 	AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -107,6 +109,21 @@ static struct opa_error *find_folder(struct perf_data *recording, const char *pa
 	return NULL;
 }
 
+/** Two recordings of one length cannot agree in the times of both their first and last samples. */
+static struct opa_error *hash_ends(int fd, const char *name, struct fingerprint *ret)
+{
+	uint64_t size = (uint64_t)lseek(fd, 0, SEEK_END), stored_size = htole64(size);
+	if (size <= 2 * FILE_END_SIZE)
+		return hash_file(fd, name, ret);
+	AUTO(hasher_guard) struct hasher *hasher = NULL;
+	TRY(hasher_create(&hasher));
+	hasher_add(hasher, bytes_at(&stored_size, sizeof(stored_size)));
+	TRY(hasher_add_file(hasher, fd, name, 0, FILE_END_SIZE));
+	TRY(hasher_add_file(hasher, fd, name, size - FILE_END_SIZE, FILE_END_SIZE));
+	*ret = hasher_result(hasher);
+	return NULL;
+}
+
 static struct opa_error *read_file(struct perf_data *recording, const struct import_source *source,
 				   struct input *input, struct replay *replay)
 {
@@ -119,7 +136,7 @@ static struct opa_error *read_file(struct perf_data *recording, const struct imp
 	int fd = copy >= 0 ? copy : input->fd;
 	struct section records;
 	TRY(header_read_file(recording, fd, (uint64_t)lseek(fd, 0, SEEK_END), &records));
-	TRY(hash_file(fd, recording->name, &recording->content));
+	TRY(hash_ends(fd, recording->name, &recording->content));
 	if (lseek(fd, (off_t)records.offset, SEEK_SET) < 0)
 		return error_system("cannot read %s", recording->name);
 

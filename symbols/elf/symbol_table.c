@@ -1,5 +1,7 @@
 #include "symbols/elf/symbol_table.h"
 
+#include "common/sort.h"
+
 #include <sys/param.h>
 
 void symbol_table_deinit(struct symbol_table *table)
@@ -28,12 +30,6 @@ struct opa_error *symbol_table_add(struct symbol_table *table, struct symbol sym
 	return vector_push(&table->symbols, symbol);
 }
 
-static int compare_starts(const void *left, const void *right, void *unused)
-{
-	const struct symbol *a = left, *b = right;
-	return COMPARE(a->start, b->start) ?: COMPARE(a->order, b->order);
-}
-
 /** Makes one symbol of the aliases from @p *at on: the best name, and the best size. */
 static struct symbol join_aliases(const struct symbol_table *table, size_t *at)
 {
@@ -41,7 +37,7 @@ static struct symbol join_aliases(const struct symbol_table *table, size_t *at)
 	struct symbol best = symbols[*at], sized = best;
 	for (; *at < table->symbols.count && symbols[*at].start == best.start; ++*at) {
 		const struct symbol *alias = &symbols[*at];
-		if (alias->rank < best.rank)
+		if ((COMPARE(alias->rank, best.rank) ?: COMPARE(alias->order, best.order)) < 0)
 			best = *alias;
 		if (alias->open_ended == sized.open_ended ? alias->size > sized.size
 							  : sized.open_ended)
@@ -54,7 +50,7 @@ static struct symbol join_aliases(const struct symbol_table *table, size_t *at)
 
 struct opa_error *symbol_table_finish(struct symbol_table *table)
 {
-	vector_sort(&table->symbols, compare_starts, NULL);
+	TRY(vector_sort_by_key(&table->symbols));
 	TRY(vector_reserve(&table->ranges, table->symbols.count));
 
 	uint32_t kept = 0;

@@ -1,5 +1,6 @@
 #include "symbols/files/completion.h"
 
+#include "common/sort.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/kallsyms.h"
 #include "symbols/files/unpack.h"
@@ -18,10 +19,24 @@ static void completion_deinit(struct completion *completion)
 	kallsyms_destroy(completion->kallsyms);
 }
 
-static int compare_spots(const void *left, const void *right, void *unused)
+/** Sorts by image, and then by address. */
+static struct opa_error *sort_spots(struct completion *completion)
 {
-	const struct spot *a = left, *b = right;
-	return COMPARE(a->image, b->image) ?: COMPARE(a->address, b->address);
+	AUTO_FREE __typeof__(completion->spots) unsorted = completion->spots;
+	AUTO_FREE struct keyed *order = NULL;
+	completion->spots = (__typeof__(unsorted)){ 0 };
+	TRY(ALLOCATE(order, unsorted.count));
+	for (uint32_t i = 0; i < unsorted.count; i++)
+		order[i] = (struct keyed){ unsorted.items[i].address, i };
+	TRY(sort_keyed(order, unsorted.count));
+	for (size_t i = 0; i < unsorted.count; i++)
+		order[i].key = unsorted.items[order[i].item].image;
+	TRY(sort_keyed(order, unsorted.count));
+
+	TRY(vector_reserve(&completion->spots, unsorted.count));
+	for (size_t i = 0; i < unsorted.count; i++)
+		TRY(vector_push(&completion->spots, unsorted.items[order[i].item]));
+	return NULL;
 }
 
 static struct opa_error *list_spots(struct completion *completion)
@@ -83,7 +98,25 @@ static struct opa_error *name_spots(struct opa_profile *profile, const struct im
 	return NULL;
 }
 
-static struct opa_error *name_from_files(struct opa_profile *profile,
+/** Whether the names that the profile has for an image came from this very file. */
+static bool was_read_already(const struct completion *completion, const struct image_spots *task,
+			     const struct located_file *binary)
+{
+	const struct opa_profile *profile = completion->profile;
+	const struct opa_image *image = &opa_images(profile)[task->image];
+	bool is_whole = opa_count(profile, OPA_RUNS) == 1 && !completion->locator.notices->damaged;
+	for (opa_index i = 1; i <= opa_count(profile, OPA_PARTS); i++)
+		is_whole &= !opa_parts(profile)[i].damaged;
+	bool had_full_table = false;
+	for (size_t i = 0; i < task->count; i++)
+		had_full_table |=
+			opa_symbols(profile)[task->spots[i].symbol].source == OPA_SOURCE_SYMTAB;
+	return is_whole && had_full_table && binary->path &&
+	       bytes_are(opa_text_get(profile, image->path), binary->path) &&
+	       (!image->mtime || binary->elf->status.st_mtime == image->mtime);
+}
+
+static struct opa_error *name_from_files(const struct completion *completion,
 					 const struct image_spots *task,
 					 const struct image_files *files)
 {
@@ -94,12 +127,16 @@ static struct opa_error *name_from_files(struct opa_profile *profile,
 		TRY(elf_add_debug_symbols(debug, binary, files->debug_shift, &table));
 	else
 		TRY(unpack_mini_debug_info(binary, &mini));
+	if (!debug && !mini && was_read_already(completion, task, &files->binary))
+		return NULL;
 	if (mini)
 		TRY(elf_add_debug_symbols(mini, binary, image_files_shift(files, mini), &table));
 	if (binary)
 		TRY(elf_add_symbols(binary, &table));
 	TRY(symbol_table_finish(&table));
-	return image_files_changed(files) ? NULL : name_spots(profile, task, &table, &files->loads);
+	return image_files_changed(files)
+		       ? NULL
+		       : name_spots(completion->profile, task, &table, &files->loads);
 }
 
 /** The run-time address of an image's address 0, if all of its mappings agree on one; or 0. */
@@ -217,14 +254,14 @@ static struct opa_error *complete_image(struct completion *completion,
 		return NULL;
 	TRY(describe_image(completion, task->image, &files));
 	if (needs & NEED_NAMES)
-		TRY(name_from_files(profile, task, &files));
+		TRY(name_from_files(completion, task, &files));
 	return lacks_lines ? lines->add(completion, task, &files) : NULL;
 }
 
 static struct opa_error *complete_spots(struct completion *completion)
 {
 	const struct opa_profile *profile = completion->profile;
-	vector_sort(&completion->spots, compare_spots, NULL);
+	TRY(sort_spots(completion));
 
 	TRY(ALLOCATE(completion->has_loads, (size_t)opa_count(profile, OPA_IMAGES) + 1));
 	for (opa_index i = 1; i <= opa_count(profile, OPA_LOADS); i++)

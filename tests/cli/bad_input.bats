@@ -123,7 +123,7 @@ assert_recovered() {
 		#include <xxhash.h>
 		int main(void)
 		{
-			unsigned char prefix[36];
+			unsigned char prefix[40];
 			if (!fread(prefix, sizeof(prefix), 1, stdin))
 				return 1;
 			prefix[12] = 2;
@@ -133,7 +133,7 @@ assert_recovered() {
 		}
 	END
 	gcc -o later later.c
-	{ ./later <whole.opa && tail -c +41 whole.opa; } >later.opa
+	{ ./later <whole.opa && tail -c +45 whole.opa; } >later.opa
 	each_reader 1 later.opa 'format version 2'
 	contains "$stderr" 'later release'
 }

@@ -1,6 +1,7 @@
 #include "collect/machine.h"
 #include "common/cursor.h"
 #include "common/ranges.h"
+#include "common/sort.h"
 #include "common/text.h"
 #include "tests/support/support.h"
 
@@ -114,6 +115,30 @@ static void cpus_of_several_architectures_are_described(void **state)
 	}
 }
 
+static void sorting_by_key_is_complete_and_keeps_ties_in_order(void **state)
+{
+	struct item {
+		uint64_t key;
+		size_t place;
+		uint64_t copy_of_key;
+	};
+	for (uint64_t round = 1, seed = 1; round <= 200; round++) {
+		AUTO_FREE VECTOR(struct item) items = { 0 };
+		uint64_t mask = random_next(&seed) & random_next(&seed) >> round % 64;
+		for (size_t i = 0, count = random_below(&seed, round % 2 ? 60 : 3000); i < count;
+		     i++) {
+			uint64_t key = random_next(&seed) & mask;
+			OK(vector_push(&items, (struct item){ key, i, key }));
+		}
+		OK(vector_sort_by_key(&items));
+		for (size_t i = 1; i < items.count; i++) {
+			const struct item *a = &items.items[i - 1], *b = a + 1;
+			assert_int_equal(b->key, b->copy_of_key);
+			assert_true((COMPARE(a->key, b->key) ?: COMPARE(a->place, b->place)) < 0);
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -122,6 +147,7 @@ int main(void)
 		cmocka_unit_test(a_cursor_stays_overrun),
 		cmocka_unit_test(numbers_are_parsed_whole_or_not_at_all),
 		cmocka_unit_test(flattened_ranges_agree_with_a_plain_search),
+		cmocka_unit_test(sorting_by_key_is_complete_and_keeps_ties_in_order),
 		cmocka_unit_test(cpus_of_several_architectures_are_described),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

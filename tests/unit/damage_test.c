@@ -1,6 +1,5 @@
 /* Archives that were cut, damaged, appended to, or written by a later release. */
-#include "common/output.h"
-#include "format/block_writer.h"
+#include "format/block_packer.h"
 #include "tests/support/support.h"
 
 enum {
@@ -97,22 +96,14 @@ static void a_cut_at_any_byte_keeps_every_whole_block(void **state)
 static void a_flipped_bit_is_noticed_and_loses_one_block_at_most(void **state)
 {
 	AUTO_FREE char_vector archive = recording(1, bytes_of(""));
-	AUTO(opa_profile_guard) struct opa_profile *sound = profile_of(bytes_in(&archive));
 	for (size_t at = 0; at < archive.count; at++) {
 		bool in_samples =
 			block_holding(bytes_in(&archive), at).prefix.kind == BLOCK_MEASUREMENTS;
 		unsigned char *byte = (unsigned char *)&archive.items[at];
 		*byte ^= 1U << at % 8;
 		struct outcome outcome = outcome_of(bytes_in(&archive));
-		if (outcome.condition.faults) {
-			assert_int_equal(outcome.samples,
-					 ALL_SAMPLES - in_samples * SAMPLES_IN_FLUSH);
-		} else {
-			// A zstd frame has a few bits that do not affect its content.
-			AUTO(opa_profile_guard)
-			struct opa_profile *read = profile_of(bytes_in(&archive));
-			assert_same_profile(read, sound);
-		}
+		assert_true(outcome.condition.faults);
+		assert_int_equal(outcome.samples, ALL_SAMPLES - in_samples * SAMPLES_IN_FLUSH);
 		*byte ^= 1U << at % 8;
 	}
 }
@@ -211,16 +202,14 @@ static void later_formats_are_skipped_or_refused(void **state)
 
 static char_vector archive_of_block(enum block_kind kind, const Oparchive__Block *block)
 {
-	int fd = file_holding(bytes_of(""));
-	AUTO(block_writer_deinit) struct block_writer writer = { 0 };
-	OK(block_writer_init(&writer, fd, "test.opa", 1, 1));
+	AUTO(block_packer_deinit) struct block_packer packer = { .level = 1 };
 	Oparchive__End totals = OPARCHIVE__END__INIT;
 	Oparchive__Block header = OPARCHIVE__BLOCK__INIT, end = OPARCHIVE__BLOCK__INIT;
 	end.end = &totals;
-	OK(block_write(&writer, BLOCK_HEADER, &header));
-	OK(block_write(&writer, kind, block));
-	OK(block_write(&writer, BLOCK_END, &end));
-	return content_of(fd);
+	OK(block_pack(&packer, (struct block_prefix){ .kind = BLOCK_HEADER }, &header));
+	OK(block_pack(&packer, (struct block_prefix){ .kind = kind, .sequence = 1 }, block));
+	OK(block_pack(&packer, (struct block_prefix){ .kind = BLOCK_END, .sequence = 2 }, &end));
+	return (char_vector){ TAKE(packer.stored.items), packer.stored.count, packer.stored.count };
 }
 
 static uint64_t faults_in_block(enum block_kind kind, const Oparchive__Block *block)
@@ -245,7 +234,10 @@ static void blocks_with_right_checksums_and_wrong_content_are_faults(void **stat
 	column.origin = 5; // The row is its own parent.
 	assert_int_equal(faults_in_block(BLOCK_DEFINITIONS, &block), 1);
 	column.origin = 1;
-	stacks.location = &column; // There is none.
+	stacks.stated_locations = &column; // There is none.
+	assert_int_equal(faults_in_block(BLOCK_DEFINITIONS, &block), 1);
+	stacks.stated_locations = NULL;
+	stacks.location = &column; // The list of callees is empty.
 	assert_int_equal(faults_in_block(BLOCK_DEFINITIONS, &block), 1);
 	stacks.location = NULL;
 	column.n_planes = 1;

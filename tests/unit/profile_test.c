@@ -1,4 +1,5 @@
 /* The rules of the model, and looking up addresses in it. */
+#include "common/intern.h"
 #include "tests/support/support.h"
 
 static void sums_that_overflow_are_refused_whole(void **state)
@@ -103,11 +104,51 @@ static void link_addresses_come_from_the_executable_segment(void **state)
 	assert_int_equal(opa_link_address(lookup, image, 0xc00), 0xc00);
 }
 
+/** Stacks and samples are found by shortcuts, which must agree with a plain hash table. */
+static void each_key_has_one_row_however_rows_arrive(void **state)
+{
+	for (uint64_t round = 1, seed = 1; round <= 60; round++) {
+		AUTO(opa_profile_guard) struct opa_profile *profile = new_profile();
+		AUTO(intern_deinit) struct intern stacks = INTERN_OF(struct opa_stack, cut);
+		AUTO(intern_deinit)
+		struct intern samples = INTERN_OF(struct opa_sample, cpu_plus_1);
+		uint32_t expected, clock = 5;
+		for (int i = 0; i < 2000; i++) {
+			struct opa_stack stack = { .cut = random_below(&seed, 3) };
+			stack.parent =
+				stacks.count - random_below(&seed, i % 3 ? stacks.count + 1 : 1);
+			OK(intern_add(&stacks, &stack, &expected));
+			if (expected > opa_count(profile, OPA_STACKS) && round % 2 && i % 7 == 0)
+				OK(profile_append_stacks(profile, &stack, 1));
+			assert_int_equal(
+				ADD(profile, stack, .parent = stack.parent, .cut = stack.cut),
+				expected);
+
+			clock += !random_below(&seed, (uint32_t)round);
+			struct opa_sample sample = { .stack = random_below(&seed, expected % 4 + 1),
+						     .cpu_plus_1 = random_below(&seed, 8) };
+			if (random_below(&seed, 4))
+				sample.time =
+					clock -
+					(random_below(&seed, 50) ? 0 : random_below(&seed, 5));
+			opa_index added;
+			OK(intern_add(&samples, &sample, &expected));
+			OK(opa_add_sample(profile, &sample, &added));
+			assert_int_equal(added, expected);
+			if (i == 1000) {
+				profile_clear(profile, OPA_SAMPLES);
+				intern_clear(&samples);
+			}
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sums_that_overflow_are_refused_whole),
 		cmocka_unit_test(conflicting_names_are_settled_by_source_then_bytewise),
+		cmocka_unit_test(each_key_has_one_row_however_rows_arrive),
 		cmocka_unit_test(equal_label_sets_are_one_row),
 		cmocka_unit_test(rows_that_break_the_rules_are_refused),
 		cmocka_unit_test(an_address_gets_the_innermost_symbol_that_holds_it),

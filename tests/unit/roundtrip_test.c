@@ -112,7 +112,8 @@ static void columns_cover_every_member_and_field(void **state)
 			oparchive__block__descriptor.fields[2 + table].descriptor;
 		assert_string_equal(oparchive__block__descriptor.fields[2 + table].name,
 				    schema->name);
-		assert_int_equal(message->n_fields, 2 + schema->column_count);
+		assert_int_equal(message->n_fields,
+				 2 + schema->column_count + (table == OPA_STACKS ? 3 : 0));
 		assert_true(schema->row_size <= sizeof(union any_row));
 
 		size_t key_bytes = 0, all_bytes = 0;

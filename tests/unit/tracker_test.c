@@ -351,6 +351,50 @@ static void records_of_several_cpus_come_out_by_time(void **state)
 	assert_true(bytes_are(bytes_in(&seen), "abcde"));
 }
 
+/** Mostly return addresses; sometimes a marker, junk, or the kernel's code. */
+static uint64_t random_entry(uint64_t *seed)
+{
+	static const uint64_t entries[] = {
+		0x1010,
+		0x1020,
+		0x5010,
+		0x1010,
+		0x1020,
+		0x5010,
+		0x9010,
+		0x1010,
+		0x1020,
+		0x100010,
+		PERF_CONTEXT_USER,
+		PERF_CONTEXT_KERNEL,
+	};
+	return entries[random_below(seed, ARRAY_SIZE(entries))];
+}
+
+static void a_stack_does_not_depend_on_the_sample_before(void **state)
+{
+	struct world *world = *state;
+	uint64_t seed = 1, room[9], *end = room + ARRAY_SIZE(room), *chain = end;
+	for (int round = 0; round < 20000; round++) {
+		// The root's end of the chain stays, and the rest changes.
+		chain += random_below(&seed, (uint32_t)(end - chain) + 1);
+		for (uint32_t more = random_below(&seed, 7); more && chain > room; more--)
+			*--chain = random_entry(&seed);
+		struct opa_bytes bytes = bytes_at(chain, (size_t)(end - chain) * sizeof(*chain));
+		bool in_kernel = !random_below(&seed, 4);
+		enum code_mode mode = in_kernel ? MODE_KERNEL : MODE_USER;
+		uint64_t address = in_kernel ? 0x100020 : 0x1030;
+		if (round % 5000 == 2500)
+			map(world, 10, round < 10000 ? "hidden" : "/late", 0x9000, 0x1000);
+
+		sample(world, 10, 10, mode, address, bytes);
+		opa_index after_others = world->last.stack;
+		sample(world, 10, 11, MODE_USER, 0x1030, bytes_of(""));
+		sample(world, 10, 11, mode, address, bytes);
+		assert_int_equal(world->last.stack, after_others);
+	}
+}
+
 #define WORLD_TEST(test) cmocka_unit_test_setup_teardown(test, create_world, destroy_world)
 
 int main(void)
@@ -369,6 +413,7 @@ int main(void)
 		WORLD_TEST(renaming_a_thread_leaves_its_earlier_samples),
 		WORLD_TEST(only_callers_are_return_addresses),
 		WORLD_TEST(stacks_say_why_they_were_cut),
+		WORLD_TEST(a_stack_does_not_depend_on_the_sample_before),
 		WORLD_TEST(hidden_kernel_addresses_make_one_bucket),
 		WORLD_TEST(tasks_that_have_gone_are_let_go_a_sweep_later),
 		cmocka_unit_test(records_of_several_cpus_come_out_by_time),

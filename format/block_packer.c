@@ -1,13 +1,16 @@
-#include "format/block_writer.h"
+#include "format/block_packer.h"
 
-#include "common/input.h"
-#include "common/output.h"
+#include "common/hash.h"
 
+#include <sys/param.h>
 #include <zstd_errors.h>
 
-/** A plane of this size repays an entropy table of its own. */
 enum {
-	OWN_TABLE_SIZE = 256
+	/** A plane of this size repays an entropy table of its own. */
+	OWN_TABLE_SIZE = 256,
+	/** Samples and their times hardly repeat, so searching harder for repeats only takes time.
+	 */
+	MAX_LEVEL_FOR_SAMPLES = 3,
 };
 
 /** Receives a message from protobuf-c piece by piece: each plane arrives as one piece. */
@@ -57,55 +60,49 @@ static struct opa_error *check_zstd(size_t result)
 	return error_new(OPA_ERROR_USAGE, "cannot compress: %s", ZSTD_getErrorName(result));
 }
 
-struct opa_error *block_writer_init(struct block_writer *writer, int fd, const char *name,
-				    uint64_t segment, int level)
+void block_packer_deinit(struct block_packer *packer)
 {
-	writer->fd = fd;
-	writer->name = name;
-	writer->prefix = (struct block_prefix){ .version = OPA_FORMAT_VERSION, .segment = segment };
-	writer->compressor = ZSTD_createCCtx();
-	if (!writer->compressor)
-		return error_no_memory();
-	TRY(check_zstd(ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, level)));
-	return check_zstd(ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1));
+	ZSTD_freeCCtx(packer->compressor);
+	free(packer->stored.items);
 }
 
-void block_writer_deinit(struct block_writer *writer)
-{
-	ZSTD_freeCCtx(writer->compressor);
-	free(writer->stored.items);
-}
-
-static struct opa_error *compress_piece(struct block_writer *writer, ZSTD_inBuffer *in,
+static struct opa_error *compress_piece(struct block_packer *packer, ZSTD_inBuffer *in,
 					ZSTD_EndDirective directive)
 {
-	char_vector *stored = &writer->stored;
+	char_vector *stored = &packer->stored;
 	size_t unwritten;
 	do {
 		TRY(vector_reserve(stored, stored->count + ZSTD_compressBound(in->size - in->pos)));
 		ZSTD_outBuffer out = { stored->items, stored->capacity, stored->count };
-		unwritten = ZSTD_compressStream2(writer->compressor, &out, in, directive);
+		unwritten = ZSTD_compressStream2(packer->compressor, &out, in, directive);
 		TRY(check_zstd(unwritten));
 		stored->count = out.pos;
 	} while (unwritten);
 	return NULL;
 }
 
-static struct opa_error *compress(struct block_writer *writer, const struct packing *packing)
+static struct opa_error *compress(struct block_packer *packer, enum block_kind kind,
+				  const struct packing *packing)
 {
-	TRY(check_zstd(ZSTD_CCtx_setPledgedSrcSize(writer->compressor, packing->bytes.count)));
+	if (!packer->compressor && !(packer->compressor = ZSTD_createCCtx()))
+		return error_no_memory();
+	TRY(check_zstd(ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_checksumFlag, 1)));
+	bool holds_samples = kind == BLOCK_MEASUREMENTS || kind == BLOCK_TIMES;
+	int level = holds_samples ? MIN(packer->level, MAX_LEVEL_FOR_SAMPLES) : packer->level;
+	TRY(check_zstd(ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_compressionLevel, level)));
+	TRY(check_zstd(ZSTD_CCtx_setPledgedSrcSize(packer->compressor, packing->bytes.count)));
 	ZSTD_inBuffer in = { .src = packing->bytes.items };
 	for (size_t i = 0; i < packing->boundaries.count; i++) {
 		in.size = packing->boundaries.items[i];
 		if (in.size < packing->bytes.count)
-			TRY(compress_piece(writer, &in, ZSTD_e_flush));
+			TRY(compress_piece(packer, &in, ZSTD_e_flush));
 	}
 	in.size = packing->bytes.count;
-	return compress_piece(writer, &in, ZSTD_e_end);
+	return compress_piece(packer, &in, ZSTD_e_end);
 }
 
-struct opa_error *block_write(struct block_writer *writer, enum block_kind kind,
-			      const Oparchive__Block *block)
+struct opa_error *block_pack(struct block_packer *packer, struct block_prefix prefix,
+			     const Oparchive__Block *block)
 {
 	// Each frame holds an Archive of one block. Concatenated, they are one Archive of them all.
 	Oparchive__Archive archive = OPARCHIVE__ARCHIVE__INIT;
@@ -115,16 +112,15 @@ struct opa_error *block_write(struct block_writer *writer, enum block_kind kind,
 	oparchive__archive__pack_to_buffer(&archive, &packing.buffer);
 	TRY(packing.error);
 
-	writer->stored.count = 0;
-	TRY(vector_resize(&writer->stored, BLOCK_PREFIX_SIZE));
-	TRY(compress(writer, &packing));
-	writer->prefix.kind = (uint8_t)kind;
-	writer->prefix.stored_size = (uint32_t)(writer->stored.count - BLOCK_PREFIX_SIZE);
-	writer->prefix.inflated_size = (uint32_t)packing.bytes.count;
-	block_prefix_encode(&writer->prefix, writer->stored.items);
-
-	TRY(write_fully(writer->fd, writer->name, bytes_in(&writer->stored)));
-	writer->prefix.sequence++;
-	writer->size += writer->stored.count;
+	size_t start = packer->stored.count + BLOCK_PREFIX_SIZE;
+	TRY(vector_resize(&packer->stored, start));
+	TRY(compress(packer, prefix.kind, &packing));
+	struct opa_bytes frame =
+		bytes_at(packer->stored.items + start, packer->stored.count - start);
+	prefix.version = OPA_FORMAT_VERSION;
+	prefix.stored_size = (uint32_t)frame.size;
+	prefix.stored_checksum = hash_checksum(frame);
+	prefix.inflated_size = (uint32_t)packing.bytes.count;
+	block_prefix_encode(&prefix, packer->stored.items + start - BLOCK_PREFIX_SIZE);
 	return NULL;
 }

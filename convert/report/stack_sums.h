@@ -1,6 +1,6 @@
-/* Adding up stacks by function or by pair of functions, in 16 bytes for each row of stacks. */
-#ifndef CONVERT_REPORT_STACK_WALK_H
-#define CONVERT_REPORT_STACK_WALK_H
+/* Adding up stacks by function or by pair of functions. */
+#ifndef CONVERT_REPORT_STACK_SUMS_H
+#define CONVERT_REPORT_STACK_SUMS_H
 
 #include "convert/report/report.h"
 
