@@ -19,7 +19,7 @@ noinst_LTLIBRARIES =
 include_HEADERS =
 BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES)
-EXTRA_DIST = LICENSE README.md autogen.sh quickstart.sh docs examples scripts
+EXTRA_DIST = LICENSE README.md autogen.sh quickstart.sh docs examples kmod scripts
 
 include spec/local.am
 include common/local.am

@@ -7,12 +7,13 @@ scripts/install-packages.sh build test lint
 # clang-tidy needs the generated headers.
 scripts/build.sh build/test test-programs --enable-werror
 
-c_files=() c_sources=() shell_files=() python_files=() typed_files=()
+c_files=() c_sources=() shell_files=() python_files=() typed_files=() kernel_files=()
 (($#)) || mapfile -t all < <(git ls-files --cached --others --exclude-standard)
 for file in "${@:-${all[@]}}"; do
 	[[ -f $file ]] || continue
 	case $file:$(head -c 64 "$file" | tr -d '\0' | head -n 1) in
 	tests/data/*) ;;
+	kmod/*.[ch]:*) c_files+=("$file") kernel_files+=("$file") ;;
 	*.c:*) c_files+=("$file") c_sources+=("$file") ;;
 	*.h:* | *.cpp:*) c_files+=("$file") ;;
 	*.bats:* | *.bash:* | *:'#!'*sh) shell_files+=("$file") ;;
@@ -41,9 +42,20 @@ tidy() {
 		{ grep -v 'warnings\? generated\.$' || true; }
 }
 
+# The module is checked whole, with the kernel's own flags: by the compiler, and by sparse.
+# shellcheck disable=SC2317 # check calls it.
+sparse() {
+	local arch headers
+	arch=$(dpkg --print-architecture)
+	headers=$(scripts/debian.sh "$arch" depends "linux-headers-$arch")
+	headers=$(scripts/kernel-headers.sh "$arch" "${headers#linux-headers-}")
+	scripts/build-module.sh "$headers" build/module C=2 CF=-Wsparse-error
+}
+
 check c_files clang-format --dry-run --Werror
 check shell_files shellcheck --external-sources --source-path=SCRIPTDIR
 check python_files flake8 --max-line-length=100
 check typed_files mypy --strict --scripts-are-modules --cache-dir=build/mypy
+check kernel_files sparse
 check c_sources tidy
 exit "$failed"

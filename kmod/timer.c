@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Taking a sample. All of this runs in a hard interrupt, on top of the sampled task. */
+#include <linux/mmap_lock.h>
+#include <linux/pid.h>
+#include <linux/ptrace.h>
+#include <linux/rcupdate.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task_stack.h>
+#include <linux/string.h>
+
+#include <asm/irq_regs.h>
+
+#include "internal.h"
+
+/* Samples wait this long for company, which spares a context switch for each. */
+#define OPA_BATCH_TIME (10 * NSEC_PER_MSEC)
+/* Bounds the time spent on a chain of forks. */
+#define OPA_MAX_GENERATIONS 256
+
+/* A small kernel has no hook for forks, so descent is read from the tree of tasks. */
+static bool opa_follows_current(const struct opa_session *session)
+{
+	struct task_struct *task = current;
+	unsigned int generation;
+
+	if (!session->target)
+		return true;
+	/* Once a task is released, nothing keeps its leader and its parent. */
+	if (!pid_alive(task))
+		return false;
+
+	for (generation = 0; generation < OPA_MAX_GENERATIONS; generation++) {
+		task = READ_ONCE(task->group_leader);
+		if (task_tgid(task) == session->target)
+			return !(session->request.flags & OPARCHIVE_FROM_EXEC &&
+				 READ_ONCE(task->flags) & PF_FORKNOEXEC);
+		if (task->start_time < session->start_time)
+			return generation && session->adopter &&
+			       task_tgid(task) == session->adopter;
+		task = rcu_dereference(task->real_parent);
+	}
+	return false;
+}
+
+static void opa_describe_current(const struct opa_session *session, struct oparchive_sample *sample)
+{
+	struct task_struct *leader;
+
+	if (!pid_alive(current))
+		return;
+	sample->pid = task_tgid_nr_ns(current, session->pid_ns);
+	if (!sample->pid)
+		return;
+
+	leader = READ_ONCE(current->group_leader);
+	sample->tid = task_pid_nr_ns(current, session->pid_ns);
+	sample->parent_pid = task_ppid_nr_ns(current, session->pid_ns);
+	sample->process_start = leader->start_time;
+	sample->exec_id = current->self_exec_id;
+	/* The task's lock is not for interrupts. At worst, a name is half renamed. */
+	strscpy_pad(sample->process_name, leader->comm, sizeof(sample->process_name));
+	strscpy_pad(sample->thread_name, current->comm, sizeof(sample->thread_name));
+}
+
+/* Where the task's own code was left, or NULL. */
+static struct pt_regs *opa_user_regs(const struct opa_session *session, struct pt_regs *regs,
+				     struct oparchive_sample *sample)
+{
+	const u32 callers = OPARCHIVE_STACKS | OPARCHIVE_USER_CODE;
+
+	if (user_mode(regs))
+		return regs;
+	if ((session->request.flags & callers) != callers || current->flags & PF_IO_WORKER)
+		return NULL;
+	/* In an exec, the registers may be of one program and the memory of the other. */
+	if (current->in_execve) {
+		sample->flags |= OPARCHIVE_UNMAPPED;
+		return NULL;
+	}
+	return task_pt_regs(current);
+}
+
+/* Leaves slot->mm set if the mappings are still to find. */
+static void opa_add_user_frames(struct opa_slot *slot, struct pt_regs *regs, unsigned int room)
+{
+	struct oparchive_sample *sample = &slot->sample;
+	struct mm_struct *mm = current->mm;
+	/*
+	 * Interrupted user code holds no kernel lock, while kernel code may be in
+	 * the middle of this one. With PREEMPT_RT, no interrupt may even try it.
+	 */
+	bool locked =
+		!IS_ENABLED(CONFIG_PREEMPT_RT) && !sample->kernel_frames && mmap_read_trylock(mm);
+
+	sample->user_frames =
+		opa_user_frames(regs, locked, slot->frames + sample->kernel_frames, room);
+	if (locked) {
+		opa_mappings_find(slot, mm);
+		mmap_read_unlock(mm);
+		return;
+	}
+	/* The task is a user for as long as current->mm is set. */
+	mmget(mm);
+	slot->mm = mm;
+	sample->flags |= OPARCHIVE_LATE;
+}
+
+static void opa_fill_slot(const struct opa_session *session, struct pt_regs *regs,
+			  struct opa_slot *slot)
+{
+	unsigned int room = session->request.flags & OPARCHIVE_STACKS ? OPARCHIVE_MAX_FRAMES : 1;
+	struct oparchive_sample *sample = &slot->sample;
+
+	opa_describe_current(session, sample);
+	if (!user_mode(regs))
+		sample->kernel_frames = opa_kernel_frames(regs, slot->frames, room);
+	/* A kernel thread may have borrowed an address space. */
+	if (sample->pid && current->mm && !(current->flags & PF_KTHREAD)) {
+		opa_mappings_hold_program(slot);
+		regs = opa_user_regs(session, regs, sample);
+		if (regs && sample->kernel_frames < room)
+			opa_add_user_frames(slot, regs, room - sample->kernel_frames);
+	}
+	if (sample->kernel_frames + sample->user_frames == OPARCHIVE_MAX_FRAMES)
+		sample->flags |= OPARCHIVE_TOO_DEEP;
+}
+
+static void opa_take_sample(struct opa_cpu *cpu, struct pt_regs *regs, u64 now)
+{
+	struct opa_slot *slot = &cpu->slots[cpu->head % OPA_SLOTS];
+	bool is_late;
+
+	/* Pairs with the release in opa_empty_slots(). */
+	if (cpu->head - smp_load_acquire(&cpu->tail) == OPA_SLOTS) {
+		atomic64_inc(&cpu->session->dropped);
+		return;
+	}
+	slot->sample = (struct oparchive_sample){ .time = now, .cpu = smp_processor_id() };
+	opa_fill_slot(cpu->session, regs, slot);
+	is_late = slot->mm;
+	/* Pairs with the acquire in opa_empty_slots(). */
+	smp_store_release(&cpu->head, cpu->head + 1);
+	if (is_late)
+		opa_queue_work(cpu);
+}
+
+static bool opa_batch_is_due(struct opa_cpu *cpu, u64 now)
+{
+	unsigned int tail = READ_ONCE(cpu->tail);
+	u64 next_tick = now + cpu->session->request.period;
+
+	if (cpu->head == tail)
+		return false;
+	return cpu->head - tail >= OPA_SLOTS / 4 ||
+	       next_tick - cpu->slots[tail % OPA_SLOTS].sample.time > OPA_BATCH_TIME;
+}
+
+enum hrtimer_restart opa_tick(struct hrtimer *timer)
+{
+	struct opa_cpu *cpu = container_of(timer, struct opa_cpu, timer);
+	struct opa_session *session = cpu->session;
+	struct pt_regs *regs = get_irq_regs();
+	u64 start = ktime_get_ns(), end, periods;
+	bool wanted = false;
+
+	rcu_read_lock();
+	if (regs && session->request.flags &
+			    (user_mode(regs) ? OPARCHIVE_USER_CODE : OPARCHIVE_KERNEL_CODE))
+		wanted = opa_follows_current(session);
+	if (wanted)
+		opa_take_sample(cpu, regs, start);
+	rcu_read_unlock();
+	if (opa_batch_is_due(cpu, start))
+		opa_queue_work(cpu);
+
+	/* However slow the board, it gets at least as long as this sample took. */
+	end = ktime_get_ns();
+	periods = hrtimer_forward(timer, ns_to_ktime(end + (end - start)),
+				  ns_to_ktime(session->request.period));
+	if (wanted && periods > 1)
+		atomic64_add(periods - 1, &session->missed);
+	return HRTIMER_RESTART;
+}
