@@ -4,12 +4,11 @@
 #include "collect/live_jit.h"
 #include "collect/live_kernel.h"
 #include "collect/machine.h"
+#include "collect/source/running.h"
 #include "collect/track/clock.h"
 #include "collect/track/tracker.h"
 #include "common/input.h"
 #include "common/random.h"
-
-#include <signal.h>
 
 /** Short of a second by enough for a record's way here. */
 #define FLUSH_INTERVAL (NANOSECONDS_PER_SECOND * 9 / 10)
@@ -226,11 +225,6 @@ struct opa_error *recorder_prepare(struct recorder *recorder)
 	return live_jit_poll(recorder->jit, recorder->tracker, recorder->notices);
 }
 
-static bool task_exists(uint32_t id)
-{
-	return id == 0 || id > INT32_MAX || kill((pid_t)id, 0) == 0 || errno != ESRCH;
-}
-
 struct opa_error *recorder_tick(struct recorder *recorder)
 {
 	// Names are read at once, while the files are still what they were.
@@ -238,7 +232,7 @@ struct opa_error *recorder_tick(struct recorder *recorder)
 	if (clock_now(CLOCK_MONOTONIC) - recorder->flushed_at < FLUSH_INTERVAL)
 		return NULL;
 
-	TRY(tracker_sweep(recorder->tracker, task_exists));
+	TRY(tracker_sweep(recorder->tracker, running_exists));
 	live_jit_sweep(recorder->jit, recorder->tracker);
 	if (profile_memory(recorder->profile) < recorder->options->table_memory)
 		return recorder_flush(recorder);

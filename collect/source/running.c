@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 
 struct opa_error *running_process_of(pid_t *id)
@@ -30,6 +31,11 @@ struct opa_error *running_list(uint32_t pid, u32_vector *ret)
 	if (folder)
 		closedir(folder);
 	return error;
+}
+
+bool running_exists(uint32_t id)
+{
+	return id == 0 || id > INT32_MAX || kill((pid_t)id, 0) == 0 || errno != ESRCH;
 }
 
 bool running_has_ended(uint32_t pid)
@@ -136,8 +142,7 @@ struct opa_error *running_announce(uint32_t pid, struct record_sink sink)
 		return announce_process(pid, sink);
 	AUTO_FREE u32_vector processes = { 0 };
 	TRY(running_list(0, &processes));
-	// The idle task; and in a pid namespace, every task outside it.
-	TRY(announce_name(0, 0, bytes_of("swapper"), sink));
+	TRY(announce_name(0, 0, bytes_of(IDLE_TASK_NAME), sink));
 	for (size_t i = 0; i < processes.count; i++)
 		TRY(announce_process(processes.items[i], sink));
 	return NULL;

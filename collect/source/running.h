@@ -5,11 +5,17 @@
 #include "collect/source/sampler.h"
 #include "collect/track/task_files.h"
 
+/** For id 0: the idle task, and in a pid namespace every task outside it. */
+#define IDLE_TASK_NAME "swapper"
+
 /** Replaces the id of a thread by that of its process, or fails if there is none. */
 struct opa_error *running_process_of(pid_t *id);
 
 /** Lists a process's threads, or with pid 0 every process. One that has gone has none. */
 struct opa_error *running_list(uint32_t pid, u32_vector *ret);
+
+/** Whether a process or a thread has this id. True for those that no task can have. */
+bool running_exists(uint32_t id);
 
 /** Whether every thread of a process has ended. */
 bool running_has_ended(uint32_t pid);
