@@ -2,6 +2,7 @@
 #include "collect/daemon/control.h"
 #include "collect/daemon/files.h"
 #include "collect/daemon/settings.h"
+#include "collect/source/kmod_device.h"
 #include "common/path.h"
 
 #include <libgen.h>
@@ -32,7 +33,7 @@ struct control {
 };
 
 static const struct option_spec options[] = {
-	{ OPTION_INIT, "init", NULL, "check that this kernel can be sampled" },
+	{ OPTION_INIT, "init", NULL, "load the kernel module, if it is needed" },
 	{ OPTION_SETUP, "setup", NULL, "only save the settings, as any other use does too" },
 	{ OPTION_STATUS, "status", NULL, "show the daemon's state and the settings" },
 	{ OPTION_START_DAEMON, "start-daemon", NULL, "start the daemon, but not sampling" },
@@ -42,7 +43,7 @@ static const struct option_spec options[] = {
 	{ OPTION_SAVE, "save", "NAME", "rename the current session" },
 	{ OPTION_RESET, "reset", NULL, "delete the current session" },
 	{ 'h', "shutdown", NULL, "stop sampling, and end the daemon" },
-	{ OPTION_DEINIT, "deinit", NULL, "likewise" },
+	{ OPTION_DEINIT, "deinit", NULL, "likewise, and unload the module if it was needed" },
 	{ 'l', "list-events", NULL, "run ophelp" },
 	{ 'V', "verbose", NULL, NULL },
 	{ OPTION_OBSOLETE, "kernel-range", "X", NULL },
@@ -82,22 +83,56 @@ static void control_deinit(struct control *control)
 	free(control->actions.items);
 }
 
-/** Runs a program that is installed beside this one, and waits for it. */
-static struct opa_error *run_sibling(const char *name, const char *argument)
+/** Gives the path of a file that is installed beside this program. */
+static struct opa_error *find_sibling(const char *name, char **ret)
 {
 	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-	AUTO_FREE char *path = NULL;
-	if (!self)
-		return error_system("cannot find %s, since /proc is not mounted", name);
-	TRY(path_join(dirname(self), name, &path));
+	return self ? path_join(dirname(self), name, ret)
+		    : error_system("cannot find %s, since /proc is not mounted", name);
+}
+
+/** Waits for it to end. */
+static struct opa_error *run_program(const char *path, const char *argument)
+{
+	char *name = strrchr(path, '/') + 1;
 	pid_t child;
 	int status;
 	fflush(stdout);
-	errno = posix_spawn(&child, path, NULL, NULL,
-			    (char *[]){ (char *)name, (char *)argument, NULL }, environ);
+	errno = posix_spawn(&child, path, NULL, NULL, (char *[]){ name, (char *)argument, NULL },
+			    environ);
 	if (errno || waitpid(child, &status, 0) < 0)
 		return error_system("cannot run %s", path);
 	return status ? error_new(OPA_ERROR_USAGE, "%s failed", name) : NULL;
+}
+
+static struct opa_error *run_sibling(const char *name, const char *argument)
+{
+	AUTO_FREE char *path = NULL;
+	TRY(find_sibling(name, &path));
+	return run_program(path, argument);
+}
+
+static bool needs_module(const struct control *control)
+{
+	const char *sampler = daemon_setting(&control->settings, SETTING_SAMPLER);
+	return strcmp(sampler, kmod_sampler.name) == 0 ||
+	       (strcmp(sampler, perf_sampler.name) != 0 && !kernel_has_perf_events());
+}
+
+static struct opa_error *load_module(const struct control *control)
+{
+	if (!needs_module(control) || kmod_is_loaded())
+		return NULL;
+	AUTO_FREE char *path = NULL;
+	TRY(find_sibling(KMOD_FILE, &path));
+	if (access(path, F_OK) == 0)
+		return kmod_load(path);
+	struct opa_error *error = run_program("/sbin/modprobe", OPARCHIVE_NAME);
+	return error ? error_prefix(error,
+				    "the kernel module is needed; build it for this kernel,"
+				    " and install it or copy it to %s",
+				    path)
+		     : NULL;
 }
 
 static struct opa_error *ask(const char *folder, enum request_kind kind, struct reply *ret)
@@ -109,8 +144,10 @@ static struct opa_error *start(const struct control *control, bool sampling)
 {
 	struct reply before, after;
 	TRY(ask(control->folder, REQUEST_STATUS, &before));
-	if (!before.pid)
+	if (!before.pid) {
+		TRY(load_module(control));
 		TRY(run_sibling("oprofiled", "--background"));
+	}
 	struct opa_error *error =
 		ask(control->folder, sampling ? REQUEST_START : REQUEST_STATUS, &after);
 	if (error && !before.pid)
@@ -153,9 +190,10 @@ static struct opa_error *act(const struct control *control, struct action action
 	struct reply reply;
 	switch (action.id) {
 	case OPTION_INIT:
-		return access("/proc/sys/kernel/perf_event_paranoid", F_OK)
-			       ? error_system("this kernel has no perf events")
-			       : NULL;
+		if (!needs_module(control) && !kernel_has_perf_events())
+			return error_new(OPA_ERROR_UNSUPPORTED,
+					 "this kernel has no perf events; use --sampler=auto");
+		return load_module(control);
 	case OPTION_STATUS:
 		return print_status(control);
 	case OPTION_START_DAEMON:
@@ -171,7 +209,8 @@ static struct opa_error *act(const struct control *control, struct action action
 		return set_aside(control, action.value);
 	case 'h':
 	case OPTION_DEINIT:
-		return ask(control->folder, REQUEST_SHUTDOWN, &reply);
+		TRY(ask(control->folder, REQUEST_SHUTDOWN, &reply));
+		return action.id == OPTION_DEINIT && needs_module(control) ? kmod_unload() : NULL;
 	case 'l':
 		return run_sibling("ophelp", NULL);
 	case 'V':

@@ -41,7 +41,7 @@ static const struct option_spec sampling_options[] = {
 	  "what to sample (default: cycles, or else cpu-clock); see ophelp" },
 	{ 'F', "frequency", "HZ", "samples a second, for events with no count (default: 997)" },
 	{ OPTION_SAMPLER, "sampler", "NAME",
-	  "auto (default), perf, or ptrace: needs no privilege" },
+	  "auto (default), perf, kmod (the module) or ptrace (no privilege)" },
 	{ 'k', "vmlinux", "FILE", "take the kernel's names from this file" },
 	{ 0 },
 };
@@ -121,10 +121,8 @@ static struct opa_error *take_call_graph(struct sampling *sampling, const char *
 
 static struct opa_error *take_sampling_option(void *context, int id, const char *value)
 {
-	static const char *const samplers[] = { "auto", "perf", "ptrace", NULL };
 	struct operf_settings *settings = context;
 	struct recording_options *recording = &settings->recording;
-	unsigned choice;
 	switch (id) {
 	case 'g':
 		recording->sampling.stack_method =
@@ -137,11 +135,7 @@ static struct opa_error *take_sampling_option(void *context, int id, const char 
 	case 'F':
 		return option_number(bytes_of(value), 1, MAX_FREQUENCY, &settings->frequency);
 	case OPTION_SAMPLER:
-		// ptrace disturbs the command, so it is never chosen unasked.
-		TRY(option_choice(bytes_of(value), samplers, &choice));
-		recording->sampler =
-			strcmp(samplers[choice], "ptrace") ? &perf_sampler : &ptrace_sampler;
-		break;
+		return sampler_named(value, &recording->sampler);
 	case 'k':
 		recording->vmlinux = value;
 		break;

@@ -7,7 +7,7 @@ struct recording_options recording_options_for(const char *writer)
 {
 	return (struct recording_options){
 		.writer = writer,
-		.sampler = &perf_sampler,
+		.sampler = sampler_auto(),
 		.sampling.stack_size = DEFAULT_STACK_SIZE,
 		.time_resolution = 1000,
 		.table_memory = DEFAULT_TABLE_MEMORY,

@@ -31,6 +31,8 @@ const struct option_spec daemon_options[] = {
 	{ LONG_OPTION(SETTING_ROTATE_SIZE), "rotate-size", "MB", "start a new file at this size" },
 	{ LONG_OPTION(SETTING_DISK_BUDGET), "disk-budget", "MB",
 	  "remove the oldest files past this" },
+	{ LONG_OPTION(SETTING_SAMPLER), "sampler", "NAME",
+	  "auto (default), perf, or kmod: the module" },
 	{ 0 },
 };
 
@@ -50,6 +52,7 @@ static const struct {
 	[SETTING_ROTATE_TIME] = { "ROTATE_TIME", "Rotate after seconds", "0", 0 },
 	[SETTING_ROTATE_SIZE] = { "ROTATE_SIZE", "Rotate at MB", "0", 0 },
 	[SETTING_DISK_BUDGET] = { "DISK_BUDGET", "Disk budget in MB", "0", 0 },
+	[SETTING_SAMPLER] = { "SAMPLER", "Sampler", "auto", 0 },
 };
 
 void daemon_settings_deinit(struct daemon_settings *settings)
@@ -189,6 +192,11 @@ static struct opa_error *apply_one(enum setting setting, const char *value,
 		return is_default || access(value, R_OK) == 0
 			       ? NULL
 			       : error_system("cannot read %s", value);
+	case SETTING_SAMPLER:
+		TRY(sampler_named(value, &options->sampler));
+		return options->sampler == &ptrace_sampler
+			       ? error_new(OPA_ERROR_USAGE, "ptrace cannot sample the whole system")
+			       : NULL;
 	case SETTING_FREQUENCY:
 		return option_decimal(value, 1, MAX_FREQUENCY, number);
 	default:

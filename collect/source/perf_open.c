@@ -82,9 +82,11 @@ static struct opa_error *explain_refusal(const struct target *target,
 					   ? "; or use --sampler=ptrace, which needs no privilege"
 					   : "";
 	if (errnum == ENOSYS && paranoid == LONG_MIN)
-		return error_new(OPA_ERROR_UNSUPPORTED,
-				 "this kernel was built without CONFIG_PERF_EVENTS; use another%s",
-				 unprivileged);
+		return error_new(
+			OPA_ERROR_UNSUPPORTED,
+			"this kernel was built without CONFIG_PERF_EVENTS; load the oparchive"
+			" module, as 'opcontrol --init' does%s",
+			unprivileged);
 	if (paranoid > needed)
 		return error_new(
 			OPA_ERROR_UNSUPPORTED,

@@ -176,10 +176,7 @@ static struct opa_error *open_for_threads(struct perf_source *source, uint32_t p
 static struct opa_error *open_all(struct perf_source *source)
 {
 	const struct target *target = &source->sampling->target;
-	for (size_t i = 0; i < target->cpus.count; i++)
-		if (target->cpus.items[i] >= (uint32_t)source->cpu_count)
-			return error_new(OPA_ERROR_USAGE, "there is no CPU %u; the last is %d",
-					 target->cpus.items[i], source->cpu_count - 1);
+	TRY(target_check_cpus(target, (uint32_t)source->cpu_count));
 	if (target->kind == TARGET_PROCESS)
 		return open_for_threads(source, (uint32_t)target->pid);
 	if (!target->cgroup)

@@ -50,10 +50,7 @@ static struct opa_error *adapt(struct sampling *sampling, struct notices *notice
 		return error_new(
 			OPA_ERROR_USAGE,
 			"--sampler=ptrace samples only a command that it runs, on every CPU");
-	if (sampling->events.requests.count > 1 ||
-	    !(event->is_default || event_type_is_clock(&event->type)))
-		return error_new(OPA_ERROR_USAGE,
-				 "--sampler=ptrace has only a timer, and no events");
+	TRY(sampling_check_timer(sampling, ptrace_sampler.name));
 	event->type = timer_event;
 	event->excluded = OPA_MODE_KERNEL;
 	if (!sampling->stack_method)

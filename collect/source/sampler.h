@@ -21,6 +21,8 @@ struct target {
 	const char *cgroup; ///< A folder of the cgroup file system, for TARGET_SYSTEM; or NULL.
 };
 
+struct opa_error *target_check_cpus(const struct target *target, uint32_t cpu_count);
+
 struct record_sink {
 	/** @p event is the place of the record's event in the request. */
 	struct opa_error *(*take)(void *context, const struct record *record, size_t event);
@@ -52,6 +54,18 @@ struct sampler {
 	struct opa_error *(*finish)(void *self);
 };
 
-extern const struct sampler perf_sampler, ptrace_sampler;
+extern const struct sampler perf_sampler, kmod_sampler, ptrace_sampler;
+
+/** Whether the kernel was built with perf events, whether or not this user may use them. */
+bool kernel_has_perf_events(void);
+
+/** The module if it is loaded and perf events are absent, and otherwise perf events. */
+const struct sampler *sampler_auto(void);
+
+/** @p name is auto, or that of a sampler. */
+struct opa_error *sampler_named(const char *name, const struct sampler **ret);
+
+/** For a sampler that has only a timer: fails unless the one event is a clock or the default. */
+struct opa_error *sampling_check_timer(const struct sampling *sampling, const char *sampler);
 
 #endif

@@ -15,7 +15,7 @@ may_use() {
 	symbols/files/*) echo "$elf symbols/files" ;;
 	symbols/debug/*) echo "$elf symbols/files symbols/debug" ;;
 	collect/track/*) echo "$track" ;;
-	collect/*) echo "$track collect" ;;
+	collect/*) echo "$track collect kmod" ;;
 	import/*) echo "$track symbols/files import" ;;
 	merge/*) echo "$track symbols/files import merge" ;;
 	convert/*) echo "$track symbols/files import merge symbols/debug convert" ;;
