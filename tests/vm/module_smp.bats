@@ -1,0 +1,91 @@
+#!/usr/bin/env bats
+# The kernel module on two CPUs, one of which comes and goes. The clock is the host's.
+# Variants: 6.1 6.12 rt small
+# shellcheck disable=SC2154 # guest_step sets output and stderr.
+
+load module
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	module_guest_create
+	program thirds thirds.c
+	program restless restless.c
+	for name in first second; do
+		program $name.so brief.c -DFUNCTION=$name -shared -fPIC
+	done
+	module_boot --cpus 2 <<-'EOF'
+		online() { echo "$1" >/sys/devices/system/cpu/cpu1/online; }
+		insmod /bin/oparchive.ko
+
+		online 0
+		operf --sampler=kmod -e cpu-clock:u -s -o hotplug.opa &
+		wait_for_timers 1
+		online 1
+		step arrived timers
+		taskset 2 restless deep
+		online 0
+		step left timers
+		online 1
+		step returned timers
+		taskset 2 thirds 0.3
+		kill $!
+		wait $!
+
+		record listed -C 1 sh -c 'taskset 1 restless deep; taskset 2 thirds 0.3'
+		record absent -C 64 true
+		record swap --call-graph=fp restless swap
+		record map --call-graph=fp restless map
+
+		(while [ ! -e /tmp/enough ]; do online 0; online 1; done) &
+		for round in 1 2 3; do
+			record racing-$round -s --call-graph=fp --duration 0.2
+			rmmod oparchive
+			insmod /bin/oparchive.ko
+		done
+		touch /tmp/enough
+		wait $!
+		step idle-timers timers
+		step idle-buffers buffers
+		rmmod oparchive
+		[ ! -e /proc/lockdep ] || step lockdep grep debug_locks /proc/lockdep_stats
+	EOF
+}
+
+@test "a CPU is sampled whenever it is online" {
+	step_is arrived 2
+	step_is left 1
+	step_is returned 2
+	between "$(stacks hotplug descend cpu:1)" 1 200
+	between "$(stacks hotplug 'heavy|medium|light' cpu:1)" 5 600
+}
+
+@test "--cpu samples only those listed" {
+	guest_step listed
+	between "$(stacks listed 'heavy|medium|light' cpu:1)" 5 600
+	equal "$(stacks listed descend)" 0
+	guest_step absent 1
+	contains "$stderr" 'there is no CPU 64'
+}
+
+@test "samples keep their files while the other CPU runs" {
+	guest_step swap
+	between "$(stacks swap 'call_first;first|call_second;second')" 20 1000
+	# A real-time kernel ties every sample late, so a few may be wrong, and operf says so.
+	if [[ $VARIANT == rt ]]; then
+		contains "$stderr" 'a moment late'
+	else
+		equal "$(stacks swap 'call_first;second|call_second;first')" 0
+	fi
+	guest_step map
+	between "$(stacks map ';main;beside_mapper$')" 5 600
+	contains "$stderr" 'a moment late'
+}
+
+@test "sessions and reloads that race with hotplug leave nothing" {
+	for round in 1 2 3; do
+		guest_step racing-$round
+	done
+	step_is idle-timers 0
+	step_is idle-buffers 0
+	[[ $VARIANT != small ]] || { guest_step lockdep && contains "$output" ' 1'; }
+}
