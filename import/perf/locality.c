@@ -80,6 +80,18 @@ static int64_t latest_date_of(const struct perf_data *recording, uint64_t time)
 				   SLACK_SECONDS * NANOSECONDS_PER_SECOND);
 }
 
+/**
+ * Linking a file into perf's cache, or out of it, changes the file's status and not its content.
+ * A package's files, which any recording may have cached, are never overwritten in place.
+ */
+static bool may_have_been_cached(const struct map_record *map, const struct elf_file *file)
+{
+	bool is_packaged = bytes_start_with(map->path, "/lib") ||
+			   (bytes_start_with(map->path, "/usr/") &&
+			    !bytes_start_with(map->path, "/usr/local/"));
+	return file->build_id.size && (file->status.st_nlink > 1 || is_packaged);
+}
+
 bool is_the_recorded_file(const struct perf_data *recording, const struct map_record *map,
 			  uint64_t time, const struct elf_file *file)
 {
@@ -98,9 +110,8 @@ bool is_the_recorded_file(const struct perf_data *recording, const struct map_re
 	// Devices are compared only for want of better, since overlayfs and btrfs report two.
 	if (!has_generation && !recording->host.size && status->st_dev != map->device)
 		return false;
-	// `cp -p` sets the mtime back. But perf moves the other time, by linking files into its
-	// cache.
-	bool may_be_cached = status->st_nlink > 1 && file->build_id.size;
-	return nanoseconds_in(may_be_cached ? status->st_mtim : status->st_ctim) <=
-	       latest_date_of(recording, time);
+	// `cp -p` sets the mtime back, but not the time of the last change.
+	return nanoseconds_in(may_have_been_cached(map, file)
+				      ? status->st_mtim
+				      : status->st_ctim) <= latest_date_of(recording, time);
 }

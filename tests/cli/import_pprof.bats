@@ -119,7 +119,7 @@ round_trip() {
 	echo '{ "nodes": [] }' >JSON
 	printf 'app 7 1.5: 250000 cpu-clock: \n\t1040 main+0x4 (/app)\n' >script
 	printf 'Flat profile:\n\nEach sample counts as 0.01 seconds.\n' >report
-	xz -c JSON >xz
+	xz -k JSON && mv JSON.xz xz
 	tar -cf tar script
 	for file in bzip2 binary JSON script report xz tar; do
 		exits 1 opimport -o out.opa $file
