@@ -192,9 +192,12 @@ struct opa_error *pprof_put_code(struct pprof_stream *stream, struct view *view,
 
 	if (program)
 		TRY(put_mapping(&writing, program));
-	for (opa_index i = 1; i <= images; i++)
-		if (writing.mappings[i].used && i != program)
-			TRY(put_mapping(&writing, i));
+	// In the order of the functions, since addresses follow from it and must not vary.
+	for (uint32_t i = 1; i <= view->functions.count; i++) {
+		opa_index image = view_function(view, i)->image;
+		if (image && writing.mappings[image].used && !writing.mappings[image].id)
+			TRY(put_mapping(&writing, image));
+	}
 	for (opa_index i = 0; i <= locations; i++)
 		if (used[i])
 			TRY(put_location(&writing, i));
