@@ -8,6 +8,10 @@
 
 enum {
 	DUPLICATES_NAMED = 10,
+	/** A result with fewer stacks takes only a moment at the level that gains a tenth on names.
+	 */
+	FEW_STACKS = 300000,
+	HIGH_LEVEL = 19,
 };
 
 struct merge {
@@ -184,6 +188,7 @@ struct opa_error *merge_write(struct merge *merge, int fd, const char *name)
 	struct opa_writer_options options = {
 		.program = "opmerge " PACKAGE_VERSION,
 		.segment_id = segment_id_of(&merge->ledger),
+		.level = opa_count(merge->total, OPA_STACKS) < FEW_STACKS ? HIGH_LEVEL : 0,
 		.in_background = merge->options->threads > 1,
 	};
 	AUTO(opa_writer_guard) struct opa_writer *writer = NULL;
