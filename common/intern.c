@@ -1,6 +1,7 @@
 #include "common/intern.h"
 
 #include "common/hash.h"
+#include "common/prefetch.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -153,20 +154,20 @@ void intern_prefetch(const struct intern *table, const void *rows, size_t count)
 	uint32_t hashes[INTERN_PREFETCH_ROWS], mask = table->slot_count - 1;
 	for (size_t i = 0; table->used_slots && i < count; i++) {
 		hashes[i] = hash_key(table, (const char *)rows + i * table->row_size);
-		__builtin_prefetch(&table->slots[hashes[i] & mask]);
+		prefetch(&table->slots[hashes[i] & mask]);
 	}
 	for (size_t i = 0; table->used_slots && i < count; i++) {
 		uint32_t at = hashes[i] & mask;
 		while (table->slots[at].index && table->slots[at].hash != hashes[i])
 			at = (at + 1) & mask;
-		__builtin_prefetch(intern_row(table, table->slots[at].index));
+		prefetch(intern_row(table, table->slots[at].index));
 	}
 }
 
 void intern_prefetch_slot(const struct intern *table, const void *row)
 {
 	if (table->used_slots)
-		__builtin_prefetch(&table->slots[hash_key(table, row) & (table->slot_count - 1)]);
+		prefetch(&table->slots[hash_key(table, row) & (table->slot_count - 1)]);
 }
 
 uint32_t intern_find(const struct intern *table, const void *key)

@@ -4,7 +4,7 @@
 
 #include "common/task.h"
 #include "format/block_packer.h"
-#include "format/table_codec.h"
+#include "format/table_encoder.h"
 
 struct queued_block {
 	Oparchive__Block message;

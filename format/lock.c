@@ -11,7 +11,7 @@ enum {
 	LOCK_PAUSE_MICROSECONDS = 5000,
 };
 
-static bool is_regular(int fd)
+bool file_is_regular(int fd)
 {
 	struct stat status;
 	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
@@ -19,7 +19,7 @@ static bool is_regular(int fd)
 
 bool file_has_writer(int fd)
 {
-	if (!is_regular(fd))
+	if (!file_is_regular(fd))
 		return false;
 	if (flock(fd, LOCK_SH | LOCK_NB) != 0)
 		return errno == EWOULDBLOCK;
@@ -29,7 +29,7 @@ bool file_has_writer(int fd)
 
 struct opa_error *opa_lock(int fd, const char *name)
 {
-	if (!is_regular(fd))
+	if (!file_is_regular(fd))
 		return NULL;
 	// A reader holds the lock for an instant to look for writers, so one refusal proves
 	// nothing.
@@ -46,7 +46,7 @@ struct opa_error *opa_lock(int fd, const char *name)
 
 struct opa_error *opa_prepare_append(int fd, const char *name, uint64_t *ret)
 {
-	if (!is_regular(fd) || lseek(fd, 0, SEEK_SET) < 0)
+	if (!file_is_regular(fd) || lseek(fd, 0, SEEK_SET) < 0)
 		return error_new(OPA_ERROR_USAGE, "cannot append to %s: it is not a regular file",
 				 name);
 	TRY(opa_lock(fd, name));
@@ -58,7 +58,7 @@ struct opa_error *opa_prepare_append(int fd, const char *name, uint64_t *ret)
 		return error_new(OPA_ERROR_UNSUPPORTED,
 				 "cannot append to %s: it is not a profile archive", name);
 
-	AUTO(scanner_deinit) struct scanner scanner = { .input = &input };
+	struct scanner scanner = { .input = &input };
 	for (bool found = true; found;)
 		TRY(scanner_next(&scanner, &found));
 

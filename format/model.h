@@ -41,10 +41,6 @@ struct opa_error *profile_add_rows(struct opa_profile *profile, enum opa_table t
 struct opa_error *profile_append_stacks(struct opa_profile *profile, const struct opa_stack *stacks,
 					size_t count);
 
-/** Call before each of @p count samples is summed, to fetch the sums of those that follow. */
-void profile_expect_samples(const struct opa_profile *profile, const struct opa_sample *samples,
-			    size_t count);
-
 /** Starts to fetch what adding @p stack will touch. */
 void profile_expect_stack(const struct opa_profile *profile, struct opa_stack stack);
 

@@ -178,6 +178,7 @@ enum opa_reader_flags {
 	OPA_SKIP_CALLERS = 4, ///< Stacks are only their leaves. With no times, samples are sums.
 	/** Stacks that one segment repeats, which this library never does, may stay apart. */
 	OPA_ALLOW_EQUAL_STACKS = 8,
+	OPA_READ_AHEAD = 16, ///< Decode the next blocks of a regular file on other threads.
 };
 
 /** A block that has been read. Its rows, except samples, have been added to the profile. */

@@ -1,3 +1,4 @@
+#include "common/prefetch.h"
 #include "format/row_store.h"
 
 #include <inttypes.h>
@@ -205,16 +206,10 @@ struct opa_error *profile_append_stacks(struct opa_profile *profile, const struc
 	return NULL;
 }
 
-void profile_expect_samples(const struct opa_profile *profile, const struct opa_sample *samples,
-			    size_t count)
-{
-	row_store_expect(&profile->tables[OPA_SAMPLES], samples, count);
-}
-
 void profile_expect_stack(const struct opa_profile *profile, struct opa_stack stack)
 {
 	const struct intern *stacks = &profile->tables[OPA_STACKS].rows;
-	__builtin_prefetch(intern_row(stacks, stack.parent + 1));
+	prefetch(intern_row(stacks, stack.parent + 1));
 	intern_prefetch_slot(stacks, &stack);
 }
 

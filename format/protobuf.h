@@ -23,4 +23,19 @@ static inline struct opa_bytes protobuf_to_bytes(ProtobufCBinaryData data)
 	return bytes_at(data.data, data.len);
 }
 
+/** One field of a generated message, found by name. */
+struct field {
+	void *value;
+	void *quantifier; ///< Its has_ flag, or the count of a repeated field.
+	const ProtobufCMessageDescriptor *type;
+};
+
+static inline struct field field_of(const ProtobufCMessage *message, const char *name)
+{
+	const ProtobufCFieldDescriptor *field =
+		protobuf_c_message_descriptor_get_field_by_name(message->descriptor, name);
+	return (struct field){ (char *)message + field->offset,
+			       (char *)message + field->quantifier_offset, field->descriptor };
+}
+
 #endif

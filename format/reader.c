@@ -3,16 +3,11 @@
 
 #include "format/lock.h"
 #include "format/protobuf.h"
-#include "format/scanner.h"
+#include "format/read_ahead.h"
 #include "format/segment.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
-
-/** The largest sound block takes about half of this to unpack. */
-enum {
-	UNPACK_BUDGET = 128 << 20
-};
 
 struct opa_reader {
 	struct opa_profile *profile;
@@ -31,8 +26,7 @@ struct opa_reader {
 	uint64_t times_are_of; ///< The sequence number of the block after that one.
 
 	// The current block.
-	struct arena message_arena;
-	struct table_decoder decoder;
+	struct read_ahead ahead;
 	u32_vector places; ///< By stack: where its sum may be, among the samples.
 	struct opa_block block;
 	uint32_t table_rows[OPA_TABLE_COUNT];
@@ -54,13 +48,6 @@ struct opa_error *reader_create(struct input *input, struct opa_profile *profile
 	reader->profile = profile;
 	reader->scanner.input = input;
 	reader->scanner.flags = reader->rows.flags = flags;
-	reader->decoder = (struct table_decoder){
-		.profile = profile,
-		.skips_times = flags & OPA_SKIP_TIMES,
-		.renumber = segment_renumber,
-		.context = &reader->rows,
-	};
-	reader->message_arena.budget = UNPACK_BUDGET;
 	*ret = reader;
 	return NULL;
 }
@@ -79,12 +66,10 @@ void opa_reader_destroy(struct opa_reader *reader)
 	if (!reader)
 		return;
 	input_deinit(&reader->own_input);
-	scanner_deinit(&reader->scanner);
+	read_ahead_deinit(&reader->ahead);
 	segment_rows_deinit(&reader->rows);
 	free(reader->times.items);
 	free(reader->places.items);
-	arena_deinit(&reader->message_arena);
-	table_decoder_deinit(&reader->decoder);
 	free(reader);
 }
 
@@ -98,6 +83,9 @@ static struct opa_error *start(struct opa_reader *reader)
 	struct input *input = reader->scanner.input;
 	reader->started = true;
 	reader->had_writer = file_has_writer(input->fd);
+	// Looking ahead in a pipe could wait for a recorder's next flush.
+	if (!file_is_regular(input->fd))
+		reader->scanner.flags &= ~(unsigned)OPA_READ_AHEAD;
 	struct opa_bytes first;
 	TRY(input_peek(input, ARCHIVE_PROBE_SIZE, &first));
 	if (!archive_starts_here(first))
@@ -163,14 +151,13 @@ static bool segment_is_sound(const struct opa_reader *reader)
 	return reader->scanner.condition.faults == reader->faults_before;
 }
 
-static struct opa_error *read_times(struct opa_reader *reader, const Oparchive__Block *block)
+static void take_times(struct opa_reader *reader, u64_vector *times)
 {
-	if (!block->samples)
-		return error_new(OPA_ERROR_CORRUPT, "it has no times");
-	TRY(table_decode_times(block->samples, &reader->times));
+	u64_vector spent = reader->times;
+	reader->times = *times;
+	*times = spent;
 	reader->times_are_of = (uint64_t)reader->scanner.prefix.sequence + 1;
 	reader->table_sizes[OPA_SAMPLES] = reader->scanner.prefix.inflated_size;
-	return NULL;
 }
 
 /** With neither times nor callers most samples repeat, and are cheapest to add while in cache. */
@@ -214,22 +201,18 @@ static struct opa_error *take_samples(struct opa_reader *reader, struct opa_samp
 	return (reader->scanner.flags & flat) == flat ? sum_samples(reader, samples) : NULL;
 }
 
-static struct opa_error *read_tables(struct opa_reader *reader, const Oparchive__Block *block)
+static struct opa_error *take_tables(struct opa_reader *reader, const struct decoded_table *tables)
 {
-	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++) {
-		const ProtobufCMessage *message = table_message(block, table);
-		if (!message)
+	for (enum opa_table i = 0; i < OPA_TABLE_COUNT; i++) {
+		const struct decoded_table *table = &tables[i];
+		if (!table->message)
 			continue;
-		if (block_kind_of(table) != reader->scanner.prefix.kind)
-			return error_new(OPA_ERROR_CORRUPT, "%s do not belong in it",
-					 opa_table_name(table));
-		struct row_slice slice;
-		TRY(table_decode(&reader->decoder, table, message, &slice));
-		TRY(segment_add_rows(&reader->rows, reader->profile, &slice));
-		reader->table_rows[table] = slice.count;
-		reader->table_sizes[table] = (uint32_t)protobuf_c_message_get_packed_size(message);
-		if (table == OPA_SAMPLES)
-			TRY(take_samples(reader, (void *)slice.rows, slice.count));
+		TRY(segment_add_rows(&reader->rows, reader->profile, table));
+		reader->table_rows[i] = table->slice.count;
+		reader->table_sizes[i] =
+			(uint32_t)protobuf_c_message_get_packed_size(table->message);
+		if (i == OPA_SAMPLES)
+			TRY(take_samples(reader, (void *)table->slice.rows, table->slice.count));
 	}
 	if (reader->rows.dangling && segment_is_sound(reader))
 		return error_new(OPA_ERROR_CORRUPT, "it refers to rows that do not exist");
@@ -258,23 +241,21 @@ static struct opa_error *read_content(struct opa_reader *reader)
 	if (scanner_skips(scanner, kind))
 		return NULL;
 
-	const Oparchive__Archive *archive;
-	TRY(protobuf_unpack(&oparchive__archive__descriptor, &reader->message_arena,
-			    scanner->content, &archive));
-	if (archive->n_block != 1)
-		return error_new(OPA_ERROR_CORRUPT, "it holds %zu messages", archive->n_block);
-	const Oparchive__Block *block = archive->block[0];
-	if (kind == BLOCK_TIMES)
-		return read_times(reader, block);
+	struct block_decoder *decoder;
+	TRY(read_ahead_decode(&reader->ahead, scanner, &decoder));
+	if (kind == BLOCK_TIMES) {
+		take_times(reader, &decoder->times);
+		return NULL;
+	}
+	const Oparchive__Block *block = decoder->message;
 	if (block->header)
 		reader->block.writer = protobuf_to_bytes(block->header->writer);
-	TRY(read_tables(reader, block));
+	TRY(take_tables(reader, decoder->tables));
 	return kind == BLOCK_END ? check_totals(reader, block->end) : NULL;
 }
 
 static void begin_block(struct opa_reader *reader)
 {
-	arena_deinit(&reader->message_arena);
 	memset(reader->table_rows, 0, sizeof(reader->table_rows));
 	memset(reader->table_sizes, 0, sizeof(reader->table_sizes));
 	reader->block = (struct opa_block){

@@ -6,7 +6,7 @@
 #define FORMAT_ROW_ORDER_H
 
 #include "common/vector.h"
-#include "format/table_codec.h"
+#include "format/schema.h"
 
 /** For each table, the number in the file of each row written so far, by its number in memory. */
 struct file_numbers {

@@ -1,7 +1,6 @@
 #include "format/row_store.h"
 
-/** About as many samples as are added while a fetch from memory is on its way. */
-#define LOOK_AHEAD ((size_t)8)
+#include "common/prefetch.h"
 
 /** Hashing is quicker than comparing a sample with more than this many. */
 enum {
@@ -89,40 +88,24 @@ static struct opa_error *add_sum(struct row_store *store, const struct opa_sampl
 	return NULL;
 }
 
-static void prefetch_first(const struct row_store *store, opa_index stack)
-{
-	if (stack < store->first_by_stack.count)
-		__builtin_prefetch(&store->first_by_stack.items[stack]);
-}
-
-static void prefetch_sum(const struct row_store *store, opa_index stack)
-{
-	if (stack >= store->first_by_stack.count)
-		return;
-	const struct opa_sample *sum = intern_row(&store->rows, store->first_by_stack.items[stack]);
-	__builtin_prefetch(sum);
-	__builtin_prefetch(&sum->weight);
-}
-
-void row_store_expect(const struct row_store *store, const struct opa_sample *samples, size_t count)
-{
-	if (count > 2 * LOOK_AHEAD) {
-		prefetch_first(store, samples[2 * LOOK_AHEAD].stack);
-		prefetch_sum(store, samples[LOOK_AHEAD].stack);
-	}
-}
-
 void row_store_prefetch(const struct row_store *store, const void *rows, size_t count)
 {
 	const struct opa_sample *samples = rows;
+	const u32_vector *firsts = &store->first_by_stack;
 	if (!store->holds_samples || samples->time) {
 		intern_prefetch(&store->rows, rows, count);
 		return;
 	}
 	for (size_t i = 0; i < count; i++)
-		prefetch_first(store, samples[i].stack);
-	for (size_t i = 0; i < count; i++)
-		prefetch_sum(store, samples[i].stack);
+		if (samples[i].stack < firsts->count)
+			prefetch(&firsts->items[samples[i].stack]);
+	for (size_t i = 0; i < count; i++) {
+		opa_index first =
+			samples[i].stack < firsts->count ? firsts->items[samples[i].stack] : 0;
+		const struct opa_sample *sum = intern_row(&store->rows, first);
+		prefetch(sum);
+		prefetch(&sum->weight);
+	}
 }
 
 /** While samples come in order of time, only the last few can be equal to the next. */

@@ -25,10 +25,6 @@ void row_store_deinit(struct row_store *store);
 
 void row_store_clear(struct row_store *store);
 
-/** As profile_expect_samples(). */
-void row_store_expect(const struct row_store *store, const struct opa_sample *samples,
-		      size_t count);
-
 /** As intern_prefetch(). */
 void row_store_prefetch(const struct row_store *store, const void *rows, size_t count);
 

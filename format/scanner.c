@@ -6,17 +6,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <zstd.h>
 
 enum {
 	SEARCH_SIZE = 64 * 1024,
 	BLOCK_MAX_SIZE = BLOCK_PREFIX_SIZE + BLOCK_MAX_STORED,
 };
-
-void scanner_deinit(struct scanner *scanner)
-{
-	ZSTD_freeDCtx(scanner->inflater);
-	free(scanner->inflated.items);
-}
 
 void scanner_fault(struct scanner *scanner, const char *format, ...)
 {
@@ -60,24 +55,6 @@ static bool is_one_checked_frame(struct opa_bytes frame)
 	return bytes_start_with(frame, "\x28\xb5\x2f\xfd") &&
 	       ZSTD_findFrameCompressedSize(frame.data, frame.size) == frame.size &&
 	       frame.data[DESCRIPTOR_OFFSET] & HAS_CHECKSUM;
-}
-
-static struct opa_error *inflate_block(struct scanner *scanner, const struct block_prefix *prefix,
-				       struct opa_bytes frame, bool *sound)
-{
-	*sound = hash_checksum(frame) == prefix->stored_checksum && is_one_checked_frame(frame);
-	scanner->content = bytes_at(NULL, 0);
-	if (!*sound || scanner_skips(scanner, prefix->kind))
-		return NULL;
-
-	if (!scanner->inflater && !(scanner->inflater = ZSTD_createDCtx()))
-		return error_no_memory();
-	TRY(vector_reserve(&scanner->inflated, prefix->inflated_size));
-	size_t size = ZSTD_decompressDCtx(scanner->inflater, scanner->inflated.items,
-					  prefix->inflated_size, frame.data, frame.size);
-	*sound = size == prefix->inflated_size;
-	scanner->content = bytes_at(scanner->inflated.items, prefix->inflated_size);
-	return NULL;
 }
 
 /** Consumes bytes up to the next sound prefix, or all of them. */
@@ -151,12 +128,12 @@ static struct opa_error *read_block(struct scanner *scanner, bool *sound, struct
 	damage->torn = ahead.size < size;
 	if (prefix.kind == BLOCK_ATTACHMENTS)
 		damage->certain_size = MIN(size, ahead.size);
-	if (!damage->torn)
-		TRY(inflate_block(scanner, &prefix,
-				  bytes_at(ahead.data + BLOCK_PREFIX_SIZE, prefix.stored_size),
-				  sound));
+	struct opa_bytes frame = bytes_at(ahead.data + BLOCK_PREFIX_SIZE, prefix.stored_size);
+	*sound = !damage->torn && hash_checksum(frame) == prefix.stored_checksum &&
+		 is_one_checked_frame(frame);
 	if (*sound) {
 		scanner->prefix = prefix;
+		scanner->frame = frame;
 		scanner->offset = input->offset;
 		scanner->condition.blocks++;
 		input_consume(input, size);

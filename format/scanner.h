@@ -1,11 +1,9 @@
-/* Finding, checking and inflating the blocks of a file, and stepping over damage between them. */
+/* Finding and checking the blocks of a file, and stepping over damage between them. */
 #ifndef FORMAT_SCANNER_H
 #define FORMAT_SCANNER_H
 
 #include "common/input.h"
 #include "format/container.h"
-
-#include <zstd.h>
 
 struct scanner {
 	struct input *input;
@@ -15,13 +13,11 @@ struct scanner {
 	// The block found last.
 	struct block_prefix prefix;
 	uint64_t offset;
-	struct opa_bytes content; ///< Inflated, unless the block was to be skipped.
+	struct opa_bytes frame; ///< Valid until the next peek at the input.
 
 	/** Bytes at the end of the input that began as a block and did not complete one. */
 	uint64_t torn_size;
 
-	ZSTD_DCtx *inflater;
-	char_vector inflated;
 	char first_fault[256];
 };
 
@@ -30,8 +26,6 @@ static inline bool scanner_skips(const struct scanner *scanner, uint8_t kind)
 	return (kind == BLOCK_ATTACHMENTS && scanner->flags & OPA_SKIP_ATTACHMENTS) ||
 	       (kind == BLOCK_TIMES && scanner->flags & OPA_SKIP_TIMES);
 }
-
-void scanner_deinit(struct scanner *scanner);
 
 /**
  * Moves to the next whole block, if there is one. Damage on the way is counted as a fault, except

@@ -7,6 +7,8 @@
 
 #include "format/model.h"
 
+#include <stddef.h>
+
 enum column_type {
 	COLUMN_NUMBER,
 	COLUMN_TEXT,
@@ -35,6 +37,13 @@ struct table_schema {
 union any_row {
 	struct opa_run largest;
 	char bytes[sizeof(struct opa_run)];
+};
+
+struct row_slice {
+	enum opa_table table;
+	uint32_t first; ///< The number of the first row; 0 for measurements, which have none.
+	uint32_t count;
+	char *rows;
 };
 
 const struct table_schema *schema_of(enum opa_table table);
@@ -66,6 +75,11 @@ static inline bool table_has_texts(const struct table_schema *schema)
 static inline bool column_is_key(const struct table_schema *schema, const struct column *column)
 {
 	return column->offset < schema->key_size;
+}
+
+static inline bool is_stack_location(enum opa_table table, const struct column *column)
+{
+	return table == OPA_STACKS && column->offset == offsetof(struct opa_stack, location);
 }
 
 static inline bool column_refers(const struct column *column)

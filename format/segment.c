@@ -35,10 +35,20 @@ static inline opa_index translate(struct segment_rows *segment, enum opa_table t
 	return 0;
 }
 
-void segment_renumber(void *segment, enum opa_table table, uint64_t *numbers, size_t count)
+/** All but parents, which may be among the rows themselves. */
+static void renumber(struct segment_rows *segment, const struct decoded_table *table)
 {
-	for (size_t i = 0; i < count; i++)
-		numbers[i] = translate(segment, table, numbers[i]);
+	const struct table_schema *schema = schema_of(table->slice.table);
+	char *end = table->slice.rows + (size_t)table->slice.count * schema->row_size;
+	for (size_t c = 0; c < schema->column_count; c++) {
+		struct column column = schema->columns[c];
+		if (column.type != COLUMN_REFERENCE ||
+		    table->greatest[column.target] <= segment->maps[column.target].unchanged)
+			continue;
+		for (char *row = table->slice.rows; row < end; row += schema->row_size)
+			column_set(&column, row,
+				   translate(segment, column.target, column_get(&column, row)));
+	}
 }
 
 static uint64_t next_number(const struct row_map *map)
@@ -116,10 +126,13 @@ static struct opa_error *add_stacks(struct segment_rows *segment, struct opa_pro
 }
 
 struct opa_error *segment_add_rows(struct segment_rows *segment, struct opa_profile *profile,
-				   const struct row_slice *slice)
+				   const struct decoded_table *decoded)
 {
+	const struct row_slice *slice = &decoded->slice;
 	enum opa_table table = slice->table;
 	const struct table_schema *schema = schema_of(table);
+	TRY(table_add_texts(decoded, profile));
+	renumber(segment, decoded);
 	if (table == OPA_SAMPLES || !slice->count)
 		return NULL;
 	if (!table_is_summed(table) && slice->first < next_number(&segment->maps[table]))

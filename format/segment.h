@@ -3,7 +3,7 @@
 #define FORMAT_SEGMENT_H
 
 #include "common/ranges.h"
-#include "format/table_codec.h"
+#include "format/table_decoder.h"
 
 /** What has become of a table's rows. Lost blocks leave holes, which cost no memory. */
 struct row_map {
@@ -24,11 +24,8 @@ struct segment_rows {
 void segment_rows_restart(struct segment_rows *segment);
 void segment_rows_deinit(struct segment_rows *segment);
 
-/** Changes numbers in the file to those in the profile. @p segment is a struct segment_rows. */
-void segment_renumber(void *segment, enum opa_table table, uint64_t *numbers, size_t count);
-
-/** Adds all rows but samples to the profile. Only parents are still numbered as in the file. */
+/** Renumbers the table's references in place, and adds all rows but samples to the profile. */
 struct opa_error *segment_add_rows(struct segment_rows *segment, struct opa_profile *profile,
-				   const struct row_slice *slice);
+				   const struct decoded_table *decoded);
 
 #endif

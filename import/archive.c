@@ -34,8 +34,8 @@ static struct opa_error *read_archive(const struct import_source *source,
 				      const struct import_target *target)
 {
 	AUTO(opa_reader_guard) struct opa_reader *reader = NULL;
-	TRY(reader_create(source->input, target->profile, target->skips | OPA_ALLOW_EQUAL_STACKS,
-			  &reader));
+	TRY(reader_create(source->input, target->profile,
+			  target->reader_flags | OPA_ALLOW_EQUAL_STACKS, &reader));
 	for (;;) {
 		const struct opa_block *block;
 		TRY(opa_reader_next(reader, &block));
@@ -44,8 +44,6 @@ static struct opa_error *read_archive(const struct import_source *source,
 		if (target->watch_block)
 			TRY(target->watch_block(target->sink.context, block));
 		for (size_t i = 0; i < block->sample_count; i++) {
-			profile_expect_samples(target->profile, &block->samples[i],
-					       block->sample_count - i);
 			struct opa_error *error =
 				target->sink.take(target->sink.context, &block->samples[i]);
 			if (error)

@@ -15,7 +15,7 @@ struct import_target {
 	struct sample_sink sink;
 	struct file_search *search; ///< For the files that names are taken from.
 	struct notices *notices;
-	unsigned skips; ///< Bits of enum opa_reader_flags: what an importer need not deliver.
+	unsigned reader_flags; ///< enum opa_reader_flags. Other importers may deliver everything.
 	/** Optional: is shown each block of an archive, and the sink's context. */
 	struct opa_error *(*watch_block)(void *context, const struct opa_block *block);
 };

@@ -55,7 +55,7 @@ static struct opa_error *fill_stage(struct stage *stage, const char *path,
 		.sink = { summing_take_sample, &stage->summing },
 		.search = search,
 		.notices = &stage->notices,
-		.skips = stage->summing.keep & KEEP_TIME ? 0 : OPA_SKIP_TIMES,
+		.reader_flags = stage->summing.keep & KEEP_TIME ? 0 : OPA_SKIP_TIMES,
 	};
 	TRY(import_path(path, &target, NULL));
 	stage->summing.damaged = stage->notices.damaged;

@@ -17,8 +17,9 @@ struct record_order {
 	void *context;
 
 	VECTOR(struct waiting_record) waiting;
-	char_vector bytes;
-	char_vector spare;
+	size_t waiting_bytes;
+	char_vector bytes; ///< Of the records since the last release.
+	char_vector older;
 	uint64_t latest;    ///< The greatest time so far.
 	uint64_t safe_time; ///< The greatest time of the round before.
 };

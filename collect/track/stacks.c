@@ -5,7 +5,8 @@
 #include <sys/param.h>
 
 enum {
-	CACHE_BITS = 16,
+	LEAST_CACHE_BITS = 12,
+	MOST_CACHE_BITS = 18,
 	TRAIL_COUNT = 256,
 	ENTRY_SIZE = sizeof(uint64_t),
 	NOT_SHARED = INT32_MAX,
@@ -140,7 +141,7 @@ static inline struct opa_error *locate(struct stack_builder *builder, struct pro
 		return NULL;
 	uint32_t tag = (uint32_t)owner->space_version * 2 + (role == OPA_ROLE_RETURN);
 	uint64_t hash = (address + ((uint64_t)tag << 32)) * UINT64_C(0x9e3779b97f4a7c15);
-	struct cached_location *cached = &builder->cache[hash >> (64 - CACHE_BITS)];
+	struct cached_location *cached = &builder->cache[hash >> (64 - builder->cache_bits)];
 	if (cached->address == address && cached->tag == tag) {
 		*ret = cached->location;
 		return NULL;
@@ -274,16 +275,26 @@ static struct opa_error *add_frames(struct stack_builder *builder, struct root r
 	return NULL;
 }
 
+/** Starts the cache afresh when it has been outgrown, or when its tags would come round again. */
+static struct opa_error *fit_cache(struct stack_builder *builder)
+{
+	uint64_t era = builder->tasks->last_version >> 31;
+	bool grows = builder->cache_bits < MOST_CACHE_BITS &&
+		     opa_count(builder->tasks->profile, OPA_LOCATIONS) >> builder->cache_bits;
+	if (builder->cache && !grows && builder->cache_era == era)
+		return NULL;
+	builder->cache_era = era;
+	builder->cache_bits = MAX(builder->cache_bits + 2 * grows, (unsigned)LEAST_CACHE_BITS);
+	free(builder->cache);
+	return ALLOCATE(builder->cache, (size_t)1 << builder->cache_bits);
+}
+
 struct opa_error *stack_builder_add(struct stack_builder *builder, struct process *process,
 				    const struct record *record, opa_index *ret)
 {
 	if (!builder->trails)
 		TRY(ALLOCATE(builder->trails, TRAIL_COUNT));
-	if (!builder->cache || builder->cache_era != builder->tasks->last_version >> 31) {
-		builder->cache_era = builder->tasks->last_version >> 31;
-		free(builder->cache);
-		TRY(ALLOCATE(builder->cache, (size_t)1 << CACHE_BITS));
-	}
+	TRY(fit_cache(builder));
 
 	opa_index leaf;
 	struct root root;

@@ -13,6 +13,7 @@ struct stack_builder {
 	uint32_t max_depth; ///< Where the sampler stops following callers; 0 if it is not known.
 
 	struct cached_location *cache;
+	unsigned cache_bits;
 	uint64_t cache_era; ///< The bits of the versions that the cache has no room for.
 	struct trail *trails;
 	VECTOR(struct sampled_frame) frames; ///< Of the current sample, leaf first.

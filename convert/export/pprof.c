@@ -1,6 +1,7 @@
 /* pprof files: their columns, samples and labels. */
 #include "common/cursor.h"
 #include "common/input.h"
+#include "common/prefetch.h"
 #include "common/sort.h"
 #include "common/text.h"
 #include "convert/export/exporter.h"
@@ -245,7 +246,7 @@ static struct opa_error *put_samples(struct writing *writing)
 	for (size_t i = 0; i < order.count; i++) {
 		const struct keyed *place = &order.items[i];
 		if (i + PREFETCH_DISTANCE < order.count)
-			__builtin_prefetch(&samples[place[PREFETCH_DISTANCE].item].stack);
+			prefetch(&samples[place[PREFETCH_DISTANCE].item].stack);
 		if (!i || place->key >> 32 != place[-1].key >> 32)
 			TRY(set_labels(writing, &samples[place->item]));
 		add_values(writing, &samples[place->item]);

@@ -51,7 +51,7 @@ struct opa_error *survey_take(struct survey *survey, const char *path, bool veri
 		.sink = { count_sample, survey },
 		.search = &search,
 		.notices = notices,
-		.skips = verify ? 0 : OPA_SKIP_ATTACHMENTS,
+		.reader_flags = OPA_READ_AHEAD | (verify ? 0 : OPA_SKIP_ATTACHMENTS),
 		.watch_block = measure_block,
 	};
 	const struct importer *importer;

@@ -23,7 +23,8 @@ struct fields {
 
 static void begin_field(const struct fields *fields)
 {
-	fprintf(fields->out, "%*s", fields->padding, "");
+	for (int i = 0; i < fields->padding; i++)
+		putc_unlocked(' ', fields->out);
 }
 
 /** A field that fills its width is followed by one space, and pushes the rest along. */
@@ -36,7 +37,9 @@ static void begin_field(const struct fields *fields)
 
 static void print_text(struct fields *fields, int width, const char *text)
 {
-	print_field(fields, width, "%s", text);
+	begin_field(fields);
+	fputs_unlocked(text, fields->out);
+	fields->padding = MAX(width - (int)strlen(text), 1);
 }
 
 static void print_count(struct fields *fields, int width, int64_t count)

@@ -17,6 +17,7 @@ struct naming {
 	struct view *view;
 	enum demangle_mode mode;
 	bool *image_has_symbols;
+	uint32_t *function_of_symbol;
 	u32_vector chain;
 	struct intern own_copies;
 };
@@ -24,6 +25,7 @@ struct naming {
 static void naming_deinit(struct naming *naming)
 {
 	free(naming->image_has_symbols);
+	free(naming->function_of_symbol);
 	free(naming->chain.items);
 	intern_deinit(&naming->own_copies);
 }
@@ -54,12 +56,11 @@ static struct opa_error *add_function(struct naming *naming, struct view_functio
 	return intern_add(&view->functions, &function, ret);
 }
 
-/** The function that an address belongs to, going by symbols alone. */
-static struct view_function function_by_symbol(const struct naming *naming, opa_index image,
-					       uint64_t address)
+/** The function that an address belongs to, going only by the symbol that holds it, if any. */
+static struct view_function function_by_symbol(const struct naming *naming, opa_index row,
+					       opa_index image, uint64_t address)
 {
 	const struct view *view = naming->view;
-	opa_index row = opa_find_symbol(view->lookup, image, address);
 	const struct opa_symbol *symbol = &opa_symbols(view->profile)[row];
 	if (!image || !naming->image_has_symbols[image])
 		return (struct view_function){ .image = image, .kind = FUNCTION_IMAGE };
@@ -87,8 +88,9 @@ static struct opa_error *note_own_copy(struct naming *naming, const struct opa_l
 		return NULL;
 	while (opa_frames(profile)[frame].parent)
 		frame = opa_frames(profile)[frame].parent;
+	opa_index row = opa_find_symbol(naming->view->lookup, location->image, address);
 	struct own_copy copy = { location->image, opa_frames(profile)[frame].function,
-				 function_by_symbol(naming, location->image, address) };
+				 function_by_symbol(naming, row, location->image, address) };
 	const struct opa_function *source = &opa_functions(profile)[copy.function];
 	opa_text symbol = copy.holder.symbol;
 	if (!symbol || (symbol != (source->linkage_name ?: source->name) &&
@@ -144,8 +146,10 @@ static struct opa_error *add_place(struct naming *naming, const struct opa_locat
 
 	struct view_function holder = { .image = location->image, .kind = FUNCTION_IMAGE };
 	opa_index innermost = location->frame;
+	opa_index symbol = 0;
 	if (!innermost) {
-		holder = function_by_symbol(naming, location->image, address);
+		symbol = opa_find_symbol(view->lookup, location->image, address);
+		holder = function_by_symbol(naming, symbol, location->image, address);
 		innermost = frame_by_line(view, location->image, address);
 	}
 
@@ -155,9 +159,10 @@ static struct opa_error *add_place(struct naming *naming, const struct opa_locat
 	for (size_t i = naming->chain.count; i > 0; i--)
 		TRY(add_frame(naming, naming->chain.items[i - 1], &holder));
 	if (!innermost) {
-		struct view_frame frame = { 0 };
-		TRY(add_function(naming, holder, holder.symbol, &frame.function));
-		TRY(vector_push(&view->frames, frame));
+		uint32_t *function = &naming->function_of_symbol[symbol];
+		if (!symbol || !*function)
+			TRY(add_function(naming, holder, holder.symbol, function));
+		TRY(vector_push(&view->frames, (struct view_frame){ .function = *function }));
 	}
 	place->frame_count = (uint32_t)view->frames.count - place->first_frame;
 	return NULL;
@@ -171,6 +176,7 @@ struct opa_error *view_name_locations(struct view *view, enum demangle_mode mode
 	for (opa_index i = 1; i <= opa_count(profile, OPA_SYMBOLS); i++)
 		naming.image_has_symbols[opa_symbols(profile)[i].image] = true;
 
+	TRY(ALLOCATE(naming.function_of_symbol, (size_t)opa_count(profile, OPA_SYMBOLS) + 1));
 	naming.own_copies = INTERN_OF(struct own_copy, function);
 	for (opa_index i = 1;
 	     opa_count(profile, OPA_LINES) && i <= opa_count(profile, OPA_LOCATIONS); i++)

@@ -7,6 +7,8 @@
 struct loading {
 	struct opa_profile *profile;
 	struct cost magnitude;
+	struct opa_sample waiting[INTERN_PREFETCH_ROWS]; ///< Several are added faster than one.
+	size_t waiting_count;
 };
 
 static struct opa_error *add_magnitude(int64_t *sum, int64_t value)
@@ -16,17 +18,26 @@ static struct opa_error *add_magnitude(int64_t *sum, int64_t value)
 	return checked_add(sum, value < 0);
 }
 
+static struct opa_error *add_waiting(struct loading *loading)
+{
+	opa_index unwanted[INTERN_PREFETCH_ROWS];
+	size_t count = loading->waiting_count;
+	loading->waiting_count = 0;
+	return profile_add_rows(loading->profile, OPA_SAMPLES, loading->waiting, count, unwanted);
+}
+
 /** Sums samples as they arrive, so that memory follows distinct stacks and not the file's size. */
 static struct opa_error *sum_sample(void *context, const struct opa_sample *sample)
 {
 	struct loading *loading = context;
 	TRY(add_magnitude(&loading->magnitude.count, sample->count));
 	TRY(add_magnitude(&loading->magnitude.weight, sample->weight));
-	struct opa_sample summed = *sample;
-	summed.time = 0;
+	struct opa_sample *summed = &loading->waiting[loading->waiting_count++];
+	*summed = *sample;
+	summed->time = 0;
 	if (!(opa_runs(loading->profile)[sample->run].separate & OPA_SEPARATE_CPUS))
-		summed.cpu_plus_1 = 0;
-	return opa_add_sample(loading->profile, &summed, NULL);
+		summed->cpu_plus_1 = 0;
+	return loading->waiting_count == ARRAY_SIZE(loading->waiting) ? add_waiting(loading) : NULL;
 }
 
 static struct opa_error *check_arcs(struct loading *loading)
@@ -75,12 +86,14 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 		.sink = { sum_sample, &loading },
 		.search = &options->search,
 		.notices = notices,
-		.skips = (options->lines || options->contents ? 0 : OPA_SKIP_ATTACHMENTS) |
-			 (selection->tags[TAG_TIME].count ? 0 : OPA_SKIP_TIMES) |
-			 (options->flat ? OPA_SKIP_CALLERS : 0),
+		.reader_flags = OPA_READ_AHEAD |
+				(options->lines || options->contents ? 0 : OPA_SKIP_ATTACHMENTS) |
+				(selection->tags[TAG_TIME].count ? 0 : OPA_SKIP_TIMES) |
+				(options->flat ? OPA_SKIP_CALLERS : 0),
 	};
 	TRY(selection_read(selection, &target));
 	TRY(bins_to_samples(view->profile, target.sink));
+	TRY(add_waiting(&loading));
 	enum completeness level = options->whole_lines ? COMPLETE_FUNCTION_LINES : COMPLETE_LINES;
 	TRY(profile_complete(view->profile, options->lines ? level : COMPLETE_NAMES,
 			     &options->search, notices));

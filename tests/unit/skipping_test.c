@@ -3,7 +3,7 @@
 #include "tests/support/support.h"
 
 enum {
-	SAMPLES = 5000
+	SAMPLES = 12000 // Enough for blocks that are read ahead.
 };
 
 /** Stacks of a few locations, sampled in order of time. */
@@ -71,7 +71,7 @@ static struct opa_profile *read_with(struct opa_bytes archive, unsigned flags, u
 static void each_flag_drops_only_what_it_names(void **state)
 {
 	AUTO_FREE char_vector archive = two_segments(false);
-	for (unsigned flags = 0; flags < 2 * OPA_ALLOW_EQUAL_STACKS; flags += 2) {
+	for (unsigned flags = 0; flags < 2 * OPA_READ_AHEAD; flags += 2) {
 		AUTO(opa_profile_guard) struct opa_profile *expected = new_profile();
 		for (uint64_t segment = 1; segment <= 2; segment++) {
 			AUTO(opa_profile_guard) struct opa_profile *whole = sampled(segment);
@@ -99,9 +99,10 @@ static void damaged_times_are_noticed_even_when_skipped_and_lose_no_sample(void 
 		end += BLOCK_PREFIX_SIZE + prefix.stored_size;
 	}
 	archive.items[end - prefix.stored_size / 2] ^= 1;
-	for (unsigned flags = 0; flags <= OPA_SKIP_TIMES; flags += OPA_SKIP_TIMES) {
+	static const unsigned flags[] = { 0, OPA_SKIP_TIMES, OPA_READ_AHEAD };
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
 		AUTO(opa_profile_guard)
-		struct opa_profile *read = read_with(bytes_in(&archive), flags, 1);
+		struct opa_profile *read = read_with(bytes_in(&archive), flags[i], 1);
 		assert_same_profile(read, timeless);
 	}
 }

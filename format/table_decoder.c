@@ -1,0 +1,134 @@
+#include "format/table_decoder.h"
+
+#include "common/intern.h"
+#include "format/callees.h"
+#include "format/column.h"
+#include "format/protobuf.h"
+
+#include <sys/param.h>
+
+struct decoded_table table_find(const Oparchive__Block *block, enum opa_table table)
+{
+	struct decoded_table found = {
+		.message =
+			*(ProtobufCMessage **)field_of(&block->base, opa_table_name(table)).value,
+		.slice.table = table,
+	};
+	if (found.message) {
+		found.slice.first = *(uint32_t *)field_of(found.message, "first").value;
+		found.slice.count = *(uint32_t *)field_of(found.message, "rows").value;
+	}
+	return found;
+}
+
+void table_decoder_deinit(struct table_decoder *decoder)
+{
+	free(decoder->values.items);
+	free(decoder->parents.items);
+}
+
+/** Sets a column in the first @p count rows. */
+static struct opa_error *scatter(struct decoded_table *table, struct column column,
+				 const uint64_t *values, size_t count)
+{
+	size_t row_size = schema_of(table->slice.table)->row_size;
+	char *rows = table->slice.rows;
+	uint64_t greatest = 0;
+	for (size_t i = 0; i < count; i++) {
+		greatest = MAX(greatest, values[i]);
+		column_set(&column, rows + i * row_size, values[i]);
+	}
+	if (column.width == 4 && greatest > UINT32_MAX)
+		return error_new(OPA_ERROR_CORRUPT, "a value does not fit in 32 bits");
+	if (column.type == COLUMN_REFERENCE && greatest > table->greatest[column.target])
+		table->greatest[column.target] = (uint32_t)greatest;
+	return NULL;
+}
+
+static const Oparchive__Column *numbers_of(const struct decoded_table *table,
+					   const struct column *column)
+{
+	return *(Oparchive__Column **)field_of(table->message, column->name).value;
+}
+
+static struct opa_error *decode_column(struct table_decoder *decoder, struct decoded_table *table,
+				       const struct column *column, size_t count)
+{
+	uint64_t *values =
+		column->type == COLUMN_PARENT ? decoder->parents.items : decoder->values.items;
+	if (is_stack_location(table->slice.table, column))
+		TRY(callees_decode((const void *)table->message, decoder->parents.items, values));
+	else
+		TRY(column_decode(numbers_of(table, column), values, count));
+	if (column->type == COLUMN_PARENT)
+		TRY(parents_decode(values, count, table->slice.first));
+	return scatter(table, *column, values, count);
+}
+
+static bool is_constant(const struct decoded_table *table, const struct column *column)
+{
+	if (column->type == COLUMN_PARENT || is_stack_location(table->slice.table, column))
+		return false;
+	const Oparchive__Column *numbers = numbers_of(table, column);
+	return !numbers || (!numbers->n_planes && !numbers->has_step);
+}
+
+/** Decodes either the constant columns, into the first row, or the others. */
+static struct opa_error *decode_columns(struct table_decoder *decoder, struct decoded_table *table,
+					bool constant)
+{
+	const struct table_schema *schema = schema_of(table->slice.table);
+	for (size_t c = 0; c < schema->column_count; c++) {
+		const struct column *column = &schema->columns[c];
+		bool is_time = table->slice.table == OPA_SAMPLES &&
+			       column->offset == offsetof(struct opa_sample, time);
+		if (column->type == COLUMN_TEXT || (is_time && decoder->skips_times) ||
+		    is_constant(table, column) != constant)
+			continue;
+		struct opa_error *error =
+			decode_column(decoder, table, column, constant ? 1 : table->slice.count);
+		if (error)
+			return error_prefix(error, "%s.%s", schema->name, column->name);
+	}
+	return NULL;
+}
+
+struct opa_error *table_decode(struct table_decoder *decoder, struct decoded_table *table)
+{
+	const struct row_slice *slice = &table->slice;
+	const struct table_schema *schema = schema_of(slice->table);
+	if (slice->first > INTERN_MAX_ROWS)
+		return error_new(OPA_ERROR_LIMIT, "%s has rows from number %u, past the limit",
+				 schema->name, slice->first);
+	TRY(vector_reserve(&decoder->values, slice->count));
+	TRY(vector_reserve(&decoder->parents, table_is_tree(schema) ? slice->count : 0));
+
+	memset(slice->rows, 0, schema->row_size);
+	TRY(decode_columns(decoder, table, true));
+	size_t size = (size_t)slice->count * schema->row_size;
+	for (size_t filled = schema->row_size; filled < size; filled *= 2)
+		memcpy(slice->rows + filled, slice->rows, MIN(filled, size - filled));
+	return decode_columns(decoder, table, false);
+}
+
+struct opa_error *table_add_texts(const struct decoded_table *table, struct opa_profile *profile)
+{
+	const struct table_schema *schema = schema_of(table->slice.table);
+	for (size_t c = 0; c < schema->column_count; c++) {
+		const struct column *column = &schema->columns[c];
+		if (column->type != COLUMN_TEXT)
+			continue;
+		struct field field = field_of(table->message, column->name);
+		const ProtobufCBinaryData *texts = *(ProtobufCBinaryData **)field.value;
+		size_t count = *(size_t *)field.quantifier;
+		if (count > table->slice.count)
+			return error_new(OPA_ERROR_CORRUPT, "%s.%s has more texts than rows",
+					 schema->name, column->name);
+		for (size_t i = 0; i < count; i++) {
+			opa_text text;
+			TRY(opa_text_add(profile, protobuf_to_bytes(texts[i]), &text));
+			column_set(column, table->slice.rows + i * schema->row_size, text);
+		}
+	}
+	return NULL;
+}
