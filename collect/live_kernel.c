@@ -75,7 +75,7 @@ static struct opa_error *read_symbols(struct live_kernel *kernel)
 	return NULL;
 }
 
-/** A module's listed size counts its data, which since Linux 6.4 lies elsewhere. */
+/** The listed size counts data, which since Linux 6.4 lies elsewhere. Gives 0 if it has gone. */
 static uint64_t size_of_code(const struct live_kernel *kernel, const struct range *module)
 {
 	struct opa_bytes name = string_pool_get(&kernel->module_names, module->value);
@@ -87,7 +87,7 @@ static uint64_t size_of_code(const struct live_kernel *kernel, const struct rang
 		if (symbol->start - module->start < module->size)
 			size = MAX(size, symbol->start - module->start + symbol->size);
 	}
-	return size ? MIN(size, module->size) : module->size;
+	return MIN(size, module->size);
 }
 
 static bool has_module(const range_vector *modules, const struct range *module)
@@ -99,12 +99,14 @@ static bool has_module(const range_vector *modules, const struct range *module)
 }
 
 /** Nothing tells when such a module took the other's place, and so whose the samples are. */
-static bool displaces_another(const struct range *module, const range_vector *earlier)
+static bool displaces_another(const struct range *module, const range_vector *now,
+			      const range_vector *earlier)
 {
 	for (size_t i = 0; i < earlier->count; i++) {
 		const struct range *old = &earlier->items[i];
-		if (module->start - old->start < old->size ||
-		    old->start - module->start < module->size)
+		bool overlaps = module->start - old->start < old->size ||
+				old->start - module->start < module->size;
+		if (overlaps && !has_module(now, old))
 			return !has_module(earlier, module);
 	}
 	return false;
@@ -125,11 +127,12 @@ static struct opa_error *announce_all(struct live_kernel *kernel, struct tracker
 	TRY(announce(tracker, bytes_of(KERNEL_NAME), kernel->core.start, KERNEL_SPAN));
 	for (size_t i = 0; i < modules->count; i++) {
 		const struct range *module = &modules->items[i];
-		if (displaces_another(module, &kernel->modules))
+		uint64_t size = size_of_code(kernel, module);
+		if (displaces_another(module, modules, &kernel->modules))
 			kernel->is_settled = false;
-		else
+		else if (size)
 			TRY(announce(tracker, string_pool_get(&kernel->module_names, module->value),
-				     module->start, size_of_code(kernel, module)));
+				     module->start, size));
 	}
 	return NULL;
 }
@@ -147,6 +150,8 @@ struct opa_error *live_kernel_announce(struct live_kernel *kernel, struct tracke
 		TRY(read_symbols(kernel));
 	if (has_new || modules.count != kernel->modules.count || !kernel->is_settled)
 		TRY(announce_all(kernel, tracker, &modules));
+	// Modules come last in kallsyms, so those that it had were there until now.
+	kernel->valid_until = (uint64_t)clock_now(CLOCK_MONOTONIC);
 	kernel->modules.count = 0;
 	return vector_append(&kernel->modules, modules.items, modules.count);
 }
@@ -168,7 +173,9 @@ struct opa_error *live_kernel_observe(struct live_kernel *kernel, struct tracker
 {
 	if (record->kind != RECORD_SAMPLE || record->mode != MODE_KERNEL)
 		return NULL;
-	bool is_stale = !kernel->listed_at || (record->time > kernel->listed_at &&
+	if (kernel->listed_at && !kernel->is_settled && record->time > kernel->listed_at)
+		TRY(announce_all(kernel, tracker, &kernel->modules));
+	bool is_stale = !kernel->listed_at || (record->time > kernel->valid_until &&
 					       may_be_in_module(kernel, &record->sample));
 	return is_stale ? live_kernel_announce(kernel, tracker) : NULL;
 }

@@ -16,6 +16,7 @@ struct live_kernel {
 	struct string_pool module_names;
 	range_vector modules; ///< As /proc/modules last had them. A value is a name.
 	uint64_t listed_at;
+	uint64_t valid_until;
 	bool is_settled; ///< The tracker knows all of those.
 };
 
