@@ -12,6 +12,7 @@ enum {
 	LINK_REGISTER = 14,
 	PROGRAM_COUNTER = 15,
 	FINISH = 0xb0,
+	FIRST_WIDE_THUMB = 0xe800,
 };
 
 #define IS_COMPACT (UINT32_C(1) << 31)
@@ -193,47 +194,75 @@ bool arm_find_rule(const struct arm_tables *tables, uint64_t address, struct unw
 	return true;
 }
 
-/** Known by a Thumb instruction's first half, or an ARM instruction's upper half. */
-static const struct frame_instruction {
-	uint16_t mask;
-	uint16_t value;
-	bool is_thumb;
-	bool makes_frame;
-} frame_instructions[] = {
-	{ 0xfe00, 0xb400, true, true },	  // push
-	{ 0xffff, 0xe92d, true, true },	  // push.w
-	{ 0xffbf, 0xed2d, true, true },	  // vpush
-	{ 0xff80, 0xb080, true, true },	  // sub sp, #n
-	{ 0xfbff, 0xf1ad, true, true },	  // sub.w sp, sp, #n
-	{ 0xfbff, 0xf2ad, true, true },	  // subw sp, sp, #n
-	{ 0xfe00, 0xbc00, true, false },  // pop
-	{ 0xffff, 0xe8bd, true, false },  // pop.w
-	{ 0xffbf, 0xecbd, true, false },  // vpop
-	{ 0xffff, 0xf85d, true, false },  // ldr pc, [sp], #4
-	{ 0xff87, 0x4700, true, false },  // bx
-	{ 0x0fff, 0x092d, false, true },  // push
-	{ 0x0fff, 0x052d, false, true },  // push, of one register
-	{ 0x0fbf, 0x0d2d, false, true },  // vpush
-	{ 0x0fff, 0x024d, false, true },  // sub sp, sp, #n
-	{ 0x0fff, 0x08bd, false, false }, // pop
-	{ 0x0fff, 0x049d, false, false }, // pop, of one register
-	{ 0x0fbf, 0x0cbd, false, false }, // vpop
-	{ 0x0fff, 0x012f, false, false }, // bx
+enum effect {
+	NO_EFFECT,
+	GROWS_FRAME,
+	POPS_REGISTERS,
+	FOLLOWS_POP, ///< Comes when some of the frame, or all, has gone.
+	JUMPS,
 };
 
-// Compilers put other instructions among those that make a frame, so this looks ahead for them.
-bool arm_may_lack_frame(struct code_sample code)
+/** By a Thumb instruction's first half, or an ARM instruction's upper half. */
+static enum effect effect_of(uint16_t half, bool is_arm)
 {
-	struct cursor halves = cursor_over(bytes_at(code.bytes, sizeof(code.bytes)), false);
-	for (unsigned place = 0; halves.left; place++) {
-		uint16_t half = cursor_u16(&halves);
-		for (size_t i = 0; i < ARRAY_SIZE(frame_instructions); i++) {
-			const struct frame_instruction *known = &frame_instructions[i];
-			if ((half & known->mask) == known->value &&
-			    (known->is_thumb || place % 2) &&
-			    (known->makes_frame || place == !known->is_thumb))
-				return true;
-		}
+	static const struct {
+		uint16_t mask;
+		uint16_t value;
+		bool is_arm;
+		uint8_t effect;
+	} known[] = {
+		{ 0xfe00, 0xb400, false, GROWS_FRAME },	   // push
+		{ 0xffff, 0xe92d, false, GROWS_FRAME },	   // push.w
+		{ 0xffbf, 0xed2d, false, GROWS_FRAME },	   // vpush
+		{ 0xff80, 0xb080, false, GROWS_FRAME },	   // sub sp, #n
+		{ 0xfbff, 0xf1ad, false, GROWS_FRAME },	   // sub.w sp, sp, #n
+		{ 0xfbff, 0xf2ad, false, GROWS_FRAME },	   // subw sp, sp, #n
+		{ 0xfe00, 0xbc00, false, POPS_REGISTERS }, // pop
+		{ 0xffff, 0xe8bd, false, POPS_REGISTERS }, // pop.w
+		{ 0xffff, 0xf85d, false, POPS_REGISTERS }, // ldr pc, [sp], #4
+		{ 0xffbf, 0xecbd, false, FOLLOWS_POP },	   // vpop
+		{ 0xff87, 0x4700, false, FOLLOWS_POP },	   // bx
+		{ 0xf800, 0xe000, false, JUMPS },	   // b
+		{ 0x0fff, 0x092d, true, GROWS_FRAME },	   // push
+		{ 0x0fff, 0x052d, true, GROWS_FRAME },	   // push, of one register
+		{ 0x0fbf, 0x0d2d, true, GROWS_FRAME },	   // vpush
+		{ 0x0fff, 0x024d, true, GROWS_FRAME },	   // sub sp, sp, #n
+		{ 0x0fff, 0x08bd, true, POPS_REGISTERS },  // pop
+		{ 0x0fff, 0x049d, true, POPS_REGISTERS },  // pop, of one register
+		{ 0x0fbf, 0x0cbd, true, FOLLOWS_POP },	   // vpop
+		{ 0x0fff, 0x012f, true, FOLLOWS_POP },	   // bx
+		{ 0xff00, 0xea00, true, JUMPS },	   // b
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (known[i].is_arm == is_arm && (half & known[i].mask) == known[i].value)
+			return known[i].effect;
+	return NO_EFFECT;
+}
+
+/** A sample does not say which instruction set ran, but most of ARM's have the condition 0xe. */
+static bool looks_like_arm(struct cursor code)
+{
+	unsigned unconditional = 0;
+	while (code.left)
+		unconditional += cursor_u32(&code) >> 28 == 0xe;
+	return unconditional >= 2;
+}
+
+// Compilers put other instructions among those that make a frame, so this looks ahead for them.
+bool arm_rule_holds(const struct unwind_rule *rule, uint64_t address, struct code_sample code)
+{
+	struct cursor rest = cursor_over(bytes_at(code.bytes, sizeof(code.bytes)), false);
+	bool is_arm = address % WORD == 0 && looks_like_arm(rest);
+	for (bool is_next = true; rest.left; is_next = false) {
+		uint16_t half = is_arm ? (uint16_t)(cursor_u32(&rest) >> 16) : cursor_u16(&rest);
+		cursor_skip(&rest, !is_arm && half >= FIRST_WIDE_THUMB ? sizeof(half) : 0);
+		enum effect effect = effect_of(half, is_arm);
+		// By then the stack pointer is at the saved registers, which the rule may not
+		// expect.
+		if (effect == POPS_REGISTERS && is_next)
+			return rule->ops->first != STACK_POINTER || !rule->ops->second;
+		if (effect)
+			return effect == JUMPS || (effect != GROWS_FRAME && !is_next);
 	}
-	return false;
+	return true;
 }

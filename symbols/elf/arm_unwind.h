@@ -19,7 +19,7 @@ struct arm_tables arm_tables_of(const struct elf_file *file);
 /** Such a rule holds in a function's body, and not while its frame is being made or removed. */
 bool arm_find_rule(const struct arm_tables *tables, uint64_t address, struct unwind_rule *ret);
 
-/** Whether the @p code that is about to run, in either instruction set, looks like such a place. */
-bool arm_may_lack_frame(struct code_sample code);
+/** Whether the @p code that is about to run at @p address looks like that of the body. */
+bool arm_rule_holds(const struct unwind_rule *rule, uint64_t address, struct code_sample code);
 
 #endif

@@ -150,7 +150,7 @@ enum unwind_finding unwind_table_find(struct unwind_table *table, uint64_t offse
 	if (!arm_find_rule(&table->arm, address, ret))
 		return UNWIND_NO_RULE;
 	// The last byte of a call is at an odd address, and no call is made from half a frame.
-	bool may_mislead = offset % 2 == 0 && ret->saved &&
-			   arm_may_lack_frame(unwind_table_code(table, offset));
-	return may_mislead ? UNWIND_NO_RULE : UNWIND_RULE;
+	bool holds = offset % 2 || !ret->saved ||
+		     arm_rule_holds(ret, address, unwind_table_code(table, offset));
+	return holds ? UNWIND_RULE : UNWIND_NO_RULE;
 }
