@@ -1,15 +1,17 @@
 #!/usr/bin/env bash
 # Builds stripped, static programs for a target, and prints the folder that has them.
-# Usage: build-kit.sh [--no-unwinding] TARGET
+# Usage: build-kit.sh [--no-unwinding] TARGET    where that option also leaves out oparchive
 set -euo pipefail
 
 cd "$(dirname "$0")/.."
 # shellcheck source=target.bash
 source scripts/target.bash
 
-variant='' options=()
+objects=objects options=(--enable-kit)
+small='-Os -ffunction-sections -fdata-sections -fno-pie' tables=''
 if [[ ${1:-} == --no-unwinding ]]; then
-	variant=-no-unwinding options=(--disable-unwinding)
+	objects=no-unwinding options=(--enable-collector-only --disable-unwinding)
+	tables=' -fno-asynchronous-unwind-tables'
 	shift
 fi
 if (($# != 1)) || [[ $1 == -* ]]; then
@@ -22,7 +24,7 @@ if ! command -v apt-get >/dev/null; then
 fi
 select_target "$1"
 
-kit=build/kit/$1$variant
+kit=build/kit/$1
 mkdir -p "$kit"
 exec 9>"$kit/lock"
 flock 9
@@ -30,23 +32,22 @@ flock 9
 scripts/debian.sh "$DEBIAN_ARCH" unpack "$kit/libraries" libbz2-dev libdw-dev libelf-dev \
 	libiberty-dev liblzma-dev libprotobuf-c-dev libxxhash-dev zlib1g-dev
 scripts/debian.sh source unpack build/kit/zstd libzstd
-small='-Os -ffunction-sections -fdata-sections -fno-pie'
 
-# Debian's build of zstd is made for speed, and would take half of operf. This one is a sixth of it.
+# Debian's build of zstd is made for speed, and is six times the size of this one.
 if [[ build/kit/zstd/.unpacked -nt $kit/zstd/libzstd.a ]]; then
 	rm -rf "$kit/zstd"
 	cp -r build/kit/zstd/lib "$kit/zstd"
 	CFLAGS="$small -DDYNAMIC_BMI2=0" make --silent --jobs="$(nproc)" -C "$kit/zstd" libzstd.a \
 		CC="$TRIPLET-gcc" AR="$TRIPLET-ar" ZSTD_LIB_MINIFY=1 ZSTD_STRIP_ERROR_STRINGS=0 \
-		ZSTD_LIB_DICTBUILDER=0 ZSTD_NO_ASM=1 >/dev/null
+		ZSTD_LIB_DICTBUILDER=0 ZSTD_NO_ASM=1 BUILD_DIR=objects >/dev/null
 fi
 
 # These paths are relative to the objects' folder, so that spaces above it do no harm.
 libraries=../libraries/usr/lib/$("$TRIPLET-gcc" -print-multiarch)
-PKG_CONFIG_SYSROOT_DIR=../libraries scripts/build.sh "$kit/objects" all \
-	--host="$TRIPLET" --enable-kit --enable-static-programs --without-libpfm "${options[@]}" \
+PKG_CONFIG_SYSROOT_DIR=../libraries scripts/build.sh "$kit/$objects" all \
+	--host="$TRIPLET" "${options[@]}" --enable-static-programs --without-libpfm \
 	FILECMD=file MANIFEST_TOOL=: ac_cv_path_PKG_CONFIG=pkg-config PKG_CONFIG_LIBDIR="$libraries/pkgconfig" PKG_CONFIG_PATH= \
 	CC="$TRIPLET-gcc" CPPFLAGS='-isystem ../libraries/usr/include' \
-	ZSTD_CFLAGS='-isystem ../zstd' ZSTD_LIBS='-L../zstd -lzstd' CFLAGS="$small" \
-	LDFLAGS="-L$libraries -s -Wl,--gc-sections" >&2
-echo "$PWD/$kit/objects/bin"
+	ZSTD_CFLAGS='-isystem ../zstd' ZSTD_LIBS='-L../zstd -lzstd' CFLAGS="$small$tables" \
+	LDFLAGS="-L$libraries -static -s -Wl,--gc-sections" >&2
+echo "$PWD/$kit/$objects/bin"
