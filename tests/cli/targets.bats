@@ -167,6 +167,8 @@ applications() {
 	has_samples run.opa 10
 	run -1 prlimit --nofile=12 operf -e cs,faults,minor-faults,major-faults,migrations,cpu-clock,task-clock true
 	contains "$output" 'ulimit -n'
+	# A soft limit is raised.
+	exits 0 prlimit --nofile=12: operf -e cs,faults,minor-faults,major-faults,migrations,cpu-clock,task-clock true
 }
 
 @test "files that nothing maps any more are closed, and have names if they come back" {

@@ -10,6 +10,7 @@ setup_file() {
 	guest_create x86_64
 	guest_compile thirds thirds.c
 	guest_compile member recursion.c
+	(select_target i686 && guest_compile narrow frames.c -static -fomit-frame-pointer -DCALLS=2000000)
 	guest_add_hashes "$VARIANT"
 	guest_boot --series "$VARIANT" <<-'EOF'
 		uname -r >release
@@ -27,7 +28,8 @@ setup_file() {
 			insmod /modules/$name.ko
 			sleep 1
 			kernel_hash $name 1000
-			sleep 1
+			# Reading kallsyms again takes seconds here.
+			sleep 5
 			rmmod $name
 		done
 		kill $!
@@ -58,6 +60,8 @@ setup_file() {
 		kill $!
 		wait $!
 
+		operf -g -e cpu-clock:u -o narrow.opa narrow stubs
+
 		mkdir /etc
 		echo 'user:x:1000:1000::/tmp:/bin/sh' >/etc/passwd
 		cat /proc/sys/kernel/perf_event_paranoid >paranoid
@@ -65,6 +69,8 @@ setup_file() {
 		su user -c 'operf --sampler=ptrace -g -o /tmp/ptrace.opa thirds 0.3'
 		sysctl kernel.perf_event_paranoid=2
 		su user -c 'operf -o /tmp/user.opa thirds 0.3'
+		sysctl kernel.perf_event_mlock_kb=0
+		step unlockable su user -c 'ulimit -l 0 && operf -o /tmp/unlockable.opa true'
 		cp /tmp/*.opa .
 
 		sysctl kernel.kptr_restrict=2
@@ -113,6 +119,16 @@ setup_file() {
 	contains "$stderr" --sampler=ptrace
 	(($(samples_in results/user.opa heavy) > 100))
 	(($(samples_in results/ptrace.opa heavy) > 50))
+}
+
+@test "with no memory to lock, the limits and the cause are named" {
+	guest_step unlockable 1
+	contains "$stderr" 'kernel.perf_event_mlock_kb or ulimit -l: Operation not permitted'
+}
+
+@test "a 32-bit process has a vDSO of its own, which is named and crossed" {
+	(($(samples_in results/narrow.opa __vdso_clock_gettime64) > 100))
+	between "$(share_of results/narrow.opa '^_start[^;]*;.*;calls_often;time;.*;__vdso_clock_gettime64' __vdso_)" 60 100
 }
 
 @test "hidden kernel addresses go into one unnamed bucket" {
