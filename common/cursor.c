@@ -15,12 +15,12 @@ struct opa_bytes cursor_field(struct cursor *cursor)
 	return cursor_bytes(cursor, size);
 }
 
+/** Without branches, since an address's digits and letters come in no pattern. */
 static unsigned digit_value(uint8_t c)
 {
-	if (c >= '0' && c <= '9')
-		return c - '0';
-	c |= 'a' - 'A';
-	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : UINT8_MAX;
+	uint8_t digit = (uint8_t)(c - '0'), letter = (uint8_t)((c | ('a' - 'A')) - 'a');
+	unsigned as_letter = letter < 6 ? letter + 10U : UINT8_MAX;
+	return digit < 10 ? digit : as_letter;
 }
 
 // strtoull() would need a terminator, and accepts signs and leading space.

@@ -36,8 +36,24 @@ static struct opa_error *hand_out(range_vector *open, uint64_t from, uint64_t to
 	return NULL;
 }
 
+static bool is_flat(const range_vector *ranges)
+{
+	for (size_t i = 0; i < ranges->count; i++) {
+		const struct range *range = &ranges->items[i], *next = range + 1;
+		if (!range->size || range->size > UINT64_MAX - range->start)
+			return false;
+		if (i + 1 < ranges->count &&
+		    (COMPARE(range->group, next->group) ?: COMPARE(range_end(range), next->start)) >
+			    0)
+			return false;
+	}
+	return true;
+}
+
 struct opa_error *ranges_flatten(range_vector *ranges)
 {
+	if (is_flat(ranges))
+		return NULL;
 	vector_sort(ranges, compare_ranges, NULL);
 	AUTO_FREE range_vector open = { 0 };
 	AUTO_FREE range_vector pieces = { 0 };

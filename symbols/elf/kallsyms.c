@@ -76,15 +76,19 @@ static struct opa_error *add_function(struct kallsyms *kallsyms, const struct en
 /** Ends each function at the next symbol, be that data or another owner's. */
 static struct opa_error *finish_table(struct symbol_table *table, const range_vector *gaps)
 {
+	const struct range *gap = NULL, *end = gaps->items + gaps->count;
 	for (size_t i = 0; i < table->symbols.count; i++) {
 		struct symbol *symbol = &table->symbols.items[i];
 		// Of several names for one function, perf shows the last.
 		symbol->order = ~symbol->order;
-		const struct range *gap = ranges_find(gaps, 0, symbol->start);
+		// The list is mostly in order.
+		gap = gap && gap + 1 < end && gap[1].start == symbol->start
+			      ? gap + 1
+			      : ranges_find(gaps, 0, symbol->start);
 		if (!gap)
 			continue;
 		const struct range *next = gap + 1;
-		bool same_owner = next < gaps->items + gaps->count && next->value == gap->value;
+		bool same_owner = next < end && next->value == gap->value;
 		symbol->size = same_owner || gap->size < LAST_FUNCTION_SIZE ? gap->size
 									    : LAST_FUNCTION_SIZE;
 	}
