@@ -56,8 +56,6 @@ static struct perf_event_attr describe(const struct perf_opening *opening,
 		.comm = reports_tasks,
 		.task = reports_tasks,
 		.sample_id_all = true,
-		.watermark = true,
-		.wakeup_watermark = opening->wakeup_bytes,
 	};
 }
 

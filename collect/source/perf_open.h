@@ -9,7 +9,6 @@ struct perf_opening {
 	struct sampling *sampling;
 	struct notices *notices;
 	bool identify_events;	///< Records must say which event they belong to.
-	uint32_t wakeup_bytes;	///< How full a ring gets before it wakes its reader.
 	uint64_t register_mask; ///< For unwinding.
 	unsigned missing;	///< The perf features that this kernel was found to lack.
 	bool is_settled;	///< It has been asked which, or has accepted them all.

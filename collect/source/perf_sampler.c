@@ -230,7 +230,6 @@ static struct opa_error *prepare(struct perf_source *source, struct notices *not
 		.identify_events = sampling->events.requests.count > 1 ||
 				   sampling->target.cpus.count || sampling->target.cgroup ||
 				   sampling->target.kind == TARGET_PROCESS,
-		.wakeup_bytes = RING_SIZE / 4,
 		.register_mask = architecture_perf_mask(bytes_of(system.machine)),
 	};
 	sampling->max_depth =

@@ -131,6 +131,7 @@ static void *drain(void *context)
 	bool stopping = false;
 	// The first pauses are short, for the sake of commands that last only a moment.
 	for (int pause = 1; !stopping; pause = MIN(2 * pause, LONGEST_PAUSE_MS)) {
+		// The kernel also wakes us when a ring is half full.
 		poll(rings->waits.items, rings->waits.count, pause);
 		stopping = rings->waits.items[0].revents & POLLIN;
 		for (size_t i = 1; i < rings->waits.count; i++)

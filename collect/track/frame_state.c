@@ -109,9 +109,18 @@ static enum step_result evaluate(struct evaluation *evaluation, const struct unw
 {
 	evaluation->depth = 0;
 	evaluation->result = STEP_DONE;
-	for (size_t i = expression.start; i < expression.end; i++)
-		apply(evaluation, &rule->ops[i]);
-	*ret = pop(evaluation);
+	const struct unwind_op *ops = &rule->ops[expression.start];
+	size_t count = (size_t)expression.end - expression.start;
+	// Nearly every expression is one of these two.
+	if (count == 2 && ops[0].code == DW_OP_call_frame_cfa && ops[1].code == DW_OP_plus_uconst) {
+		*ret = evaluation->frame_address + ops[1].first;
+	} else if (count == 1 && ops->code == DW_OP_bregx) {
+		*ret = register_value(evaluation, ops->first) + ops->second;
+	} else {
+		for (size_t i = 0; i < count; i++)
+			apply(evaluation, &ops[i]);
+		*ret = pop(evaluation);
+	}
 	if (!expression.is_value)
 		*ret = load(evaluation, *ret);
 	return evaluation->result;
