@@ -67,7 +67,9 @@ matches_its_machine() {
 			matches_its_machine "$SHARED_DIR/corpus/foreign/perf/$machine" $case
 		done
 	done
-	contains "$stderr" 'were not unwound'
+	# ARM's own perf gave no callers here. The program's source says what they must be.
+	equal "$(listed out.opa stack | grep -o 'tree_leaf;.*' | sort -u)" \
+		"tree_leaf$(printf ';demo_tree%.0s' {1..6});main;?"
 }
 
 @test "s390x's stacks are unwound to the frames that its perf printed, as far as the root has files" {
