@@ -62,6 +62,13 @@ static NOINLINE void descend(int levels) // NOLINT(misc-no-recursion)
 	__asm__ volatile("");
 }
 
+/** An amount of work and not of time, which a busy host would eat up. */
+static NOINLINE void steady(void)
+{
+	for (int i = 0; i < 50000000; i++)
+		__asm__ volatile("");
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t thread;
@@ -75,5 +82,7 @@ int main(int argc, char **argv)
 		read_zeros();
 	if (strcmp(argv[1], "deep") == 0)
 		descend(200);
+	if (strcmp(argv[1], "steady") == 0)
+		steady();
 	return 0;
 }

@@ -42,8 +42,9 @@ setup_file() {
 @test "a 3:2:1 program gets its shares, its count and its callers" {
 	guest_step thirds
 	has_thirds results/thirds.opa
-	between "$(info results/thirds.opa .samples)" 970 1060
-	between "$(stacks thirds ';main;(heavy|medium|light)$')" 960 1060
+	# It looks at the clock once a round, which takes up to 80 ms.
+	between "$(info results/thirds.opa .samples)" 970 1080
+	between "$(stacks thirds ';main;(heavy|medium|light)$')" 960 1080
 	equal "$(info results/thirds.opa '.runs[0].sampler')" kmod
 	contains "$stderr" 'follows frame pointers'
 	lacks "$stderr" lost
@@ -80,7 +81,7 @@ setup_file() {
 	# Debian's C library for ARM is Thumb code, without frames.
 	user=';main;'
 	[[ $QEMU_ARCH != arm ]] || user=libc
-	between "$(stacks kernel "$user.*;vfs_read;(.*;)?read_zero")" 150 220
+	between "$(stacks kernel "$user.*;vfs_read;.*(read_zero|clear_user)")" 150 220
 	equal "$(stacks kernel 'opa_tick|hrtimer_interrupt')" 0
 }
 
@@ -129,10 +130,10 @@ setup_file() {
 	[[ $VARIANT == @(arm*|small) ]] || skip "not ARM"
 	guest_step layouts
 	for name in apcs clang-arm clang-thumb; do
-		between "$(stacks layouts ';main;(heavy|medium|light)' image:$name)" 90 160
+		between "$(stacks layouts ';main[^;]*;(heavy|medium|light)' image:$name)" 90 160
 	done
 	# These have no layout, and get no wrong callers.
-	between "$(stacks layouts '(^|;main;)(heavy|medium|light)' image:gcc-thumb)" 90 160
+	between "$(stacks layouts '(^|;main[^;]*;)(heavy|medium|light)' image:gcc-thumb)" 90 160
 }
 
 @test "bad requests get errors, and every sample is either read or counted" {

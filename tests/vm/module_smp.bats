@@ -8,12 +8,13 @@ load module
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	module_guest_create
-	program thirds thirds.c
 	program restless restless.c
+	program other restless.c -Wl,--build-id=md5
 	for name in first second; do
 		program $name.so brief.c -DFUNCTION=$name -shared -fPIC
 	done
-	module_boot --cpus 2 <<-'EOF'
+	# The kernel's watchdogs would bark at a busy host. A real hang runs into the timeout.
+	module_boot --cpus 2 --append 'rcupdate.rcu_cpu_stall_suppress=1 nosoftlockup no_timer_check' <<-'EOF'
 		online() { echo "$1" >/sys/devices/system/cpu/cpu1/online; }
 		insmod /bin/oparchive.ko
 
@@ -22,16 +23,16 @@ setup_file() {
 		wait_for_timers 1
 		online 1
 		step arrived timers
-		taskset 2 restless deep
+		taskset 2 other steady
 		online 0
 		step left timers
 		online 1
 		step returned timers
-		taskset 2 thirds 0.3
+		taskset 2 restless steady
 		kill $!
 		wait $!
 
-		record listed -C 1 sh -c 'taskset 1 restless deep; taskset 2 thirds 0.3'
+		record listed -C 1 sh -c 'taskset 1 other steady; taskset 2 restless steady'
 		record absent -C 64 true
 		record swap --call-graph=fp restless swap
 		record map --call-graph=fp restless map
@@ -55,14 +56,14 @@ setup_file() {
 	step_is arrived 2
 	step_is left 1
 	step_is returned 2
-	between "$(stacks hotplug descend cpu:1)" 1 200
-	between "$(stacks hotplug 'heavy|medium|light' cpu:1)" 5 600
+	between "$(stacks hotplug steady cpu:1 image:other)" 5 10000
+	between "$(stacks hotplug steady cpu:1 image:restless)" 5 10000
 }
 
 @test "--cpu samples only those listed" {
 	guest_step listed
-	between "$(stacks listed 'heavy|medium|light' cpu:1)" 5 600
-	equal "$(stacks listed descend)" 0
+	between "$(stacks listed steady cpu:1 image:restless)" 5 10000
+	equal "$(stacks listed steady image:other)" 0
 	guest_step absent 1
 	contains "$stderr" 'there is no CPU 64'
 }
