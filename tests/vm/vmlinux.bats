@@ -9,7 +9,7 @@ setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	module_guest_create
 	# Other names than kallsyms has show where they came from.
-	"$TRIPLET-objcopy" --redefine-sym read_zero=read_zero_in_file \
+	"$TRIPLET-objcopy" --redefine-sym vector_swi=vector_swi_in_file \
 		"$SOURCE_DIR/build/vm/small/linux/vmlinux" guest/vmlinux
 	module_boot <<-'EOF'
 		insmod /bin/oparchive.ko
@@ -23,12 +23,12 @@ setup_file() {
 }
 
 @test "the kernel's names come from the file" {
-	(($(samples_in results/kallsyms.opa read_zero) > 5))
-	(($(samples_in results/file.opa read_zero_in_file) > 5))
+	(($(samples_in results/kallsyms.opa vector_swi) > 100))
+	(($(samples_in results/file.opa vector_swi_in_file) > 100))
 }
 
 @test "on 32-bit ARM that needs no kallsyms" {
-	(($(samples_in results/only_file.opa read_zero_in_file) > 5))
+	(($(samples_in results/only_file.opa vector_swi_in_file) > 100))
 }
 
 @test "another file is refused" {
