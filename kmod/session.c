@@ -4,6 +4,7 @@
 #include <linux/log2.h>
 #include <linux/pid.h>
 #include <linux/pid_namespace.h>
+#include <linux/sched/rt.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
@@ -17,9 +18,16 @@
 static enum cpuhp_state opa_hotplug_state __ro_after_init;
 static struct workqueue_struct *opa_workqueue __ro_after_init;
 
+/*
+ * On this CPU the work comes before the sampled task can change its mappings.
+ * A real-time task would starve it there, so then it goes to another.
+ */
 void opa_queue_work(struct opa_cpu *cpu)
 {
-	queue_work(opa_workqueue, &cpu->work);
+	unsigned int here = raw_smp_processor_id();
+	unsigned int number = rt_task(current) ? cpumask_any_but(cpu_online_mask, here) : here;
+
+	queue_work_on(number < nr_cpu_ids ? number : here, opa_workqueue, &cpu->work);
 }
 
 static bool opa_wants_cpu(const struct oparchive_request *request, unsigned int number)
@@ -212,8 +220,7 @@ int __init opa_sessions_init(void)
 {
 	int state;
 
-	/* Unbound, so that a real-time task on the sampled CPU cannot starve it. */
-	opa_workqueue = alloc_workqueue(OPARCHIVE_NAME, WQ_UNBOUND | WQ_HIGHPRI, 0);
+	opa_workqueue = alloc_workqueue(OPARCHIVE_NAME, WQ_HIGHPRI, 0);
 	if (!opa_workqueue)
 		return -ENOMEM;
 	state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, OPARCHIVE_NAME ":online",

@@ -79,7 +79,7 @@ setup_file() {
 	fi
 	guest_step map
 	between "$(stacks map ';main;beside_mapper$')" 5 600
-	contains "$stderr" 'a moment late'
+	equal "$(stacks map 'unknown[]]$')" 0
 }
 
 @test "sessions and reloads that race with hotplug leave nothing" {
