@@ -55,8 +55,8 @@ setup_file() {
 	for name in first second; do
 		between "$(stacks storm "^$name\$" image:$name lib-image:$name)" 170 220
 	done
-	equal "$(stacks storm second image:first)" 0
-	equal "$(stacks storm first image:second)" 0
+	equal "$(stacks storm '^second$' image:first)" 0
+	equal "$(stacks storm '^first$' image:second)" 0
 	equal "$(stacks storm 'unknown[]]$')" 0
 }
 
@@ -70,7 +70,7 @@ setup_file() {
 
 @test "a sample that finds the mmap lock taken is tied late, and says so" {
 	guest_step map
-	between "$(stacks map ';main;beside_mapper$')" 270 330
+	between "$(stacks map '(^|;)main;beside_mapper$')" 270 330
 	equal "$(stacks map 'unknown[]]$')" 0
 	# Only a kernel that preempts itself can run one thread while another holds the lock.
 	[[ $VARIANT != small ]] || contains "$stderr" 'a moment late'

@@ -78,7 +78,7 @@ setup_file() {
 		equal "$(stacks swap 'call_first;second|call_second;first')" 0
 	fi
 	guest_step map
-	between "$(stacks map ';main;beside_mapper$')" 5 600
+	between "$(stacks map '(^|;)main;beside_mapper$')" 5 600
 	equal "$(stacks map 'unknown[]]$')" 0
 }
 
