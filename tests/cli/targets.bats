@@ -163,8 +163,10 @@ applications() {
 
 @test "too little lockable memory gives smaller buffers, and too few descriptors a message" {
 	needs_root
-	# The allowance is shared by all of a real user's recordings, and other tests may be running.
-	exits 0 prlimit --memlock=0 setpriv --ruid=65533 --bounding-set=-ipc_lock operf -g -o run.opa thirds 0.2
+	# The allowance is shared by all of a user's recordings, and other tests may be running.
+	caps=+dac_override,+perfmon
+	exits 0 prlimit --memlock=0 setpriv --reuid=65533 --inh-caps=$caps --ambient-caps=$caps \
+		operf -g -o run.opa thirds 0.2
 	has_samples run.opa 10
 	run -1 prlimit --nofile=12 operf -e cs,faults,minor-faults,major-faults,migrations,cpu-clock,task-clock true
 	contains "$output" 'ulimit -n'
