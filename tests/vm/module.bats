@@ -68,12 +68,11 @@ setup_file() {
 	equal "$(stacks swap 'call_first;second|call_second;first')" 0
 }
 
-@test "a sample that finds the mmap lock taken is tied late, and says so" {
+# Whether the lock is ever found taken is up to the scheduler. module_smp.bats checks the warning.
+@test "samples beside a thread that keeps taking the mmap lock are all tied to their file" {
 	guest_step map
 	between "$(stacks map '(^|;)main;beside_mapper$')" 270 330
 	equal "$(stacks map 'unknown[]]$')" 0
-	# Only a kernel that preempts itself can run one thread while another holds the lock.
-	[[ $VARIANT != small ]] || contains "$stderr" 'a moment late'
 }
 
 @test "a kernel sample has the kernel's stack, and the user's above it" {
