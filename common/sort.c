@@ -1,5 +1,7 @@
 #include "common/sort.h"
 
+#include "common/bits.h"
+
 #include <sys/param.h>
 
 enum {
@@ -7,11 +9,6 @@ enum {
 	/** Fewer items than this do not repay the counting. */
 	LEAST_FOR_DIGITS = 48,
 };
-
-static unsigned bit_length(uint64_t value)
-{
-	return 64 - (unsigned)__builtin_clzll(value | 1);
-}
 
 static void sort_by_insertion(struct keyed *items, size_t count)
 {

@@ -1,5 +1,6 @@
 #include "format/column.h"
 
+#include "common/bits.h"
 #include "common/vector.h"
 
 #include <sys/param.h>
@@ -10,11 +11,6 @@ enum {
 	MAX_PLANES = 10,
 	STEP_PROBES = 31,
 };
-
-static unsigned bit_length(uint64_t value)
-{
-	return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
-}
 
 static bool all_zero(const uint64_t *values, size_t count)
 {
