@@ -80,13 +80,6 @@ struct opa_error *call_tree_build(const struct view *view, const uint32_t *group
 	for (size_t i = 0; i < samples.count; i++)
 		TRY(add_sample(&building, &opa_samples(profile)[samples.items[i]],
 			       groups[samples.items[i]]));
-
-	for (uint32_t i = tree->count; i > 0; i--) {
-		struct call_node *node = call_node(tree, i);
-		cost_add(&node->total, node->self);
-		if (node->parent)
-			cost_add(&call_node(tree, node->parent)->total, node->total);
-	}
 	return NULL;
 }
 

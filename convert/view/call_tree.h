@@ -11,7 +11,6 @@ struct call_node {
 	uint32_t group;
 
 	struct cost self;
-	struct cost total;
 };
 
 /**
