@@ -43,20 +43,26 @@ static struct opa_error *unpack(struct block_decoder *decoder, size_t size, stru
 	return NULL;
 }
 
-static struct opa_error *check_rows(uint64_t count)
+static struct opa_error *check_rows(const struct block_prefix *prefix, uint64_t count)
 {
 	if (count > BLOCK_MAX_ROWS)
 		return error_new(OPA_ERROR_LIMIT, "it has %" PRIu64 " rows, past the limit of %d",
 				 count, BLOCK_MAX_ROWS);
+	if (count > BLOCK_ROWS_PER_BYTE * block_size(prefix))
+		return error_new(OPA_ERROR_LIMIT,
+				 "it has %" PRIu64
+				 " rows, past the limit of %d for each of its bytes",
+				 count, BLOCK_ROWS_PER_BYTE);
 	return NULL;
 }
 
-static struct opa_error *decode_times(struct block_decoder *decoder)
+static struct opa_error *decode_times(struct block_decoder *decoder,
+				      const struct block_prefix *prefix)
 {
 	const Oparchive__Samples *samples = decoder->message->samples;
 	if (!samples)
 		return error_new(OPA_ERROR_CORRUPT, "it has no times");
-	TRY(check_rows(samples->rows));
+	TRY(check_rows(prefix, samples->rows));
 	TRY(vector_resize(&decoder->times, samples->rows));
 	return column_decode(samples->time, decoder->times.items, decoder->times.count);
 }
@@ -67,17 +73,18 @@ static size_t room_for(const struct row_slice *slice)
 	return roundup((size_t)slice->count * schema_of(slice->table)->row_size, sizeof(uint64_t));
 }
 
-static struct opa_error *decode_tables(struct block_decoder *decoder, enum block_kind kind)
+static struct opa_error *decode_tables(struct block_decoder *decoder,
+				       const struct block_prefix *prefix)
 {
 	uint64_t count = 0;
 	size_t size = 0;
 	for (enum opa_table i = 0; i < OPA_TABLE_COUNT; i++) {
 		struct decoded_table *table = &decoder->tables[i];
 		*table = table_find(decoder->message, i);
-		if (table->message && block_kind_of(i) != kind)
+		if (table->message && block_kind_of(i) != prefix->kind)
 			return error_new(OPA_ERROR_CORRUPT, "%s do not belong in it",
 					 opa_table_name(i));
-		TRY(check_rows(count += table->slice.count));
+		TRY(check_rows(prefix, count += table->slice.count));
 		size += room_for(&table->slice);
 	}
 	TRY(vector_reserve(&decoder->rows, size));
@@ -97,6 +104,6 @@ struct opa_error *block_decode(struct block_decoder *decoder, const struct block
 {
 	decoder->table_decoder.skips_times = flags & OPA_SKIP_TIMES;
 	TRY(unpack(decoder, prefix->inflated_size, frame));
-	return prefix->kind == BLOCK_TIMES ? decode_times(decoder)
-					   : decode_tables(decoder, prefix->kind);
+	return prefix->kind == BLOCK_TIMES ? decode_times(decoder, prefix)
+					   : decode_tables(decoder, prefix);
 }

@@ -11,12 +11,15 @@ enum {
 	/** Samples and their times hardly repeat, so searching harder for repeats only takes time.
 	 */
 	MAX_LEVEL_FOR_SAMPLES = 3,
+	/** It is a header of zeros. */
+	EMPTY_ZSTD_BLOCK_SIZE = 3,
 };
 
 /** Receives a message from protobuf-c piece by piece: each plane arrives as one piece. */
 struct packing {
 	ProtobufCBuffer buffer;
 	char_vector bytes;
+	size_t rows;
 	u32_vector boundaries; ///< Where the compressor should start afresh with its statistics.
 	struct opa_error *error;
 };
@@ -81,6 +84,17 @@ static struct opa_error *compress_piece(struct block_packer *packer, ZSTD_inBuff
 	return NULL;
 }
 
+/** Keeps a block that compresses very well within the limits, by empty zstd blocks. */
+static struct opa_error *pad(struct block_packer *packer, size_t start,
+			     const struct packing *packing)
+{
+	size_t end = start + MAX(howmany(packing->bytes.count, BLOCK_INFLATED_PER_BYTE),
+				 howmany(packing->rows, BLOCK_ROWS_PER_BYTE));
+	size_t missing = end - MIN(end, packer->stored.count);
+	return vector_resize(&packer->stored,
+			     packer->stored.count + roundup(missing, EMPTY_ZSTD_BLOCK_SIZE));
+}
+
 static struct opa_error *compress(struct block_packer *packer, enum block_kind kind,
 				  const struct packing *packing)
 {
@@ -91,24 +105,26 @@ static struct opa_error *compress(struct block_packer *packer, enum block_kind k
 	int level = holds_samples ? MIN(packer->level, MAX_LEVEL_FOR_SAMPLES) : packer->level;
 	TRY(check_zstd(ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_compressionLevel, level)));
 	TRY(check_zstd(ZSTD_CCtx_setPledgedSrcSize(packer->compressor, packing->bytes.count)));
+	size_t start = packer->stored.count - BLOCK_PREFIX_SIZE;
 	ZSTD_inBuffer in = { .src = packing->bytes.items };
 	for (size_t i = 0; i < packing->boundaries.count; i++) {
 		in.size = packing->boundaries.items[i];
-		if (in.size < packing->bytes.count)
-			TRY(compress_piece(packer, &in, ZSTD_e_flush));
+		TRY(compress_piece(packer, &in, ZSTD_e_flush));
 	}
 	in.size = packing->bytes.count;
+	TRY(compress_piece(packer, &in, ZSTD_e_flush));
+	TRY(pad(packer, start, packing));
 	return compress_piece(packer, &in, ZSTD_e_end);
 }
 
 struct opa_error *block_pack(struct block_packer *packer, struct block_prefix prefix,
-			     const Oparchive__Block *block)
+			     const Oparchive__Block *block, size_t rows)
 {
 	// Each frame holds an Archive of one block. Concatenated, they are one Archive of them all.
 	Oparchive__Archive archive = OPARCHIVE__ARCHIVE__INIT;
 	archive.n_block = 1;
 	archive.block = (Oparchive__Block **)&block;
-	AUTO(packing_deinit) struct packing packing = { .buffer.append = append };
+	AUTO(packing_deinit) struct packing packing = { .buffer.append = append, .rows = rows };
 	oparchive__archive__pack_to_buffer(&archive, &packing.buffer);
 	TRY(packing.error);
 

@@ -17,8 +17,11 @@ struct block_packer {
 
 void block_packer_deinit(struct block_packer *packer);
 
-/** Appends a whole block to packer->stored. @p prefix gives its kind, segment and sequence. */
+/**
+ * Appends a whole block to packer->stored. @p prefix gives its kind, segment and sequence, and
+ * @p rows is the number in all its tables.
+ */
 struct opa_error *block_pack(struct block_packer *packer, struct block_prefix prefix,
-			     const Oparchive__Block *block);
+			     const Oparchive__Block *block, size_t rows);
 
 #endif

@@ -43,7 +43,7 @@ static struct opa_error *pack_times(struct queued_block *block)
 	struct block_prefix prefix = block->prefix;
 	prefix.kind = BLOCK_TIMES;
 	prefix.sequence--;
-	return block_pack(&block->packer, prefix, &message);
+	return block_pack(&block->packer, prefix, &message, times.rows);
 }
 
 static struct opa_error *pack(void *context)
@@ -53,7 +53,7 @@ static struct opa_error *pack(void *context)
 		TRY(table_encode(&block->arena, NULL, &block->slice, &block->message));
 	if (block->has_times_apart)
 		TRY(pack_times(block));
-	TRY(block_pack(&block->packer, block->prefix, &block->message));
+	TRY(block_pack(&block->packer, block->prefix, &block->message, block->rows));
 	arena_deinit(&block->arena);
 	return NULL;
 }
@@ -66,7 +66,7 @@ static struct opa_error *retire(struct block_queue *queue)
 	TRY(write_fully(queue->fd, queue->name, bytes_in(&block->packer.stored)));
 	queue->size += block->packer.stored.count;
 	block->packer.stored.count = 0;
-	block->slice.count = 0;
+	block->rows = block->slice.count = 0;
 	oparchive__block__init(&block->message);
 	return NULL;
 }

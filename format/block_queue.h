@@ -8,6 +8,7 @@
 
 struct queued_block {
 	Oparchive__Block message;
+	size_t rows;	    ///< In the message and the slice.
 	struct arena arena; ///< For whatever the message borrows.
 	/** Rows in the arena that are still to be put in the message. They may hold no texts. */
 	struct row_slice slice;

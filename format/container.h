@@ -13,6 +13,9 @@ enum {
 	BLOCK_MAX_INFLATED = 32 << 20,
 	BLOCK_MAX_STORED = 33 << 20,
 	BLOCK_MAX_ROWS = 1 << 18,
+	/** For each byte of a block, so that a small file cannot ask for much memory or time. */
+	BLOCK_INFLATED_PER_BYTE = 256,
+	BLOCK_ROWS_PER_BYTE = 16,
 	BLOCK_MUST_UNDERSTAND = 1,
 };
 
@@ -49,6 +52,12 @@ static inline void sample_totals_add(struct sample_totals *totals, const struct 
 	totals->rows++;
 	totals->count += (uint64_t)sample->count;
 	totals->weight += (uint64_t)sample->weight;
+}
+
+/** With its prefix. */
+static inline uint64_t block_size(const struct block_prefix *prefix)
+{
+	return BLOCK_PREFIX_SIZE + (uint64_t)prefix->stored_size;
 }
 
 static inline bool block_kind_is_known(uint8_t kind)

@@ -52,7 +52,7 @@ static struct opa_error *start_next(struct read_ahead *ahead, const struct scann
 			return NULL;
 
 		decoding->offset = ahead->offset;
-		ahead->offset += BLOCK_PREFIX_SIZE + prefix->stored_size;
+		ahead->offset += block_size(prefix);
 		if (!is_worth_a_thread(scanner, prefix))
 			continue;
 		decoding->frame.count = 0;

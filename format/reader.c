@@ -260,7 +260,7 @@ static void begin_block(struct opa_reader *reader)
 	memset(reader->table_sizes, 0, sizeof(reader->table_sizes));
 	reader->block = (struct opa_block){
 		.offset = reader->scanner.offset,
-		.stored_size = BLOCK_PREFIX_SIZE + (uint64_t)reader->scanner.prefix.stored_size,
+		.stored_size = block_size(&reader->scanner.prefix),
 		.inflated_size = reader->scanner.prefix.inflated_size,
 		.table_rows = reader->table_rows,
 		.table_sizes = reader->table_sizes,

@@ -42,6 +42,11 @@ static struct opa_error *check_supported(const struct input *input,
 		return error_new(OPA_ERROR_LIMIT,
 				 "%s: the block at byte %" PRIu64 " is past the limit of %d MiB",
 				 input->name, input->offset, BLOCK_MAX_INFLATED >> 20);
+	if (prefix->inflated_size > BLOCK_INFLATED_PER_BYTE * block_size(prefix))
+		return error_new(OPA_ERROR_LIMIT,
+				 "%s: the block at byte %" PRIu64
+				 " inflates past the limit of %d times its size",
+				 input->name, input->offset, BLOCK_INFLATED_PER_BYTE);
 	return NULL;
 }
 
@@ -123,7 +128,7 @@ static struct opa_error *read_block(struct scanner *scanner, bool *sound, struct
 	}
 
 	TRY(check_supported(input, &prefix));
-	size_t size = BLOCK_PREFIX_SIZE + (size_t)prefix.stored_size;
+	size_t size = (size_t)block_size(&prefix);
 	TRY(input_peek(input, size, &ahead));
 	damage->torn = ahead.size < size;
 	if (prefix.kind == BLOCK_ATTACHMENTS)

@@ -103,6 +103,7 @@ static struct opa_error *put_slice(struct opa_writer *writer, struct row_slice s
 	writer->kind = kind;
 	writer->size_bound += size;
 	struct queued_block *block = block_queue_current(&writer->blocks);
+	block->rows += slice.count;
 	if (size <= SHARED_BLOCK_SIZE || table_has_texts(schema))
 		return table_encode(&block->arena, writer->profile, &slice, &block->message);
 

@@ -197,7 +197,10 @@ static void later_formats_are_skipped_or_refused(void **state)
 	FAILS(read_archive(WITH_PREFIX(&archive, prefix->version = 1,
 				       prefix->inflated_size = UINT32_MAX),
 			   profile, &outcome.condition),
-	      OPA_ERROR_LIMIT, "past the limit");
+	      OPA_ERROR_LIMIT, "past the limit of 32 MiB");
+	FAILS(read_archive(WITH_PREFIX(&archive, prefix->inflated_size = 1 << 20), profile,
+			   &outcome.condition),
+	      OPA_ERROR_LIMIT, "256 times its size");
 }
 
 static char_vector archive_of_block(enum block_kind kind, const Oparchive__Block *block)
@@ -206,9 +209,9 @@ static char_vector archive_of_block(enum block_kind kind, const Oparchive__Block
 	Oparchive__End totals = OPARCHIVE__END__INIT;
 	Oparchive__Block header = OPARCHIVE__BLOCK__INIT, end = OPARCHIVE__BLOCK__INIT;
 	end.end = &totals;
-	OK(block_pack(&packer, (struct block_prefix){ .kind = BLOCK_HEADER }, &header));
-	OK(block_pack(&packer, (struct block_prefix){ .kind = kind, .sequence = 1 }, block));
-	OK(block_pack(&packer, (struct block_prefix){ .kind = BLOCK_END, .sequence = 2 }, &end));
+	OK(block_pack(&packer, (struct block_prefix){ .kind = BLOCK_HEADER }, &header, 0));
+	OK(block_pack(&packer, (struct block_prefix){ .kind = kind, .sequence = 1 }, block, 0));
+	OK(block_pack(&packer, (struct block_prefix){ .kind = BLOCK_END, .sequence = 2 }, &end, 0));
 	return (char_vector){ TAKE(packer.stored.items), packer.stored.count, packer.stored.count };
 }
 
@@ -271,6 +274,45 @@ static void a_few_bytes_cannot_claim_much_memory(void **state)
 	FAILS(read_archive(bytes_in(&archive), profile, &condition), OPA_ERROR_LIMIT, "to unpack");
 }
 
+static void rows_that_take_no_room_are_refused(void **state)
+{
+	Oparchive__Column addresses = OPARCHIVE__COLUMN__INIT;
+	Oparchive__Locations locations = OPARCHIVE__LOCATIONS__INIT;
+	Oparchive__Block block = OPARCHIVE__BLOCK__INIT;
+	block.locations = &locations;
+	locations.has_first = locations.has_rows = addresses.has_step = true;
+	locations.first = addresses.step = 1;
+	locations.address = &addresses;
+	locations.rows = 1000;
+	assert_int_equal(faults_in_block(BLOCK_DEFINITIONS, &block), 0);
+
+	locations.rows = 2000;
+	AUTO_FREE char_vector archive = archive_of_block(BLOCK_DEFINITIONS, &block);
+	AUTO(opa_profile_guard) struct opa_profile *profile = new_profile();
+	struct opa_condition condition;
+	FAILS(read_archive(bytes_in(&archive), profile, &condition), OPA_ERROR_LIMIT,
+	      "16 for each of its bytes");
+}
+
+static void content_that_takes_no_room_is_padded_and_read(void **state)
+{
+	AUTO(opa_profile_guard) struct opa_profile *profile = new_profile();
+	AUTO_FREE char *zeros = calloc(OPA_MAX_TEXT_SIZE, 1);
+	opa_text data;
+	OK(opa_text_add(profile, bytes_at(zeros, OPA_MAX_TEXT_SIZE), &data));
+	ADD(profile, attachment, .data = data);
+	for (uint64_t i = 1; i <= 10000; i++) {
+		ADD(profile, location, .address = i);
+		ADD(profile, sample, .time = i, .count = 1);
+	}
+	AUTO_FREE char_vector archive = archive_of(profile, 1);
+	AUTO(opa_profile_guard) struct opa_profile *read = profile_of(bytes_in(&archive));
+	assert_int_equal(opa_count(read, OPA_LOCATIONS), 10000);
+	assert_int_equal(opa_samples(read)[10000].time, 10000);
+	assert_int_equal(opa_text_get(read, opa_attachments(read)[1].data).size, OPA_MAX_TEXT_SIZE);
+	assert_in_range(archive.count, 0, 10000);
+}
+
 static void appending_cuts_a_torn_block_and_nothing_else(void **state)
 {
 	AUTO_FREE char_vector archive = recording(1, bytes_of(""));
@@ -305,6 +347,8 @@ int main(void)
 		cmocka_unit_test(later_formats_are_skipped_or_refused),
 		cmocka_unit_test(blocks_with_right_checksums_and_wrong_content_are_faults),
 		cmocka_unit_test(a_few_bytes_cannot_claim_much_memory),
+		cmocka_unit_test(rows_that_take_no_room_are_refused),
+		cmocka_unit_test(content_that_takes_no_room_is_padded_and_read),
 		cmocka_unit_test(appending_cuts_a_torn_block_and_nothing_else),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
