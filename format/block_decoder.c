@@ -1,5 +1,6 @@
 #include "format/block_decoder.h"
 
+#include "common/cursor.h"
 #include "common/input.h"
 #include "format/column.h"
 #include "format/protobuf.h"
@@ -22,8 +23,29 @@ void block_decoder_deinit(struct block_decoder *decoder)
 	free(decoder->rows.items);
 }
 
+/** Inflating in one call checks none of this. The header is that of RFC 8878, section 3.1.1.1. */
+static struct opa_error *check_frame(struct opa_bytes frame)
+{
+	enum {
+		HAS_CHECKSUM = 0x04,
+		HAS_NO_WINDOW = 0x20,
+		WINDOW_OF_32_MIB = (25 - 10) << 3,
+	};
+	struct cursor cursor = cursor_over(frame, false);
+	uint32_t magic = cursor_u32(&cursor);
+	uint8_t descriptor = cursor_u8(&cursor), window = cursor_u8(&cursor);
+	if (magic != ZSTD_MAGICNUMBER || !(descriptor & HAS_CHECKSUM) ||
+	    ZSTD_findFrameCompressedSize(frame.data, frame.size) != frame.size)
+		return error_new(OPA_ERROR_CORRUPT, "it is not one zstd frame with a checksum");
+	if (!(descriptor & HAS_NO_WINDOW) && window > WINDOW_OF_32_MIB)
+		return error_new(OPA_ERROR_LIMIT, "its zstd window is past the limit of %d MiB",
+				 BLOCK_MAX_INFLATED >> 20);
+	return NULL;
+}
+
 static struct opa_error *unpack(struct block_decoder *decoder, size_t size, struct opa_bytes frame)
 {
+	TRY(check_frame(frame));
 	if (!decoder->inflater && !(decoder->inflater = ZSTD_createDCtx()))
 		return error_no_memory();
 	TRY(vector_reserve(&decoder->inflated, size));

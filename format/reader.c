@@ -184,15 +184,17 @@ static struct opa_error *sum_samples(struct opa_reader *reader, struct opa_sampl
 	return NULL;
 }
 
+static bool has_times(const struct opa_reader *reader)
+{
+	return reader->times_are_of && reader->times_are_of == reader->scanner.prefix.sequence;
+}
+
 static struct opa_error *take_samples(struct opa_reader *reader, struct opa_sample *samples,
 				      size_t count)
 {
-	if (reader->times_are_of && reader->times_are_of == reader->scanner.prefix.sequence) {
-		if (reader->times.count != count)
-			return error_new(OPA_ERROR_CORRUPT, "its samples do not match their times");
+	if (has_times(reader))
 		for (size_t i = 0; i < count; i++)
 			samples[i].time = reader->times.items[i];
-	}
 	for (size_t i = 0; i < count; i++)
 		sample_totals_add(&reader->totals, &samples[i]);
 	reader->block.samples = samples;
@@ -203,6 +205,12 @@ static struct opa_error *take_samples(struct opa_reader *reader, struct opa_samp
 
 static struct opa_error *take_tables(struct opa_reader *reader, const struct decoded_table *tables)
 {
+	// A malformed block adds nothing, so these come first.
+	TRY(segment_check_numbers(&reader->rows, tables));
+	const struct decoded_table *samples = &tables[OPA_SAMPLES];
+	if (samples->message && has_times(reader) && samples->slice.count != reader->times.count)
+		return error_new(OPA_ERROR_CORRUPT, "its samples do not match their times");
+
 	for (enum opa_table i = 0; i < OPA_TABLE_COUNT; i++) {
 		const struct decoded_table *table = &tables[i];
 		if (!table->message)

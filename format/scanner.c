@@ -6,7 +6,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <zstd.h>
 
 enum {
 	SEARCH_SIZE = 64 * 1024,
@@ -48,18 +47,6 @@ static struct opa_error *check_supported(const struct input *input,
 				 " inflates past the limit of %d times its size",
 				 input->name, input->offset, BLOCK_INFLATED_PER_BYTE);
 	return NULL;
-}
-
-/** Whether @p frame is one zstd frame that promises a checksum of its content. */
-static bool is_one_checked_frame(struct opa_bytes frame)
-{
-	enum {
-		DESCRIPTOR_OFFSET = 4,
-		HAS_CHECKSUM = 4
-	};
-	return bytes_start_with(frame, "\x28\xb5\x2f\xfd") &&
-	       ZSTD_findFrameCompressedSize(frame.data, frame.size) == frame.size &&
-	       frame.data[DESCRIPTOR_OFFSET] & HAS_CHECKSUM;
 }
 
 /** Consumes bytes up to the next sound prefix, or all of them. */
@@ -134,8 +121,7 @@ static struct opa_error *read_block(struct scanner *scanner, bool *sound, struct
 	if (prefix.kind == BLOCK_ATTACHMENTS)
 		damage->certain_size = MIN(size, ahead.size);
 	struct opa_bytes frame = bytes_at(ahead.data + BLOCK_PREFIX_SIZE, prefix.stored_size);
-	*sound = !damage->torn && hash_checksum(frame) == prefix.stored_checksum &&
-		 is_one_checked_frame(frame);
+	*sound = !damage->torn && hash_checksum(frame) == prefix.stored_checksum;
 	if (*sound) {
 		scanner->prefix = prefix;
 		scanner->frame = frame;

@@ -125,6 +125,16 @@ static struct opa_error *add_stacks(struct segment_rows *segment, struct opa_pro
 	return NULL;
 }
 
+struct opa_error *segment_check_numbers(const struct segment_rows *segment,
+					const struct decoded_table *tables)
+{
+	for (enum opa_table i = 0; !table_is_summed(i); i++)
+		if (tables[i].message && tables[i].slice.first < next_number(&segment->maps[i]))
+			return error_new(OPA_ERROR_CORRUPT, "row %u of %s is defined again",
+					 tables[i].slice.first, opa_table_name(i));
+	return NULL;
+}
+
 struct opa_error *segment_add_rows(struct segment_rows *segment, struct opa_profile *profile,
 				   const struct decoded_table *decoded)
 {
@@ -133,11 +143,8 @@ struct opa_error *segment_add_rows(struct segment_rows *segment, struct opa_prof
 	const struct table_schema *schema = schema_of(table);
 	TRY(table_add_texts(decoded, profile));
 	renumber(segment, decoded);
-	if (table == OPA_SAMPLES || !slice->count)
+	if (table == OPA_SAMPLES)
 		return NULL;
-	if (!table_is_summed(table) && slice->first < next_number(&segment->maps[table]))
-		return error_new(OPA_ERROR_CORRUPT, "row %u of %s is defined again", slice->first,
-				 schema->name);
 	if (table == OPA_STACKS)
 		return add_stacks(segment, profile, slice);
 	if (table_is_tree(schema))

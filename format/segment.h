@@ -24,6 +24,10 @@ struct segment_rows {
 void segment_rows_restart(struct segment_rows *segment);
 void segment_rows_deinit(struct segment_rows *segment);
 
+/** Fails unless the rows of each of a block's tables are numbered after all those added so far. */
+struct opa_error *segment_check_numbers(const struct segment_rows *segment,
+					const struct decoded_table *tables);
+
 /** Renumbers the table's references in place, and adds all rows but samples to the profile. */
 struct opa_error *segment_add_rows(struct segment_rows *segment, struct opa_profile *profile,
 				   const struct decoded_table *decoded);

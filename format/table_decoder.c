@@ -18,6 +18,8 @@ struct decoded_table table_find(const Oparchive__Block *block, enum opa_table ta
 		found.slice.first = *(uint32_t *)field_of(found.message, "first").value;
 		found.slice.count = *(uint32_t *)field_of(found.message, "rows").value;
 	}
+	if (!found.slice.count)
+		found.message = NULL;
 	return found;
 }
 
@@ -93,13 +95,28 @@ static struct opa_error *decode_columns(struct table_decoder *decoder, struct de
 	return NULL;
 }
 
+static struct opa_error *check_texts(const struct decoded_table *table)
+{
+	const struct table_schema *schema = schema_of(table->slice.table);
+	for (size_t c = 0; c < schema->column_count; c++) {
+		const struct column *column = &schema->columns[c];
+		if (column->type == COLUMN_TEXT &&
+		    *(size_t *)field_of(table->message, column->name).quantifier >
+			    table->slice.count)
+			return error_new(OPA_ERROR_CORRUPT, "%s.%s has more texts than rows",
+					 schema->name, column->name);
+	}
+	return NULL;
+}
+
 struct opa_error *table_decode(struct table_decoder *decoder, struct decoded_table *table)
 {
 	const struct row_slice *slice = &table->slice;
 	const struct table_schema *schema = schema_of(slice->table);
-	if (slice->first > INTERN_MAX_ROWS)
-		return error_new(OPA_ERROR_LIMIT, "%s has rows from number %u, past the limit",
-				 schema->name, slice->first);
+	if (slice->first > INTERN_MAX_ROWS - slice->count + 1)
+		return error_new(OPA_ERROR_LIMIT, "%s has rows numbered past the limit of %u",
+				 schema->name, INTERN_MAX_ROWS);
+	TRY(check_texts(table));
 	TRY(vector_reserve(&decoder->values, slice->count));
 	TRY(vector_reserve(&decoder->parents, table_is_tree(schema) ? slice->count : 0));
 
@@ -121,9 +138,6 @@ struct opa_error *table_add_texts(const struct decoded_table *table, struct opa_
 		struct field field = field_of(table->message, column->name);
 		const ProtobufCBinaryData *texts = *(ProtobufCBinaryData **)field.value;
 		size_t count = *(size_t *)field.quantifier;
-		if (count > table->slice.count)
-			return error_new(OPA_ERROR_CORRUPT, "%s.%s has more texts than rows",
-					 schema->name, column->name);
 		for (size_t i = 0; i < count; i++) {
 			opa_text text;
 			TRY(opa_text_add(profile, protobuf_to_bytes(texts[i]), &text));

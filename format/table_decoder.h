@@ -8,7 +8,7 @@
 #include "spec/archive.pb-c.h"
 
 struct decoded_table {
-	const ProtobufCMessage *message;    ///< NULL if the block lacks the table.
+	const ProtobufCMessage *message;    ///< NULL if the block has none of its rows.
 	struct row_slice slice;		    ///< Numbered as in the file.
 	uint32_t greatest[OPA_TABLE_COUNT]; ///< Of its references to each table.
 };
