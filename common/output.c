@@ -194,6 +194,16 @@ static struct opa_error *make_way(char *path, size_t trusted)
 	return NULL;
 }
 
+struct opa_error *output_make_parents(const char *path)
+{
+	AUTO_FREE char *copy = strdup(path);
+	if (!copy)
+		return error_no_memory();
+	for (size_t size = strlen(copy); size > 1 && copy[size - 1] == '/';)
+		copy[--size] = '\0';
+	return *copy ? make_way(copy, SIZE_MAX) : NULL;
+}
+
 struct opa_error *output_place_within(const char *root, struct opa_bytes path, char **ret)
 {
 	AUTO_FREE char_vector place = { 0 };

@@ -35,6 +35,9 @@ struct opa_error *output_publish(struct output *output);
 /** Reports any earlier failure of the stream, publishes the file and closes it. */
 struct opa_error *output_finish(struct output *output);
 
+/** Makes the missing folders that lead to @p path. */
+struct opa_error *output_make_parents(const char *path);
+
 /**
  * Gives the place of @p path under @p root, for the caller to free(), and makes the folders on the
  * way. @p path may come from an input: a ".." that would lead out becomes "__", and links under

@@ -31,6 +31,7 @@ struct opa_error *listener_init(struct listener *listener, const char *folder)
 	struct stat status;
 	*listener = (struct listener){ -1, -1 };
 	TRY(output_check_link(folder));
+	TRY(output_make_parents(folder));
 	mkdir(folder, S_IRWXU);
 	AUTO_CLOSE int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (folder_fd < 0 || fstat(folder_fd, &status) != 0)

@@ -114,6 +114,12 @@ has_rotated() {
 	contains "$stderr" 'other users can write'
 }
 
+@test "the folders that lead to the session's are made, and it alone is private" {
+	umask 022
+	opcontrol --session-dir=var/lib/oprofile/ --start-daemon
+	equal "$(stat -c %a var var/lib var/lib/oprofile | xargs)" '755 755 700'
+}
+
 @test "rotation loses no sample" {
 	opcontrol --event=cpu-clock:1000000 --rotate-time=0.3 --start
 	./thirds 1.5
