@@ -46,14 +46,14 @@ static const struct option_spec options[] = {
 	{ OPTION_DEINIT, "deinit", NULL, "likewise, and unload the module if it was needed" },
 	{ 'l', "list-events", NULL, "run ophelp" },
 	{ 'V', "verbose", NULL, NULL },
-	{ OPTION_OBSOLETE, "kernel-range", "X", NULL },
-	{ OPTION_OBSOLETE, "buffer-size", "X", NULL },
-	{ OPTION_OBSOLETE, "buffer-watershed", "X", NULL },
-	{ OPTION_OBSOLETE, "cpu-buffer-size", "X", NULL },
-	{ OPTION_OBSOLETE, "note-table-size", "X", NULL },
-	{ OPTION_OBSOLETE, "xen", "X", NULL },
-	{ OPTION_OBSOLETE, "active-domains", "X", NULL },
-	{ OPTION_OBSOLETE, "s390hwsampbufsize", "X", NULL },
+	{ OPTION_OBSOLETE, "kernel-range", "IGNORED", NULL },
+	{ OPTION_OBSOLETE, "buffer-size", "IGNORED", NULL },
+	{ OPTION_OBSOLETE, "buffer-watershed", "IGNORED", NULL },
+	{ OPTION_OBSOLETE, "cpu-buffer-size", "IGNORED", NULL },
+	{ OPTION_OBSOLETE, "note-table-size", "IGNORED", NULL },
+	{ OPTION_OBSOLETE, "xen", "IGNORED", NULL },
+	{ OPTION_OBSOLETE, "active-domains", "IGNORED", NULL },
+	{ OPTION_OBSOLETE, "s390hwsampbufsize", "IGNORED", NULL },
 	{ 0 },
 };
 
@@ -65,7 +65,8 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 static const struct program opcontrol = {
 	.name = "opcontrol",
 	.usage = "OPTION...",
-	.summary = "Control oprofiled. Settings are kept, and apply when the daemon next starts.",
+	.summary = "Control oprofiled, the daemon that records the whole system.\n"
+		   "Settings are kept, and apply when the daemon next starts.",
 	.examples = "  opcontrol --setup --no-vmlinux --callgraph=16 && opcontrol --start\n"
 		    "  opcontrol --dump && opreport -l\n"
 		    "  opcontrol --save=monday --shutdown\n",

@@ -43,7 +43,8 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 static const struct program oprofiled = {
 	.name = "oprofiled",
 	.usage = "[OPTION...]",
-	.summary = "Record the whole system until stopped. Settings default to those of opcontrol.",
+	.summary = "Record the whole system until stopped.\n"
+		   "Settings default to those of opcontrol.",
 	.examples = "  oprofiled -F 99 --callgraph=1 --rotate-time=3600 --disk-budget=500\n",
 	.groups =
 		(const struct option_group[]){

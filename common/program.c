@@ -1,6 +1,7 @@
 #include "common/program.h"
 
 #include "common/cursor.h"
+#include "common/help.h"
 #include "common/text.h"
 #include "config.h"
 
@@ -10,14 +11,13 @@
 #include <stdarg.h>
 
 enum {
-	HELP_COLUMN = 32,
 	/** getopt_long() returns this plus the row's place, since groups may use the same ids. */
 	FIRST_ROW_CODE = 1024,
 };
 
 static const struct option_spec standard_options[] = {
 	{ 'h', "help", NULL, "show this help" },
-	{ 'h', "usage", NULL, NULL },
+	{ '?', "usage", NULL, NULL },
 	{ 'v', "version", NULL, "show the version" },
 	{ 0 },
 };
@@ -51,7 +51,7 @@ static struct opa_error *add_options(struct parser *parser, const struct option_
 		};
 		TRY(vector_push(&parser->long_options, option));
 		TRY(vector_push(&parser->rows, (struct option_row){ spec, group }));
-		if (spec->id < OPTION_LONG_ONLY) {
+		if (spec->id < OPTION_LONG_ONLY && spec->id != '?') {
 			const char letter[] = { (char)spec->id, ':' };
 			TRY(vector_append(&parser->letters, letter, spec->argument ? 2 : 1));
 		}
@@ -79,24 +79,6 @@ static const struct option_row *find_row(const struct parser *parser, int code)
 	return NULL;
 }
 
-static void print_help(const struct program *program, const struct parser *parser)
-{
-	printf("Usage: %s %s\n%s\n\nOptions:\n", program->name, program->usage, program->summary);
-	for (size_t i = 0; i < parser->rows.count; i++) {
-		const struct option_spec *spec = parser->rows.items[i].spec;
-		if (!spec->help)
-			continue;
-		int width = spec->id < OPTION_LONG_ONLY ? printf("  -%c, ", spec->id)
-							: printf("      ");
-		width += printf("--%s%s%s", spec->name, spec->argument ? "=" : "",
-				spec->argument ?: "");
-		printf("%*s%s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", spec->help);
-	}
-	if (program->print_more_help)
-		program->print_more_help(stdout);
-	printf("\nExamples:\n%s", program->examples);
-}
-
 static struct opa_error *bad_option(const struct program *program, int code, const char *word)
 {
 	const char letter[] = { '-', (char)optopt, '\0' };
@@ -120,12 +102,12 @@ struct opa_error *program_parse(const struct program *program, int argc, char **
 				   NULL)) != -1) {
 		// OProfile's programs take -? for help, and getopt_long() reports it as a failure.
 		const struct option_row *row =
-			find_row(&parser, code == '?' && optopt == '?' ? 'h' : code);
+			code == '?' && optopt != '?' ? NULL : find_row(&parser, code);
 		if (!row)
 			return bad_option(program, code, argv[optind - 1]);
 		if (!row->group) {
-			if (row->spec->id == 'h')
-				print_help(program, &parser);
+			if (row->spec->id != 'v')
+				help_print(stdout, program, standard_options);
 			else
 				printf("%s (%s) %s\n", program->name, PACKAGE_NAME,
 				       PACKAGE_VERSION);

@@ -13,11 +13,15 @@ enum {
 	OPTION_LONG_ONLY = 256,
 };
 
+/**
+ * Completion goes by the name of the argument: FILE, OUT, DIR, PID, EVENT, or choices as in "a|b".
+ * A comma list of any of those ends in ",...".
+ */
 struct option_spec {
 	int id;		      ///< The short option's letter, or OPTION_LONG_ONLY and above.
 	const char *name;     ///< The long option. A table ends with a row that has none.
 	const char *argument; ///< Its name in --help, or NULL for a flag.
-	const char *help;     ///< NULL hides the row, which suits a second spelling.
+	const char *help;     ///< NULL for a second spelling, or one that is ignored.
 };
 
 /** Options with the function that takes them, so that programs can share some. */
@@ -29,8 +33,8 @@ struct option_group {
 
 struct program {
 	const char *name;
-	const char *usage; ///< What follows the name in the first line of --help.
-	const char *summary;
+	const char *usage;   ///< What follows the name in the first line of --help.
+	const char *summary; ///< Its first sentence is the title of the man page.
 	const char *examples;
 	const struct option_group *groups;  ///< Ends with a group that has no options.
 	bool takes_command;		    ///< Options end at the first operand.

@@ -23,10 +23,11 @@ static const struct option_spec options[] = {
 	{ 's', "source", NULL, "show source files" },
 	{ 'a', "assembly", NULL, "show instructions; with -s, among their source lines" },
 	{ 'o', "output-dir", "DIR", "write each source file under DIR, at its own path" },
-	{ 'd', "search-dirs", "LIST", "folders to put before the paths of source files" },
-	{ 'b', "base-dirs", "LIST", "folders to take off those paths first" },
-	{ OPTION_INCLUDE_FILE, "include-file", "LIST", "only files or folders with such names" },
-	{ OPTION_EXCLUDE_FILE, "exclude-file", "LIST",
+	{ 'd', "search-dirs", "DIR,...", "folders to put before the paths of source files" },
+	{ 'b', "base-dirs", "DIR,...", "folders to take off those paths first" },
+	{ OPTION_INCLUDE_FILE, "include-file", "PATTERN,...",
+	  "only files or folders with such names" },
+	{ OPTION_EXCLUDE_FILE, "exclude-file", "PATTERN,...",
 	  "leave out files or folders with such names" },
 	{ OPTION_OBJDUMP_PARAMS, "objdump-params", "TEXT",
 	  "any of -M OPTIONS, -C, -l, -S, --show-raw-insn" },
@@ -70,7 +71,7 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 static const struct program opannotate = {
 	.name = "opannotate",
 	.usage = "-s|-a [OPTION...] " READING_OPERANDS,
-	.summary = "Show the source or the assembly of IN, with the samples of each line.",
+	.summary = "Show a profile's source or assembly, with the samples of each line.",
 	.examples = "  opannotate -s -t 5 run.opa | less\n"
 		    "  opannotate -s -o annotated -b /build -d ~/src run.opa\n"
 		    "  opannotate -s -a -i parse_header run.opa\n",

@@ -53,9 +53,9 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 static const struct program oparchive = {
 	.name = "oparchive",
 	.usage = "[OPTION...] -o OUT " READING_OPERANDS,
-	.summary =
-		"Add lines, inlined frames and the code of sampled functions to a profile, so that\n"
-		"it reads the same on any machine. A folder gets copies of the files instead.",
+	.summary = "Make a profile complete, so that it reads the same on any machine.\n"
+		   "It gets lines, inlined frames and the code of sampled functions. If OUT is a\n"
+		   "folder, that gets copies of the files instead.",
 	.examples = "  oparchive -o complete.opa run.opa\n"
 		    "  oparchive -o server.opa --sources perf.data image:server\n"
 		    "  oparchive -o saved && opreport -l archive:saved\n",

@@ -58,7 +58,7 @@ static void print_more_help(FILE *out)
 static const struct program opconvert = {
 	.name = "opconvert",
 	.usage = "[OPTION...] -o OUT " READING_OPERANDS,
-	.summary = "Write the profile IN in another format.",
+	.summary = "Write a profile as a flame graph, or in another tool's format.",
 	.examples = "  opconvert -o run.pb.gz run.opa && go tool pprof run.pb.gz\n"
 		    "  opconvert -o callgrind.out.run run.opa && kcachegrind callgrind.out.run\n"
 		    "  opconvert -o flames.html perf.data\n"

@@ -31,7 +31,7 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 static const struct program opinfo = {
 	.name = "opinfo",
 	.usage = "[OPTION...] [IN]",
-	.summary = "Describe the profile IN: its runs, CPUs, events, images, losses and size.",
+	.summary = "Describe a profile: its runs, CPUs, events, images, losses and size.",
 	.examples = "  opinfo run.opa\n"
 		    "  opinfo --json run.opa | jq -r '.images[].build_id'\n"
 		    "  opinfo --verify run.opa >/dev/null && echo whole\n",

@@ -26,7 +26,7 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 static const struct program opreport = {
 	.name = "opreport",
 	.usage = "[OPTION...] " READING_OPERANDS " [{ OLD } { NEW }]",
-	.summary = "Show where the samples of IN fell, or how two profiles differ.",
+	.summary = "Show where a profile's samples fell, or how two profiles differ.",
 	.examples = "  opreport run.opa\n"
 		    "  opreport -l -g -t 1 run.opa lib-image:'*libssl*'\n"
 		    "  opreport --inclusive run.opa time:10-20\n"

@@ -1,5 +1,6 @@
 #include "convert/reading.h"
 
+#include "common/help.h"
 #include "convert/view/trace.h"
 #include "merge/several.h"
 
@@ -10,8 +11,10 @@ enum {
 const struct option_spec reading_options[] = {
 	{ OPTION_SESSION_DIR, "session-dir", "DIR", "read this session (default: oprofile_data)" },
 	{ 'x', "exclude-dependent", NULL, "leave out libraries and the kernel" },
-	{ 'D', "demangle", "MODE", "normal (default), smart or none" },
-	{ 'V', "verbose", "LIST", "describe the inputs (sfile), images (bfd), stats, or all" },
+	{ 'D', "demangle", "normal|smart|none",
+	  "how to show C++ names; smart shortens them (default: normal)" },
+	{ 'V', "verbose", "sfile|bfd|stats|all|debug|level1|xml,...",
+	  "describe the inputs (sfile), the images (bfd), the totals (stats) or all; the rest are OProfile's names for those" },
 	{ 0 },
 };
 
@@ -56,13 +59,30 @@ void reading_settings_deinit(void *settings)
 
 void reading_print_help(FILE *out)
 {
-	fputs("\nIN is an archive, any file that opimport reads, a session directory or '-'."
-	      " Several are\nadded up. A SPECIFICATION chooses samples; its values are comma lists:\n"
-	      "  session:NAME  session-exclude:NAME  archive:DIR\n"
-	      "  image:PATTERN  lib-image:PATTERN  image-exclude:PATTERN  PROGRAM\n"
-	      "  event:NAME  count:N  unit-mask:N  tgid:N  tid:N  cpu:N\n"
-	      "  label:KEY=VALUE  time:FROM-TO (seconds since the recording began)\n",
-	      out);
+	static const char *const forms[][2] = {
+		{ "session:NAME", "a session in the session directory (default: current)" },
+		{ "session-exclude:PATTERN", "all of those but these" },
+		{ "archive:DIR", "a folder that oparchive wrote, with its binaries" },
+		{ "image:PATTERN", "samples of this program, wherever its code lay" },
+		{ "lib-image:PATTERN", "samples in this image, in any program" },
+		{ "PATTERN", "either of the two" },
+		{ "image-exclude:PATTERN", "neither of the two" },
+		{ "event:NAME", "samples of this event" },
+		{ "count:N", "of an event with this period" },
+		{ "unit-mask:N", "of an event with this mask" },
+		{ "tgid:N", "of this process" },
+		{ "tid:N", "of this thread" },
+		{ "cpu:N", "on this CPU" },
+		{ "label:KEY=PATTERN", "with this label, or from a run that has it" },
+		{ "time:FROM-TO", "between these seconds since the recording began" },
+	};
+	fputs("\nInputs:\n", out);
+	help_print_row(out, "IN",
+		       "an archive, any file that opimport reads, a session directory or '-';"
+		       " several are added up");
+	fputs("\nSpecifications, which choose samples and take comma lists:\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++)
+		help_print_row(out, forms[i][0], forms[i][1]);
 }
 
 /** @p own is one side of a difference, or has no items. */

@@ -33,10 +33,9 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 static const struct program opimport = {
 	.name = "opimport",
 	.usage = "[OPTION...] -o OUT IN",
-	.summary =
-		"Turn the profile IN (a file, a directory or '-') into an archive, with names.\n"
-		"If OUT has another ending, IN is one OProfile sample file, and OUT is that file\n"
-		"in this machine's ABI.",
+	.summary = "Turn another tool's profile, from any ABI, into an archive.\n"
+		   "IN is a file, a directory or '-'. If OUT does not end in .opa, IN is one\n"
+		   "OProfile sample file, and OUT is that file in this machine's ABI.",
 	.examples = "  opimport -o run.opa perf.data\n"
 		    "  opimport -o board.opa --root sysroot --kallsyms board.kallsyms perf.data\n"
 		    "  opimport -o old.opa --root sysroot sysroot/var/lib/oprofile\n"

@@ -7,7 +7,7 @@ enum {
 
 const struct option_spec search_options[] = {
 	{ 'R', "root", "DIR", "where the recording machine's files are" },
-	{ 'p', "image-path", "LIST", "folders to search for binaries and modules" },
+	{ 'p', "image-path", "DIR,...", "folders to search for binaries and modules" },
 	{ OPTION_KALLSYMS, "kallsyms", "FILE", "a copy of the recording kernel's /proc/kallsyms" },
 	{ OPTION_EXECUTABLE, "executable", "FILE", "the program that was profiled" },
 	{ 0 },

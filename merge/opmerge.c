@@ -34,8 +34,9 @@ enum {
 
 static const struct option_spec options[] = {
 	{ 'o', "output", "OUT", "the archive to write, or '-' for standard output" },
-	{ OPTION_KEEP, "keep", "WHAT", "keep apart any of time,thread,cpu,run" },
-	{ OPTION_FILES_FROM, "files-from", "LIST", "also merge what the file LIST, or '-', names" },
+	{ OPTION_KEEP, "keep", "time|thread|cpu|run,...",
+	  "keep these apart instead of adding them up" },
+	{ OPTION_FILES_FROM, "files-from", "FILE", "also merge what FILE, or '-', names" },
 	{ OPTION_SKIP_DUPLICATES, "skip-duplicates", NULL, "leave out inputs that others hold" },
 	{ OPTION_KEEP_GOING, "keep-going", NULL, "leave out unreadable inputs, with status 3" },
 	{ OPTION_ALLOW_EMPTY, "allow-empty", NULL, "write OUT even if no input is left" },

@@ -17,12 +17,15 @@ enum {
 #define LONG_OPTION(setting) (OPTION_LONG_ONLY + (setting))
 
 const struct option_spec daemon_options[] = {
-	{ LONG_OPTION(SETTING_SESSION_DIR), "session-dir", "DIR", "default: " SYSTEM_SESSION_DIR },
-	{ 'e', "event", "SPEC", "what to sample, or default; may be repeated" },
+	{ LONG_OPTION(SETTING_SESSION_DIR), "session-dir", "DIR",
+	  "where the samples go (default: " SYSTEM_SESSION_DIR ")" },
+	{ 'e', "event", "EVENT", "what to sample, or 'default'; may be repeated" },
 	{ 'F', "frequency", "HZ", "samples a second, for events with no count (default: 997)" },
-	{ 'p', "separate", "LIST", "show thread or cpu side by side; or none, lib, kernel, all" },
+	{ 'p', "separate", "thread|cpu|all|none|lib|library|kernel,...",
+	  "have reports show threads or CPUs side by side; libraries and the kernel are always kept apart" },
 	{ 'c', "callgraph", "DEPTH", "record whole stacks, unless it is 0" },
-	{ 'i', "image", "LIST", "keep only the samples of these programs and images, or all" },
+	{ 'i', "image", "FILE,...",
+	  "keep only the samples of these programs and images, or 'all'" },
 	{ LONG_OPTION(SETTING_VMLINUX), "vmlinux", "FILE",
 	  "take the kernel's names from this file" },
 	{ OPTION_NO_VMLINUX, "no-vmlinux", NULL, "take them from kallsyms" },
@@ -31,8 +34,8 @@ const struct option_spec daemon_options[] = {
 	{ LONG_OPTION(SETTING_ROTATE_SIZE), "rotate-size", "MB", "start a new file at this size" },
 	{ LONG_OPTION(SETTING_DISK_BUDGET), "disk-budget", "MB",
 	  "remove the oldest files past this" },
-	{ LONG_OPTION(SETTING_SAMPLER), "sampler", "NAME",
-	  "auto (default), perf, or kmod: the module" },
+	{ LONG_OPTION(SETTING_SAMPLER), "sampler", "auto|perf|kmod",
+	  "perf events, or the kernel module (default: auto)" },
 	{ 0 },
 };
 

@@ -8,9 +8,9 @@ enum {
 
 const struct option_spec report_choice_options[] = {
 	{ 't', "threshold", "PERCENT", "leave out what has a smaller share" },
-	{ 'i', "include-symbols", "LIST", "count only these functions" },
-	{ 'e', "exclude-symbols", "LIST", "leave out these functions" },
-	{ 'm', "merge", "LIST", "add up across cpu, tid, tgid, unitmask, lib, build or all" },
+	{ 'i', "include-symbols", "NAME,...", "count only these functions" },
+	{ 'e', "exclude-symbols", "NAME,...", "leave out these functions" },
+	{ 'm', "merge", "cpu|tid|tgid|unitmask|lib|build|all,...", "add up across these" },
 	{ 0 },
 };
 
@@ -25,7 +25,8 @@ const struct option_spec report_layout_options[] = {
 	{ 'w', "show-address", NULL, "add each function's address to a list" },
 	{ 'a', "accumulated", NULL, "add running totals to a list" },
 	{ '%', "global-percent", NULL, "give every share as one of the grand total" },
-	{ 's', "sort", "LIST", "by sample, image, app-name, symbol, debug or vma" },
+	{ 's', "sort", "sample|image|app-name|symbol|debug|vma,...",
+	  "sort by these (default: sample)" },
 	{ 'r', "reverse-sort", NULL, "reverse the order" },
 	{ 'f', "long-filenames", NULL, "show whole paths" },
 	{ 'n', "no-header", NULL, "leave out the heading and the column titles" },
