@@ -16,10 +16,12 @@ bin_PROGRAMS =
 check_PROGRAMS =
 noinst_LIBRARIES =
 noinst_LTLIBRARIES =
-include_HEADERS =
 BUILT_SOURCES =
+# Each has the rules install-NAME and uninstall-NAME.
+EXTRAS =
 CLEANFILES = $(BUILT_SOURCES)
-EXTRA_DIST = LICENSE README.md autogen.sh quickstart.sh docs examples kmod scripts
+EXTRA_DIST = LICENSE README.md autogen.sh quickstart.sh .clang-format .clang-tidy debian docs \
+	examples kmod scripts
 
 include spec/local.am
 include common/local.am
@@ -31,4 +33,31 @@ include import/local.am
 include merge/local.am
 include convert/local.am
 endif
+include completion/local.am
+include man/local.am
 include tests/local.am
+
+install-data-local: $(EXTRAS:%=install-%)
+uninstall-local: $(EXTRAS:%=uninstall-%)
+.PHONY: $(EXTRAS:%=install-%) $(EXTRAS:%=uninstall-%)
+
+# The manual keeps its folders, so that its links work.
+if ALL_PROGRAMS
+EXTRAS += manual
+endif
+MANUAL = cd $(srcdir) && find README.md docs examples spec/format.md spec/archive.proto -type f
+
+install-manual:
+	for file in $$($(MANUAL)); do \
+		$(MKDIR_P) '$(DESTDIR)$(docdir)'/$$(dirname $$file) && \
+		$(INSTALL_DATA) $(srcdir)/$$file '$(DESTDIR)$(docdir)'/$$file || exit; \
+	done
+
+uninstall-manual:
+	for file in $$($(MANUAL)); do rm -f '$(DESTDIR)$(docdir)'/$$file; done
+
+# Whole folders are listed above, and may hold what was built or run in them.
+dist-hook:
+	chmod -R u+w $(distdir)
+	find $(distdir) \( -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \) \
+		-prune -exec rm -r {} +

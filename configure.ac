@@ -1,15 +1,17 @@
-AC_INIT([oparchive], [0.1.0])
+AC_INIT([oparchive], [1.0])
+AC_SUBST([RELEASE_DATE], [2026-12-25])
 AC_CONFIG_SRCDIR([format/oparchive.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
 AC_CONFIG_HEADERS([config.h])
-AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 : ${AR_FLAGS=cr}
 AM_PROG_AR
 LT_INIT([disable-static])
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
 PKG_PROG_PKG_CONFIG
 
 programs=all
@@ -84,8 +86,8 @@ AS_IF([test -z "$PROTOC" || test -z "$PROTOC_GEN_C"],
       [OPA_MISSING([protoc-gen-c], [protobuf-c-compiler], [protobuf-c-compiler])])
 
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing or too old:$missing
-  Debian, Ubuntu: sudo apt-get install$debian_packages
-  Fedora:         sudo dnf install$fedora_packages])])
+  Debian: sudo apt-get install$debian_packages
+  Fedora: sudo dnf install$fedora_packages])])
 
 AC_ARG_WITH([libpfm], [AS_HELP_STRING([--without-libpfm], [name only the generic events])])
 AS_IF([test "$with_libpfm" != no], [
@@ -93,6 +95,19 @@ AC_CHECK_LIB([pfm], [pfm_get_os_event_encoding],
 	     [AC_SUBST([LIBPFM_LIBS], [-lpfm]) AC_DEFINE([HAVE_LIBPFM], [1], [libpfm4 is there.])],
 	     [AC_MSG_WARN([without libpfm4-dev (Fedora: libpfm-devel), only generic events have names])])
 ])
+
+AC_ARG_ENABLE([man-pages], [AS_HELP_STRING([--disable-man-pages], [make and install no man pages])])
+AC_PATH_PROG([PYTHON], [python3], [], [/usr/bin$PATH_SEPARATOR$PATH])
+AS_IF([test "$cross_compiling" = yes],
+      [obstacle="they are made by running the programs, which a cross build cannot do"],
+      [test -z "$PYTHON"],
+      [obstacle="making them needs python3"],
+      [obstacle=])
+AS_IF([test "$enable_man_pages" != no && test -n "$obstacle" && test ! -f "$srcdir/man/operf.1"],
+      [enable_man_pages=no
+       AC_MSG_WARN([no man pages will be installed: $obstacle. A release tarball has them ready.])])
+AM_CONDITIONAL([INSTALL_MAN_PAGES], [test "$enable_man_pages" != no])
+AM_CONDITIONAL([MAKE_MAN_PAGES], [test "$enable_man_pages" != no && test -z "$obstacle"])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])

@@ -45,7 +45,7 @@ fi
 # These paths are relative to the objects' folder, so that spaces above it do no harm.
 libraries=../libraries/usr/lib/$("$TRIPLET-gcc" -print-multiarch)
 PKG_CONFIG_SYSROOT_DIR=../libraries scripts/build.sh "$kit/$objects" all \
-	--host="$TRIPLET" "${options[@]}" --enable-static-programs --without-libpfm \
+	--host="$TRIPLET" "${options[@]}" --enable-static-programs --without-libpfm --disable-man-pages \
 	FILECMD=file MANIFEST_TOOL=: ac_cv_path_PKG_CONFIG=pkg-config PKG_CONFIG_LIBDIR="$libraries/pkgconfig" PKG_CONFIG_PATH= \
 	CC="$TRIPLET-gcc" CPPFLAGS='-isystem ../libraries/usr/include' \
 	ZSTD_CFLAGS='-isystem ../zstd' ZSTD_LIBS='-L../zstd -lzstd' CFLAGS="$small$tables" \

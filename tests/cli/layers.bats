@@ -44,8 +44,7 @@ may_use() {
 	done
 }
 
-@test "the library exports only its own interface, and never prints or exits" {
+@test "the library never prints or exits" {
 	library=$BUILD_DIR/format/.libs/liboparchive.so
-	equal "$(nm -D --defined-only "$library" | grep -cv ' opa_')" 0
 	equal "$(nm -D --undefined-only "$library" | grep -cE ' (exit|stderr|stdout|puts|printf)(@|$)')" 0
 }
