@@ -4,7 +4,7 @@
 set -euo pipefail
 
 if ! command -v apt-get >/dev/null; then
-	echo "This is not Debian or Ubuntu, so nothing is installed; configure names what is missing." >&2
+	echo "There is no apt here, so nothing is installed; configure names what is missing." >&2
 	exit 0
 fi
 
@@ -33,4 +33,7 @@ echo "Installing ${missing[*]}" >&2
 apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
 # One unreachable source need not stop the rest.
 "${apt[@]}" update >&2 </dev/null || true
-"${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null </dev/null
+if ! "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null </dev/null; then
+	echo "These are Debian 12's names. On another system, edit them in scripts/packages.txt." >&2
+	exit 1
+fi
