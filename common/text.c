@@ -118,3 +118,16 @@ struct opa_error *text_command(struct arena *arena, struct opa_bytes arguments, 
 	}
 	return text_escape(arena, bytes_in(&line), "", ret);
 }
+
+const char *text_decimal(struct number_text *room, int64_t value)
+{
+	char *start = &room->text[sizeof(room->text) - 1];
+	uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+	*start = '\0';
+	do
+		*--start = (char)('0' + rest % 10);
+	while (rest /= 10);
+	if (value < 0)
+		*--start = '-';
+	return start;
+}

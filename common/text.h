@@ -16,6 +16,14 @@ struct opa_error *text_escape(struct arena *arena, struct opa_bytes bytes, const
 /** Writes the escaped form. Failure shows in ferror(). */
 void text_print(FILE *out, struct opa_bytes bytes);
 
+/** Room for any 64-bit number, with its sign and a NUL. */
+struct number_text {
+	char text[21];
+};
+
+/** As "%" PRId64, in a fraction of printf's time. The result lies within @p room. */
+const char *text_decimal(struct number_text *room, int64_t value);
+
 /** Lower-case hexadecimal, two digits for each byte. */
 struct opa_error *text_hex(struct arena *arena, struct opa_bytes bytes, const char **ret);
 

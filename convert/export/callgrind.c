@@ -119,6 +119,12 @@ static struct opa_error *write_header(const struct writing *writing)
 	return NULL;
 }
 
+static void write_number(FILE *out, const char *before, int64_t value)
+{
+	fputs_unlocked(before, out);
+	fputs_unlocked(text_decimal(&(struct number_text){ 0 }, value), out);
+}
+
 static struct opa_error *write_name(FILE *out, const char *prefix, const char *keyword,
 				    struct string_pool *known, const char *name, uint32_t *id)
 {
@@ -138,9 +144,10 @@ static struct opa_error *write_function(struct writing *writing, const char *pre
 	FILE *out = writing->job->out;
 	struct name_ids *ids = other_name ? &(struct name_ids){ 0 } : &writing->ids[index];
 	if (ids->function) {
-		fprintf(out,
-			*prefix ? "cob=(%u)\ncfi=(%u)\ncfn=(%u)\n" : "ob=(%u)\nfl=(%u)\nfn=(%u)\n",
-			ids->object, ids->file, ids->function);
+		write_number(out, *prefix ? "cob=(" : "ob=(", ids->object);
+		write_number(out, *prefix ? ")\ncfi=(" : ")\nfl=(", ids->file);
+		write_number(out, *prefix ? ")\ncfn=(" : ")\nfn=(", ids->function);
+		fputs_unlocked(")\n", out);
 		return NULL;
 	}
 	const struct view_function *function = view_function(view, index);
@@ -207,7 +214,7 @@ static struct opa_error *write_line(struct writing *writing, const struct callgr
 		for (const struct callgrind_entry *entry = first; entry < end; entry++)
 			if (entry->measure == column->measure)
 				value = export_value(column, entry->cost);
-		fprintf(out, " %" PRId64, value);
+		write_number(out, " ", value);
 	}
 	fputc('\n', out);
 	return NULL;

@@ -1,5 +1,6 @@
 #include "convert/report/columns.h"
 
+#include "common/text.h"
 #include "convert/report/text.h"
 
 #include <inttypes.h>
@@ -44,7 +45,7 @@ static void print_text(struct fields *fields, int width, const char *text)
 
 static void print_count(struct fields *fields, int width, int64_t count)
 {
-	print_field(fields, width, "%" PRId64, count);
+	print_text(fields, width, text_decimal(&(struct number_text){ 0 }, count));
 }
 
 void print_column_titles(const struct listing *listing, FILE *out)

@@ -3,8 +3,29 @@
 #include <inttypes.h>
 #include <math.h>
 
+/** Nearly all shares are like this, and printf would take a fifth of a call graph's time for them.
+ */
+static bool format_plain_share(double percent, struct short_text *ret)
+{
+	double scaled = percent * 10000;
+	if (!(percent > 0.001 && percent < 99.9) || fabs(scaled - (uint32_t)scaled - 0.5) < 0.001)
+		return false;
+	uint32_t rest =
+		(uint32_t)(scaled + 0.5); // NOLINT(bugprone-incorrect-roundings): no tie is left.
+	*ret = (struct short_text){ " 0.0000" };
+	for (size_t at = strlen(ret->text) - 1; rest; at--) {
+		at -= ret->text[at] == '.';
+		ret->text[at] = (char)('0' + rest % 10);
+		rest /= 10;
+	}
+	return true;
+}
+
 struct short_text format_share(double percent, bool with_sign)
 {
+	struct short_text result;
+	if (!with_sign && format_plain_share(percent, &result))
+		return result;
 	char digits[28];
 	if (percent == 0)
 		snprintf(digits, sizeof(digits), "0");
@@ -14,7 +35,6 @@ struct short_text format_share(double percent, bool with_sign)
 		snprintf(digits, sizeof(digits), with_sign ? "%+.4f" : "%.4f", percent);
 	if (bytes_start_with(bytes_of(digits), "100."))
 		digits[strlen("100.000")] = '\0';
-	struct short_text result;
 	snprintf(result.text, sizeof(result.text), "%7s", digits);
 	return result;
 }

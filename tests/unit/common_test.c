@@ -3,6 +3,7 @@
 #include "common/ranges.h"
 #include "common/sort.h"
 #include "common/text.h"
+#include "convert/report/text.h"
 #include "tests/support/support.h"
 
 static void only_printable_utf8_is_left_as_it_is(void **state)
@@ -36,6 +37,22 @@ static void commands_are_quoted_as_a_shell_needs(void **state)
 	const char *text;
 	OK(text_command(&arena, bytes_at(arguments, sizeof(arguments)), &text));
 	assert_string_equal(text, "sh -c 'it'\\''s $HOME' ''");
+}
+
+static void numbers_are_written_as_printf_does(void **state)
+{
+	struct number_text room;
+	assert_string_equal(text_decimal(&room, 0), "0");
+	assert_string_equal(text_decimal(&room, -10), "-10");
+	assert_string_equal(text_decimal(&room, INT64_MIN), "-9223372036854775808");
+
+	// Some of these lie halfway between two results.
+	for (int part = 1; part < 128000; part++) {
+		char expected[16];
+		double percent = percent_of(part, 128000);
+		snprintf(expected, sizeof(expected), part == 1 ? "%7.1e" : "%7.4f", percent);
+		assert_string_equal(format_share(percent, false).text, expected);
+	}
 }
 
 static void a_cursor_stays_overrun(void **state)
@@ -144,6 +161,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_printable_utf8_is_left_as_it_is),
 		cmocka_unit_test(commands_are_quoted_as_a_shell_needs),
+		cmocka_unit_test(numbers_are_written_as_printf_does),
 		cmocka_unit_test(a_cursor_stays_overrun),
 		cmocka_unit_test(numbers_are_parsed_whole_or_not_at_all),
 		cmocka_unit_test(flattened_ranges_agree_with_a_plain_search),
