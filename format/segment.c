@@ -104,8 +104,21 @@ static struct opa_error *add_leaves(struct segment_rows *segment, struct opa_pro
 			    : opa_add_stack(profile, &leaf, &index));
 		TRY(vector_push(&segment->leaves, index));
 	}
-	for (uint32_t i = 0; i < slice->count; i++)
-		TRY(map_row(map, slice->first + i, segment->leaves.items[stacks[i].location]));
+	const opa_index *leaves = segment->leaves.items;
+	uint32_t done = 0;
+	while (done < slice->count && (!done || !map->extents.count)) {
+		TRY(map_row(map, slice->first + done, leaves[stacks[done].location]));
+		done++;
+	}
+	if (done == slice->count)
+		return NULL;
+	// The rest lengthen the last extent.
+	TRY(vector_reserve(&map->indexes, map->indexes.count + slice->count));
+	map->extents.items[map->extents.count - 1].size += slice->count - done;
+	opa_index *next = map->indexes.items + map->indexes.count;
+	map->indexes.count += slice->count - done;
+	while (done < slice->count)
+		*next++ = leaves[stacks[done++].location];
 	return NULL;
 }
 
