@@ -33,18 +33,10 @@ static struct opa_error *open_to_append(struct destination *destination, const c
 		   : NULL;
 }
 
-static struct opa_error *check_no_writer(const char *path)
-{
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	return fd < 0 ? NULL : opa_lock(fd, path);
-}
-
 static struct opa_error *open_afresh(struct destination *destination, const char *path)
 {
 	TRY(output_create(path, ARCHIVE_MODE, &destination->output));
 	TRY(output_check_not_terminal(destination->output));
-	if (destination->output->path)
-		TRY(check_no_writer(path));
 	destination->name = destination->output->name;
 	destination->fd = fileno(destination->output->stream);
 	return opa_lock(destination->fd, destination->name);
@@ -93,8 +85,7 @@ struct opa_error *destination_publish(struct destination *destination)
 	destination->appended_at = -1;
 	if (!destination->output)
 		return NULL;
-	if (destination->output->path)
-		TRY(check_no_writer(destination->output->path));
+	TRY(output_check_no_writer(destination->output));
 	if (destination->previous && rename(destination->current, destination->previous) != 0 &&
 	    errno != ENOENT)
 		return error_system("cannot keep %s as %s", destination->current,

@@ -1,6 +1,8 @@
 #include "common/input.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 
 enum {
 	READ_SIZE = 128 * 1024
@@ -85,4 +87,20 @@ struct opa_error *read_optional_file(const char *path, char_vector *ret)
 	ret->items[0] = '\0';
 	ret->count = 0;
 	return NULL;
+}
+
+bool file_is_regular(int fd)
+{
+	struct stat status;
+	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool file_has_writer(int fd)
+{
+	if (!file_is_regular(fd))
+		return false;
+	if (flock(fd, LOCK_SH | LOCK_NB) != 0)
+		return errno == EWOULDBLOCK;
+	flock(fd, LOCK_UN);
+	return false;
 }

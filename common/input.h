@@ -47,6 +47,11 @@ struct opa_error *read_whole_file(const char *path, char_vector *ret);
 /** Like read_whole_file(), but a file that cannot be read counts as empty. For /proc and /sys. */
 struct opa_error *read_optional_file(const char *path, char_vector *ret);
 
+bool file_is_regular(int fd);
+
+/** Whether some other open file holds an exclusive lock, as a running recording does. */
+bool file_has_writer(int fd);
+
 static inline struct opa_bytes bytes_in(const char_vector *vector)
 {
 	return bytes_at(vector->items, vector->count);

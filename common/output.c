@@ -1,6 +1,7 @@
 #include "common/output.h"
 
 #include "common/cursor.h"
+#include "common/input.h"
 #include "common/path.h"
 #include "common/random.h"
 #include "common/vector.h"
@@ -108,6 +109,14 @@ static struct opa_error *open_target(struct output *output, const char *path, mo
 	return *ret < 0 ? error_system("cannot write to %s", output->name) : NULL;
 }
 
+struct opa_error *output_check_no_writer(const struct output *output)
+{
+	AUTO_CLOSE int fd =
+		output->path ? open(output->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+			     : -1;
+	return file_has_writer(fd) ? error_being_written(output->name) : NULL;
+}
+
 struct opa_error *output_create(const char *path, mode_t mode, struct output **ret)
 {
 	if (!*path)
@@ -118,6 +127,7 @@ struct opa_error *output_create(const char *path, mode_t mode, struct output **r
 
 	AUTO_CLOSE int fd = -1;
 	TRY(open_target(output, path, mode, &fd));
+	TRY(output_check_no_writer(output));
 	output->stream = fdopen(fd, "w");
 	if (!output->stream)
 		return error_system("cannot write to %s", output->name);
@@ -143,6 +153,7 @@ struct opa_error *output_publish(struct output *output)
 {
 	if (!output->path || output->published)
 		return NULL;
+	TRY(output_check_no_writer(output));
 	if (!output->temporary) {
 		// Only rename() replaces a file atomically, so the nameless file needs a name
 		// first.

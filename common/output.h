@@ -51,6 +51,13 @@ struct opa_error *output_check_not_input(const char *path, const char *input_pat
 /** Fails if @p path is, or leads through, a symbolic link that another user may have planted. */
 struct opa_error *output_check_link(const char *path);
 
+/** Fails if publishing would replace a running recording. Creating and publishing check this. */
+struct opa_error *output_check_no_writer(const struct output *output);
+
+#define error_being_written(name)                                                                  \
+	error_new(OPA_ERROR_USAGE,                                                                 \
+		  "%s is being written by another program; wait, or choose another file", name)
+
 /** Fails if @p output is a terminal, which binary data would garble. */
 struct opa_error *output_check_not_terminal(const struct output *output);
 

@@ -1,31 +1,14 @@
 /* One writer to a file, and appending to one. */
-#include "format/lock.h"
-
+/* Claiming a file for a recording. */
+#include "common/output.h"
 #include "format/scanner.h"
 
 #include <sys/file.h>
-#include <sys/stat.h>
 
 enum {
 	LOCK_ATTEMPTS = 20,
 	LOCK_PAUSE_MICROSECONDS = 5000,
 };
-
-bool file_is_regular(int fd)
-{
-	struct stat status;
-	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-}
-
-bool file_has_writer(int fd)
-{
-	if (!file_is_regular(fd))
-		return false;
-	if (flock(fd, LOCK_SH | LOCK_NB) != 0)
-		return errno == EWOULDBLOCK;
-	flock(fd, LOCK_UN);
-	return false;
-}
 
 struct opa_error *opa_lock(int fd, const char *name)
 {
@@ -39,9 +22,7 @@ struct opa_error *opa_lock(int fd, const char *name)
 			return NULL;
 		usleep(LOCK_PAUSE_MICROSECONDS);
 	}
-	return error_new(OPA_ERROR_USAGE,
-			 "%s is being written by another program; wait, or choose another file",
-			 name);
+	return error_being_written(name);
 }
 
 struct opa_error *opa_prepare_append(int fd, const char *name, uint64_t *ret)

@@ -1,7 +1,6 @@
 /* Following the segments of an archive, and judging whether each is whole. */
 #include "format/reader.h"
 
-#include "format/lock.h"
 #include "format/protobuf.h"
 #include "format/read_ahead.h"
 #include "format/segment.h"
