@@ -7,7 +7,13 @@ struct xml {
 	bool failed;
 };
 
-/** Never fails, since libxml2 would then print a message of its own. */
+/** libxml2 reports some failed allocations only here, and would otherwise print them. */
+static void note_failure(void *xml, const char *format, ...)
+{
+	((struct xml *)xml)->failed = true;
+}
+
+/** Never fails, so that a failure in libxml2 is always one of memory. */
 static int write_bytes(void *out, const char *bytes, int size)
 {
 	fwrite(bytes, 1, (size_t)size, out);
@@ -18,22 +24,25 @@ struct opa_error *xml_create(FILE *out, struct xml **ret)
 {
 	AUTO(xml_guard) struct xml *xml = NULL;
 	TRY(ALLOCATE(xml, 1));
+	xmlSetGenericErrorFunc(xml, note_failure);
 	xmlOutputBufferPtr buffer = xmlOutputBufferCreateIO(write_bytes, NULL, out, NULL);
 	xml->writer = buffer ? xmlNewTextWriter(buffer) : NULL;
 	if (!xml->writer) {
 		xmlOutputBufferClose(buffer);
 		return error_no_memory();
 	}
-	xml->failed = xmlTextWriterSetIndent(xml->writer, 1) < 0 ||
-		      xmlTextWriterStartDocument(xml->writer, NULL, "UTF-8", NULL) < 0;
+	xml->failed |= xmlTextWriterSetIndent(xml->writer, 1) < 0 ||
+		       xmlTextWriterStartDocument(xml->writer, NULL, "UTF-8", NULL) < 0;
 	*ret = TAKE(xml);
 	return NULL;
 }
 
 void xml_destroy(struct xml *xml)
 {
-	if (xml)
-		xmlFreeTextWriter(xml->writer);
+	if (!xml)
+		return;
+	xmlFreeTextWriter(xml->writer);
+	xmlSetGenericErrorFunc(NULL, NULL);
 	free(xml);
 }
 

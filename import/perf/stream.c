@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <sys/param.h>
+#include <zstd_errors.h>
 
 enum {
 	UNPACK_SIZE = 256 * 1024,
@@ -148,6 +149,8 @@ static struct opa_error *unpack_more(struct record_stream *stream)
 	TRY(vector_reserve(unpacked, unpacked->count + UNPACK_SIZE));
 	ZSTD_outBuffer out = { unpacked->items + unpacked->count, UNPACK_SIZE, 0 };
 	size_t wanted = ZSTD_decompressStream(stream->zstd, &out, &stream->packed);
+	if (ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation)
+		return error_no_memory();
 	if (ZSTD_isError(wanted)) {
 		give_up_unpacking(stream);
 		return NULL;
