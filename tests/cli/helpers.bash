@@ -5,6 +5,9 @@ bats_require_minimum_version 1.5.0
 PATH=$BUILD_DIR/bin:$PATH
 export LC_ALL=C
 
+# For files that are gone within a second: on a busy machine, reading kallsyms can take as long.
+export USER_CODE_ONLY=--events=cpu-clock:1000000:0:0:1
+
 # Each test starts in an empty folder of its own.
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return

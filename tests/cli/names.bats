@@ -128,7 +128,11 @@ build_id_of() {
 }
 
 @test "a program that deletes itself is still named" {
-	operf -o run.opa ./tasks vanish
+	# It stays until it has been seen, since nobody can open the file after that.
+	operf -o run.opa ./tasks vanish 3>&- &
+	eventually has_samples run.opa 100
+	kill $!
+	wait $! || true
 	between "$(percent_in run.opa in_thread)" 85 100
 	lacks "$(opinfo run.opa)" deleted
 }
@@ -137,7 +141,7 @@ build_id_of() {
 	for id in sha1 none; do
 		compile old thirds.c -Wl,--build-id=$id
 		compile new thirds.c -Wl,--build-id=$id -Dheavy=renamed
-		operf -o run.opa sh -c 'cp old program; ./program 0.6; cp new program; ./program 0.6'
+		operf "$USER_CODE_ONLY" -o run.opa sh -c 'cp old program; ./program 0.6; cp new program; ./program 0.6'
 		between "$(percent_in run.opa heavy)" 18 32
 		between "$(percent_in run.opa renamed)" 18 32
 	done

@@ -196,7 +196,7 @@ applications() {
 	wrapper=()
 	# shellcheck disable=SC2016 # The inner shell expands it.
 	((EUID != 0)) || wrapper=(unshare --mount --pid --fork sh -c 'exec 9<"$(command -v "$0")" && mount -t tmpfs tmpfs /tmp && exec /dev/fd/9 "$@"')
-	operf -o run.opa "${wrapper[@]}" service jit
+	operf "$USER_CODE_ONLY" -o run.opa "${wrapper[@]}" service jit
 	between "$(percent_in run.opa first_code)" 40 60
 	between "$(percent_in run.opa second_code)" 40 60
 }

@@ -91,8 +91,10 @@ int main(int argc, char **argv)
 	if (strcmp(scenario, "vdso") == 0)
 		for (long i = 0; i < 40000000; i++)
 			time(NULL);
-	if (strcmp(scenario, "vanish") == 0 && unlink(argv[0]) == 0)
+	if (strcmp(scenario, "vanish") == 0 && unlink(argv[0]) == 0) {
 		in_thread("vanished");
+		pause();
+	}
 	if (strcmp(scenario, "orphan") == 0) {
 		for (int i = 2; i < argc; i++)
 			pthread_create(&thread, NULL, in_thread, argv[i]);
