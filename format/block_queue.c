@@ -16,7 +16,7 @@ void block_queue_init(struct block_queue *queue, int fd, const char *name,
 	queue->fd = fd;
 	queue->name = name;
 	queue->segment = options->segment_id;
-	queue->in_background = options->in_background;
+	queue->in_background = options->flags & OPA_WRITE_IN_BACKGROUND;
 	for (size_t i = 0; i < ARRAY_SIZE(queue->blocks); i++) {
 		oparchive__block__init(&queue->blocks[i].message);
 		queue->blocks[i].packer.level = options->level ?: DEFAULT_LEVEL;

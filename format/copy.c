@@ -156,6 +156,8 @@ struct opa_error *copier_copy_table(struct copier *copier, enum opa_table table)
 struct opa_error *opa_copy(struct opa_profile *profile, const struct opa_profile *source,
 			   enum opa_table table, opa_index index, opa_index *ret)
 {
+	if (!table_is_known(table))
+		return error_new(OPA_ERROR_USAGE, "there is no table %d", table);
 	if (index > opa_count(source, table))
 		return error_new(OPA_ERROR_USAGE, "%s has no row %u", opa_table_name(table), index);
 	AUTO(copier_deinit) struct copier copier = { .target = profile, .source = source };

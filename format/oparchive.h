@@ -5,6 +5,10 @@
  * its last flush; a reader adds an archive's rows to one, block by block. Neither seeks, so both
  * work on pipes. Objects share no state: different ones can be used in different threads.
  *
+ * Later releases keep all of this. They may add functions, tables, flags and kinds of error, raise
+ * the limits, and lengthen the structs that only the library allocates: opa_error, opa_block and
+ * opa_condition. An unknown flag is an error, so none is ever ignored.
+ *
  *	opa_profile_create(&profile);
  *	opa_reader_create(fd, "run.opa", profile, 0, &reader);
  *	while (!(error = opa_reader_next(reader, &block)) && block)
@@ -30,6 +34,9 @@ extern "C" {
 /** Most rows in a stack, a chain of inlined frames or a set of labels. */
 #define OPA_MAX_DEPTH 16384
 
+/** The library's release, such as "1.0". */
+const char *opa_version(void);
+
 // Profiles
 
 struct opa_profile;
@@ -40,7 +47,7 @@ void opa_profile_destroy(struct opa_profile *profile);
 
 /** Stores a copy of @p bytes, once. */
 struct opa_error *opa_text_add(struct opa_profile *profile, struct opa_bytes bytes, opa_text *ret);
-/** The bytes last as long as the profile, and a NUL follows them. */
+/** The bytes last as long as the profile, and a NUL follows them. An unknown number has none. */
 struct opa_bytes opa_text_get(const struct opa_profile *profile, opa_text text);
 
 /**
@@ -50,13 +57,13 @@ struct opa_bytes opa_text_get(const struct opa_profile *profile, opa_text text);
 struct opa_error *opa_add(struct opa_profile *profile, enum opa_table table, const void *row,
 			  opa_index *ret);
 
-/** Rows are numbered from 1 to this. */
+/** Rows are numbered from 1 to this. A table that the library does not know has none. */
 opa_index opa_count(const struct opa_profile *profile, enum opa_table table);
 
-/** The table as an array, whose row 0 is all zeros. Adding to the table may move it. */
+/** An array whose row 0 is all zeros, or NULL for an unknown table. Adding rows may move it. */
 const void *opa_rows(const struct opa_profile *profile, enum opa_table table);
 
-/** "stacks", "samples" and so on, as in archive.proto. */
+/** "stacks", "samples" and so on, as in archive.proto; or NULL for an unknown table. */
 const char *opa_table_name(enum opa_table table);
 
 /** Adds a row of another profile, with every row that it refers to. */
@@ -101,6 +108,7 @@ OPA_DEFINE_TABLE(OPA_LOSSES, loss, losses)
 OPA_DEFINE_TABLE(OPA_ARCS, arc, arcs)
 OPA_DEFINE_TABLE(OPA_BINS, bin, bins)
 OPA_DEFINE_TABLE(OPA_SAMPLES, sample, samples)
+#undef OPA_DEFINE_TABLE
 
 // Looking up addresses
 
@@ -129,16 +137,23 @@ uint64_t opa_link_address(const struct opa_lookup *lookup, opa_index image, uint
 /** Writes one segment. Segments can follow one another in a file. */
 struct opa_writer;
 
-struct opa_writer_options {
-	const char *program; ///< Name and version, for the header.
-	uint64_t segment_id; ///< Should differ from those of neighbouring segments.
-	int level;	     ///< zstd's compression level; 0 for the default.
-	/** Compresses on other threads. The bytes are the same, but a flush may leave some waiting.
-	 */
-	bool in_background;
+enum opa_writer_flags {
+	/** Compress on other threads, which fork() loses. A flush may then leave blocks waiting. */
+	OPA_WRITE_IN_BACKGROUND = 1,
 };
 
-/** Writes the header. @p fd, @p name (for messages) and @p profile are borrowed. */
+struct opa_writer_options {
+	const char *program; ///< Name and version, for the header; or NULL.
+	uint64_t segment_id; ///< Should differ from those of neighbouring segments.
+	int level;	     ///< zstd's compression level; 0 for the default.
+	unsigned flags;
+	uint64_t reserved[4]; ///< Must be 0.
+};
+
+/**
+ * Writes the header. @p fd, @p name (for messages) and @p profile are borrowed. As with write(), a
+ * closed pipe raises SIGPIPE.
+ */
 struct opa_error *opa_writer_create(int fd, const char *name, struct opa_profile *profile,
 				    const struct opa_writer_options *options,
 				    struct opa_writer **ret);
@@ -192,6 +207,7 @@ struct opa_block {
 	size_t sample_count;
 	const uint32_t *table_rows;  ///< By enum opa_table.
 	const uint32_t *table_sizes; ///< Inflated bytes, by enum opa_table.
+	size_t table_count;	     ///< The length of those two: the library's OPA_TABLE_COUNT.
 };
 
 /** What a reader has found so far. */

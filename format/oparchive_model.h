@@ -4,6 +4,8 @@
  * Rows refer to one another by number, counting from 1, and 0 always means none or unknown.
  * Times are in nanoseconds. In each row, the members above the blank line are its key: a table
  * holds one row for each key. Enumerations may hold values from a later release.
+ *
+ * These structs never change. What a later release adds to a row, it offers as another table.
  */
 #ifndef OPARCHIVE_MODEL_H
 #define OPARCHIVE_MODEL_H
@@ -15,7 +17,7 @@ typedef uint32_t opa_index;
 /** The number of a byte string, for opa_text_get(). 0 is the empty one. */
 typedef uint32_t opa_text;
 
-/** A table refers only to itself and to those before it. */
+/** Each of these refers only to itself and to those before it. Later releases add at the end. */
 enum opa_table {
 	OPA_LABELS,
 	OPA_RUNS,
@@ -34,7 +36,7 @@ enum opa_table {
 	OPA_STACKS,
 	OPA_HISTOGRAMS,
 	OPA_ATTACHMENTS,
-	// From here on, tables hold measurements: rows with the same key add up.
+	// These five hold measurements: rows with the same key add up.
 	OPA_PARTS,
 	OPA_LOSSES,
 	OPA_ARCS,

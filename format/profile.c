@@ -1,4 +1,5 @@
 #include "common/prefetch.h"
+#include "config.h"
 #include "format/row_store.h"
 
 #include <inttypes.h>
@@ -15,6 +16,11 @@ struct opa_profile {
 	struct row_store tables[OPA_TABLE_COUNT];
 	depth_vector depths[OPA_TABLE_COUNT]; ///< Of each row, in the tables that are trees.
 };
+
+const char *opa_version(void)
+{
+	return PACKAGE_VERSION;
+}
 
 struct opa_error *opa_profile_create(struct opa_profile **ret)
 {
@@ -51,17 +57,17 @@ struct opa_error *opa_text_add(struct opa_profile *profile, struct opa_bytes byt
 
 struct opa_bytes opa_text_get(const struct opa_profile *profile, opa_text text)
 {
-	return string_pool_get(&profile->texts, text);
+	return string_pool_get(&profile->texts, text <= profile->texts.entries.count ? text : 0);
 }
 
 opa_index opa_count(const struct opa_profile *profile, enum opa_table table)
 {
-	return profile->tables[table].rows.count;
+	return table_is_known(table) ? profile->tables[table].rows.count : 0;
 }
 
 const void *opa_rows(const struct opa_profile *profile, enum opa_table table)
 {
-	return profile->tables[table].rows.rows;
+	return table_is_known(table) ? profile->tables[table].rows.rows : NULL;
 }
 
 size_t profile_memory(const struct opa_profile *profile)
@@ -175,6 +181,8 @@ static struct opa_error *add_row(struct opa_profile *profile, enum opa_table tab
 struct opa_error *opa_add(struct opa_profile *profile, enum opa_table table, const void *row,
 			  opa_index *ret)
 {
+	if (!table_is_known(table))
+		return error_new(OPA_ERROR_USAGE, "there is no table %d", table);
 	TRY(check_references(profile, schema_of(table), row));
 	opa_index unwanted;
 	return add_row(profile, table, row, ret ?: &unwanted);

@@ -54,6 +54,8 @@ struct opa_error *reader_create(struct input *input, struct opa_profile *profile
 struct opa_error *opa_reader_create(int fd, const char *name, struct opa_profile *profile,
 				    unsigned flags, struct opa_reader **ret)
 {
+	if (flags >= 2 * OPA_READ_AHEAD)
+		return error_new(OPA_ERROR_USAGE, "%s: a flag of the reader is unknown", name);
 	TRY(reader_create(NULL, profile, flags, ret));
 	(*ret)->own_input = input_from(fd, name);
 	(*ret)->scanner.input = &(*ret)->own_input;
@@ -271,6 +273,7 @@ static void begin_block(struct opa_reader *reader)
 		.inflated_size = reader->scanner.prefix.inflated_size,
 		.table_rows = reader->table_rows,
 		.table_sizes = reader->table_sizes,
+		.table_count = OPA_TABLE_COUNT,
 	};
 }
 

@@ -200,5 +200,5 @@ const struct table_schema *schema_of(enum opa_table table)
 
 const char *opa_table_name(enum opa_table table)
 {
-	return tables[table].name;
+	return table_is_known(table) ? tables[table].name : NULL;
 }

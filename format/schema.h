@@ -54,6 +54,11 @@ static inline const void *profile_row(const struct opa_profile *profile, enum op
 	return (const char *)opa_rows(profile, table) + (size_t)index * schema_of(table)->row_size;
 }
 
+static inline bool table_is_known(enum opa_table table)
+{
+	return (unsigned)table < OPA_TABLE_COUNT;
+}
+
 static inline bool table_is_summed(enum opa_table table)
 {
 	return table >= OPA_PARTS;

@@ -34,6 +34,12 @@ struct opa_error *opa_writer_create(int fd, const char *name, struct opa_profile
 				    const struct opa_writer_options *options,
 				    struct opa_writer **ret)
 {
+	uint64_t unknown = options->flags & ~(unsigned)OPA_WRITE_IN_BACKGROUND;
+	for (size_t i = 0; i < ARRAY_SIZE(options->reserved); i++)
+		unknown |= options->reserved[i];
+	if (unknown)
+		return error_new(OPA_ERROR_USAGE, "%s: an option of the writer is unknown", name);
+
 	AUTO(opa_writer_guard) struct opa_writer *writer = NULL;
 	TRY(ALLOCATE(writer, 1));
 	writer->profile = profile;

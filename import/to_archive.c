@@ -29,7 +29,7 @@ struct opa_error *archive_writer_create(struct opa_profile *profile, const struc
 	struct opa_bytes writer;
 	TRY(arena_format(&scratch, &writer, "%s " PACKAGE_VERSION, program));
 	struct opa_writer_options options = { writer.data, cursor_u64(&id), level,
-					      .in_background = true };
+					      .flags = OPA_WRITE_IN_BACKGROUND };
 	return opa_writer_create(fileno(output->stream), output->name, profile, &options, ret);
 }
 

@@ -189,7 +189,7 @@ struct opa_error *merge_write(struct merge *merge, int fd, const char *name)
 		.program = "opmerge " PACKAGE_VERSION,
 		.segment_id = segment_id_of(&merge->ledger),
 		.level = opa_count(merge->total, OPA_STACKS) < FEW_STACKS ? HIGH_LEVEL : 0,
-		.in_background = merge->options->threads > 1,
+		.flags = merge->options->threads > 1 ? OPA_WRITE_IN_BACKGROUND : 0,
 	};
 	AUTO(opa_writer_guard) struct opa_writer *writer = NULL;
 	TRY(opa_writer_create(fd, name, merge->total, &options, &writer));

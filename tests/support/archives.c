@@ -47,7 +47,7 @@ char_vector content_of(int fd)
 struct opa_writer *writer_on(int fd, struct opa_profile *profile, uint64_t segment_id)
 {
 	struct opa_writer *writer;
-	struct opa_writer_options options = { "test", segment_id, 1, .in_background = false };
+	struct opa_writer_options options = { "test", segment_id, 1, .flags = 0 };
 	OK(opa_writer_create(fd, "test.opa", profile, &options, &writer));
 	return writer;
 }

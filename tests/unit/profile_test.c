@@ -67,6 +67,28 @@ static void rows_that_break_the_rules_are_refused(void **state)
 	      "16384");
 }
 
+static void what_only_a_later_release_knows_is_refused(void **state)
+{
+	AUTO(opa_profile_guard) struct opa_profile *profile = new_profile();
+	assert_int_equal(opa_count(profile, OPA_TABLE_COUNT), 0);
+	assert_null(opa_rows(profile, OPA_TABLE_COUNT));
+	assert_null(opa_table_name(OPA_TABLE_COUNT));
+	assert_int_equal(opa_text_get(profile, 1).size, 0);
+	FAILS(opa_add(profile, OPA_TABLE_COUNT, "", NULL), OPA_ERROR_USAGE, "no table");
+	FAILS(opa_copy(profile, profile, OPA_TABLE_COUNT, 0, NULL), OPA_ERROR_USAGE, "no table");
+
+	AUTO_CLOSE int fd = file_holding(bytes_of(""));
+	AUTO(opa_reader_guard) struct opa_reader *reader = NULL;
+	AUTO(opa_writer_guard) struct opa_writer *writer = NULL;
+	FAILS(opa_reader_create(fd, "x", profile, 32, &reader), OPA_ERROR_USAGE, "unknown");
+	struct opa_writer_options options[] = { { .flags = 2 }, { .reserved[3] = 1 }, { 0 } };
+	FAILS(opa_writer_create(fd, "x", profile, &options[0], &writer), OPA_ERROR_USAGE,
+	      "unknown");
+	FAILS(opa_writer_create(fd, "x", profile, &options[1], &writer), OPA_ERROR_USAGE,
+	      "unknown");
+	OK(opa_writer_create(fd, "x", profile, &options[2], &writer));
+}
+
 static void an_address_gets_the_innermost_symbol_that_holds_it(void **state)
 {
 	AUTO(opa_profile_guard) struct opa_profile *profile = new_profile();
@@ -151,6 +173,7 @@ int main(void)
 		cmocka_unit_test(each_key_has_one_row_however_rows_arrive),
 		cmocka_unit_test(equal_label_sets_are_one_row),
 		cmocka_unit_test(rows_that_break_the_rules_are_refused),
+		cmocka_unit_test(what_only_a_later_release_knows_is_refused),
 		cmocka_unit_test(an_address_gets_the_innermost_symbol_that_holds_it),
 		cmocka_unit_test(link_addresses_come_from_the_executable_segment),
 	};

@@ -29,7 +29,9 @@ static char_vector two_segments(bool in_background)
 	for (uint64_t segment = 1; segment <= 2; segment++) {
 		AUTO(opa_profile_guard) struct opa_profile *profile = sampled(segment);
 		AUTO(opa_writer_guard) struct opa_writer *writer = NULL;
-		struct opa_writer_options options = { "test", segment, 1, in_background };
+		struct opa_writer_options options = {
+			"test", segment, 1, .flags = in_background ? OPA_WRITE_IN_BACKGROUND : 0
+		};
 		OK(opa_writer_create(fd, "test.opa", profile, &options, &writer));
 		OK(opa_writer_finish(writer));
 	}
