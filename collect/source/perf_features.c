@@ -47,11 +47,16 @@ static bool accepts(struct perf_event_attr attr, unsigned missing)
 	return fd >= 0;
 }
 
+bool perf_is_permitted(void)
+{
+	return accepts((struct perf_event_attr){ .mmap = true }, ~0U);
+}
+
 unsigned perf_missing_features(void)
 {
 	const struct perf_event_attr attr = { .mmap = true };
 	// A kernel that refuses even the plainest event has another reason than its age.
-	if (!accepts(attr, ~0U))
+	if (!perf_is_permitted())
 		return 0;
 	unsigned missing = 0;
 	for (unsigned feature = 1; feature < PERF_FEATURES_END; feature <<= 1)

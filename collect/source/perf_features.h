@@ -26,6 +26,9 @@ enum perf_feature {
 int perf_open_with_features(struct perf_event_attr *attr, int task, int cpu, unsigned long flags,
 			    unsigned missing);
 
+/** Whether this process may open the plainest event, on itself. */
+bool perf_is_permitted(void);
+
 /** Tries each feature on an event that every kernel has, and gives those that are refused. */
 unsigned perf_missing_features(void);
 

@@ -44,7 +44,8 @@ static struct perf_event_attr describe(const struct perf_opening *opening,
 		.sample_type = sample_fields(opening, period),
 		.sample_regs_user = unwinds ? opening->register_mask : 0,
 		.sample_stack_user = unwinds ? sampling->stack_size : 0,
-		.read_format = PERF_FORMAT_ID,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+			       PERF_FORMAT_ID,
 		.disabled = true,
 		.enable_on_exec = sampling->target.kind == TARGET_COMMAND,
 		.inherit = sampling->target.kind != TARGET_SYSTEM,
@@ -105,6 +106,13 @@ static struct opa_error *explain_refusal(const struct target *target,
 static struct opa_error *explain(const struct sampling *sampling,
 				 const struct event_request *request, int errnum)
 {
+	if (errnum == EPERM && request->excluded && request->type.perf_type != PERF_TYPE_SOFTWARE &&
+	    perf_is_permitted())
+		return error_new(
+			OPA_ERROR_UNSUPPORTED,
+			"this machine cannot sample %s in only user code or only the kernel;"
+			" sample both, as root, or use cpu-clock",
+			request->type.name);
 	if (means_refused(errnum) || errnum == ENOSYS)
 		return explain_refusal(&sampling->target, request, errnum);
 	if (errnum == ENOENT && sampling->target.cgroup &&
@@ -160,9 +168,10 @@ static struct opa_error *settle_for_less(struct perf_opening *opening,
 {
 	if (may_mean_too_new(errnum) && !opening->is_settled)
 		return probe(opening);
+	// Unlike EACCES, EPERM may also mean that a counter cannot leave the kernel out.
 	if (means_refused(errnum) && !request->excluded && !request->is_open)
 		request->excluded = OPA_MODE_KERNEL;
-	else if (request->is_default && !request->is_open && !means_refused(errnum) &&
+	else if (request->is_default && !request->is_open && errnum != EACCES &&
 		 !event_type_is_clock(&request->type))
 		request->type = *event_type_named(bytes_of("cpu-clock"));
 	else
@@ -181,11 +190,10 @@ static struct opa_error *limit_frequency(struct event_request *request, struct n
 		"sampling at %ld Hz, the most that kernel.perf_event_max_sample_rate allows", most);
 }
 
-/** The counter's value, its id and its losses. */
-static bool read_values(int fd, uint64_t values[3])
+static bool read_values(int fd, struct perf_reading *ret)
 {
-	values[2] = 0;
-	return read(fd, values, 3 * sizeof(*values)) > 0;
+	*ret = (struct perf_reading){ 0 };
+	return read(fd, ret, sizeof(*ret)) > 0;
 }
 
 struct opa_error *perf_event_open_at(struct perf_opening *opening, struct event_request *request,
@@ -213,10 +221,10 @@ struct opa_error *perf_event_open_at(struct perf_opening *opening, struct event_
 	}
 	request->is_open = opening->is_settled = true;
 
-	uint64_t values[3];
-	if (!read_values(fd, values))
+	struct perf_reading reading;
+	if (!read_values(fd, &reading))
 		return error_system("cannot read the id of %s", request->type.name);
-	ret->id = values[1];
+	ret->id = reading.id;
 	ret->layout = (struct record_layout){
 		.sample_type = attr.sample_type,
 		.read_format = attr.read_format,
@@ -229,8 +237,9 @@ struct opa_error *perf_event_open_at(struct perf_opening *opening, struct event_
 	return NULL;
 }
 
-uint64_t perf_event_lost(const struct perf_event *event)
+struct perf_reading perf_event_read(const struct perf_event *event)
 {
-	uint64_t values[3];
-	return read_values(event->fd, values) ? values[2] : 0;
+	struct perf_reading reading;
+	read_values(event->fd, &reading);
+	return reading;
 }

@@ -34,8 +34,17 @@ struct perf_event {
 struct opa_error *perf_event_open_at(struct perf_opening *opening, struct event_request *request,
 				     struct perf_place place, struct perf_event *ret);
 
-/** The kernel's own count of the event's dropped records, or 0 if it keeps none. */
-uint64_t perf_event_lost(const struct perf_event *event);
+/** As the kernel lays it out. */
+struct perf_reading {
+	uint64_t value;
+	uint64_t time_enabled;
+	uint64_t time_running; ///< On a counter.
+	uint64_t id;
+	uint64_t lost; ///< Dropped records, or 0 if the kernel does not count them.
+};
+
+/** All zeros if the event cannot be read. */
+struct perf_reading perf_event_read(const struct perf_event *event);
 
 /** The value of /proc/sys/kernel/NAME, or @p fallback. */
 long kernel_setting(const char *name, long fallback);

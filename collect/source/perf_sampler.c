@@ -11,7 +11,9 @@
 #include "common/intern.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/utsname.h>
 
 /** An old kernel's clock for records drifts from ours by at most 5 ms in this time. */
@@ -29,6 +31,7 @@ struct open_event {
 	uint64_t id;
 	uint32_t place; ///< In the list of requests.
 	int cpu;
+	bool is_silent; ///< It only reports tasks.
 	struct perf_event event;
 };
 
@@ -119,11 +122,26 @@ static struct opa_error *release_record(void *context, struct opa_bytes bytes, u
 static struct opa_error *open_event(struct perf_source *source, struct event_request *request,
 				    uint32_t index, struct perf_place place)
 {
-	struct open_event opened = { .place = index, .cpu = place.cpu };
+	struct open_event opened = { .place = index,
+				     .cpu = place.cpu,
+				     .is_silent = request == &source->task_reports };
 	TRY(intern_reserve(&source->events, (size_t)source->events.count + 1));
 	TRY(perf_event_open_at(&source->opening, request, place, &opened.event));
 	opened.id = opened.event.id;
 	return opened.event.fd < 0 ? NULL : intern_add(&source->events, &opened, &index);
+}
+
+static bool samples_cpu(const struct target *target, int cpu)
+{
+	return !target->cpus.count || cpus_include(&target->cpus, (uint32_t)cpu);
+}
+
+static bool may_share_counters(const struct event_list *events)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < events->requests.count; i++)
+		count += events->requests.items[i].type.perf_type != PERF_TYPE_SOFTWARE;
+	return count > 1;
 }
 
 static struct opa_error *open_for_task(struct perf_source *source, int task)
@@ -131,13 +149,16 @@ static struct opa_error *open_for_task(struct perf_source *source, int task)
 	const struct target *target = &source->sampling->target;
 	struct event_list *events = &source->sampling->events;
 	// A task maps its files on any CPU, and before it joins a cgroup.
-	bool is_partial = target->cpus.count || target->cgroup;
-	for (int cpu = 0; cpu < source->cpu_count; cpu++) {
+	bool is_partial = target->cpus.count || target->cgroup || may_share_counters(events);
+	// An offline CPU looks like a missing feature until the event has opened on another.
+	int online = MAX(sched_getcpu(), 0);
+	for (int turn = 0; turn < source->cpu_count; turn++) {
+		int cpu = (online + turn) % source->cpu_count;
 		if (is_partial)
 			TRY(open_event(source, &source->task_reports, 0,
 				       (struct perf_place){ cpu, target->cgroup ? -1 : task, false,
 							    true }));
-		if (target->cpus.count && !cpus_include(&target->cpus, (uint32_t)cpu))
+		if (!samples_cpu(target, cpu))
 			continue;
 		for (uint32_t i = 0; i < events->requests.count; i++)
 			TRY(open_event(source, &events->requests.items[i], i,
@@ -323,6 +344,35 @@ static struct opa_error *deliver(void *self)
 	return NULL;
 }
 
+/** With more events than counters, the kernel gives them turns, and tells no one. */
+static struct opa_error *check_time_on_counter(const struct perf_source *source, uint32_t place)
+{
+	const struct target *target = &source->sampling->target;
+	const struct event_type *type = &source->sampling->events.requests.items[place].type;
+	if (type->perf_type == PERF_TYPE_SOFTWARE)
+		return NULL;
+	double enabled = 0, running = 0;
+	for (uint32_t i = 1; i <= source->events.count; i++) {
+		const struct open_event *opened = event_at(source, i);
+		struct perf_reading reading = perf_event_read(&opened->event);
+		bool is_this_event = opened->place == place && !opened->is_silent;
+		running += is_this_event ? (double)reading.time_running : 0;
+		// A task's time_enabled takes in some of its time on other CPUs.
+		if (target->kind == TARGET_SYSTEM
+			    ? is_this_event
+			    : opened->is_silent && samples_cpu(target, opened->cpu))
+			enabled += (double)(opened->is_silent ? reading.time_running
+							      : reading.time_enabled);
+	}
+	if (running >= 0.9 * enabled)
+		return NULL;
+	return notices_warn(
+		source->opening.notices,
+		"%s had a hardware counter for only %.0f%% of the time, so its totals are"
+		" that much of the truth; sample fewer events at once",
+		type->name, 100 * running / enabled);
+}
+
 static struct opa_error *finish(void *self)
 {
 	struct perf_source *source = self;
@@ -330,11 +380,13 @@ static struct opa_error *finish(void *self)
 	rings_stop(source->rings);
 	TRY(deliver(source));
 	TRY(record_order_finish(&source->order));
+	for (uint32_t place = 0; place < source->sampling->events.requests.count; place++)
+		TRY(check_time_on_counter(source, place));
 
 	// A loss is reported with the next record that fits, so the last one may never have been.
 	uint64_t lost = 0;
 	for (uint32_t i = 1; i <= source->events.count; i++)
-		lost += perf_event_lost(&event_at(source, i)->event);
+		lost += perf_event_read(&event_at(source, i)->event).lost;
 	if (lost <= source->reported_losses)
 		return NULL;
 	struct record record = {
