@@ -91,15 +91,23 @@ static const char *describe_calls(const struct writing *writing)
 			 : "counts are real; a function's cost is split among its callers by them";
 }
 
+/** The format has one command for the whole file, so runs of different ones get none. */
+static struct opa_bytes common_command(const struct opa_profile *profile)
+{
+	const struct opa_run *runs = opa_runs(profile);
+	opa_text command = runs[opa_count(profile, OPA_RUNS)].command;
+	for (opa_index i = 1; i <= opa_count(profile, OPA_RUNS); i++)
+		command = runs[i].command == command ? command : 0;
+	return opa_text_get(profile, command);
+}
+
 static struct opa_error *write_header(const struct writing *writing)
 {
 	struct view *view = writing->job->view;
 	FILE *out = writing->job->out;
 	fputs("# callgrind format\nversion: 1\ncreator: opconvert " PACKAGE_VERSION "\n", out);
-	const struct opa_run *run =
-		&opa_runs(view->profile)[opa_count(view->profile, OPA_RUNS) > 0];
 	const char *command;
-	TRY(text_command(&view->arena, opa_text_get(view->profile, run->command), &command));
+	TRY(text_command(&view->arena, common_command(view->profile), &command));
 	if (*command)
 		fprintf(out, "cmd: %s\n", command);
 	fprintf(out, "desc: Calls: %s\npositions: instr line\n", describe_calls(writing));

@@ -109,6 +109,38 @@ inclusive() {
 	contains "$stderr" 'with only 9 samples'
 }
 
+@test "a callgrind file follows the format's grammar, and its totals are those of its lines" {
+	opconvert -o out.callgrind run.opa
+	name='[A-Za-z][A-Za-z0-9]*' position='0x[0-9a-f]+ [0-9]+'
+	header="# callgrind format|version: 1|(creator|cmd): .*|desc: $name: .*|positions: instr line"
+	header+="|event: $name : .*|events:( $name)+|(summary|totals):( [0-9]+)+"
+	body="|(c?ob|fl|cfi|c?fn)=\([0-9]+\)( .+)?|calls=[1-9][0-9]* $position|$position( [0-9]+)+"
+	exits 1 grep -Evx "$header|$body" out.callgrind
+	own=$(awk '/^0x/ && !call { count += $3; weight += $4 } { call = /^calls=/ }
+		END { printf "%.0f %.0f", count, weight }' out.callgrind)
+	equal "$(tail -n 1 out.callgrind)" "totals: $own"
+}
+
+@test "a callgrind file names a command only if all its runs had it" {
+	operf -o same.opa ./recursion
+	operf -o other.opa sh -c ./recursion
+	contains "$(opconvert -f callgrind -o - run.opa same.opa 2>/dev/null)" 'cmd: ./recursion'
+	lacks "$(opconvert -f callgrind -o - run.opa other.opa 2>/dev/null)" 'cmd:'
+}
+
+@test "in a pprof file, the program's mapping comes first and each address lies in its own" {
+	opconvert -o out.pb.gz run.opa
+	gzip -dc out.pb.gz | protoc -I"$SOURCE_DIR/spec" --decode=pprof.Profile pprof.proto | awk '
+		/^[a-z]/ { message = $1 }
+		message == "mappings" && $1 == "id:" { id = $2 }
+		$1 == "start:" { start[id] = $2 }
+		$1 == "limit:" { limit[id] = $2 }
+		$1 == "mapping_id:" { id = $2 }
+		$1 == "address:" { checked++; wrong += $2 < start[id] || $2 >= limit[id] }
+		END { exit wrong || checked < 5 }'
+	pprof -raw out.pb.gz | grep -A 1 '^Mappings' | grep '/recursion '
+}
+
 @test "missing lines get a warning only where lines were asked for" {
 	cc -O2 -o bare "$SOURCE_DIR/examples/thirds.c"
 	operf -g -o bare.opa ./bare 0.3
