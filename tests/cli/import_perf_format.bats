@@ -109,6 +109,15 @@ load perf
 	done
 }
 
+@test "a lack of memory for the compressed stream's window is no damage" {
+	[[ -z ${SANITIZED:-} ]] || skip "the sanitizers need more address space"
+	craft in '
+		r.event()
+		r.file(r.sample(), r.record(81, bytes.fromhex("28b52ffd 00 88 000000")))'
+	exits 1 prlimit --as=$((120 << 20)) opinfo in
+	contains "$stderr" memory
+}
+
 @test "the payloads of hardware traces and of tracing data are skipped" {
 	craft in '
 		r.event()
