@@ -2,11 +2,14 @@
 #ifndef COMMON_NOTICES_H
 #define COMMON_NOTICES_H
 
+#include "common/progress.h"
 #include "common/vector.h"
 
 struct notices {
 	VECTOR(char *) warnings;
 	bool damaged; ///< An input was damaged or unfinished, so the exit status is 3.
+	struct progress
+		*progress; ///< Borrowed, and may be NULL. For long work to say how far it is.
 };
 
 void notices_deinit(struct notices *notices);

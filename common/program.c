@@ -178,8 +178,11 @@ int program_run(const struct program *program,
 {
 	// A file size limit then gives an error that names the file, like a full disk.
 	signal(SIGXFSZ, SIG_IGN);
-	struct notices notices = { 0 };
-	return program_finish(program, run(argc, argv, &notices), &notices);
+	struct progress *progress = progress_create(program->name);
+	struct notices notices = { .progress = progress };
+	struct opa_error *error = run(argc, argv, &notices);
+	progress_destroy(progress);
+	return program_finish(program, error, &notices);
 }
 
 struct opa_error *option_choice(struct opa_bytes value, const char *const *choices, unsigned *ret)

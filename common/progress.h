@@ -1,25 +1,29 @@
-/* A progress bar on standard error. It shows on a terminal only, and only once a job is slow. */
+/*
+ * A line on standard error that says what a program is busy with. It shows on a terminal only,
+ * and only once the job is slow. A thread of its own draws it, so a single long step shows too.
+ * Any thread may call these, and all accept NULL, for which nothing is ever shown.
+ */
 #ifndef COMMON_PROGRESS_H
 #define COMMON_PROGRESS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <stdio.h>
 
-/** Zeroed means that nothing is ever shown. For one thread at a time. */
-struct progress {
-	const char *program;
-	int64_t due; ///< When to draw next, in milliseconds.
-	bool visible;
-};
+struct progress;
 
-/** For a program's top level. @p program is borrowed. */
-struct progress progress_for(const char *program);
+/** For a program's top level. NULL if it cannot be shown. @p program is borrowed. */
+struct progress *progress_create(const char *program);
+void progress_destroy(struct progress *progress);
 
-/** Says that @p done of @p total steps of @p activity are complete. Cheap enough for every step. */
+/** @p activity is borrowed. Of its @p total steps, 0 if unknown, @p done are complete. */
 void progress_show(struct progress *progress, const char *activity, size_t done, size_t total);
 
-/** Takes the bar off the screen, as is needed before any message. */
+/** Follows the position of @p fd, unless reading it is one of the steps that are being counted. */
+void progress_reading(struct progress *progress, int fd);
+
+/** Says so if @p out is a file. Otherwise it may end up on the terminal, and this hides. */
+void progress_writing(struct progress *progress, FILE *out);
+
+/** Takes the line off the screen until the next activity, as is needed before any message. */
 void progress_hide(struct progress *progress);
 
 #endif

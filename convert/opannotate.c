@@ -185,6 +185,7 @@ static struct opa_error *write_listing(struct annotator *annotator)
 		return annotate_sources(annotator, NULL);
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create("-", DEFFILEMODE, &output));
+	progress_writing(annotator->notices->progress, output->stream);
 	TRY(annotator->options->assembly ? annotate_assembly(annotator, output->stream)
 					 : annotate_sources(annotator, output->stream));
 	return output_finish(output);

@@ -77,6 +77,7 @@ static struct opa_error *add_contents(const struct settings *settings, struct re
 #ifdef HAVE_LIBOPCODES
 	TRY(profile_name_call_targets(recording->profile, recording->search, recording->notices));
 #endif
+	progress_show(recording->notices->progress, "adding code", 0, 0);
 	if (settings->sources)
 		TRY(attach_sources(recording));
 	return settings->binaries ? attach_binaries(recording)
@@ -111,6 +112,7 @@ static struct opa_error *gather_files(const struct settings *settings, struct se
 		TRY(plan_sources(&plan, recording));
 	if (plan_has_only_sessions(selection))
 		TRY(plan_sessions(&plan, selection));
+	progress_show(recording->notices->progress, settings->list_files ? NULL : "copying", 0, 0);
 	if (settings->list_files)
 		return list_files(&plan, selection);
 	return plan_write_tree(&plan, selection, recording, settings->output);
@@ -142,6 +144,7 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	if (!output)
 		return gather_files(&settings, &selection, &recording);
 	TRY(add_contents(&settings, &recording));
+	progress_show(notices->progress, "writing", 0, 0);
 	return recording_write(&recording, output);
 }
 

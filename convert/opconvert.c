@@ -147,6 +147,7 @@ static struct opa_error *write_view(struct settings *settings, const struct oper
 
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(open_output(settings, DEFFILEMODE, &output));
+	progress_writing(notices->progress, output->stream);
 	job.out = output->stream;
 	TRY(settings->exporter->write(&job));
 	return output_finish(output);

@@ -124,6 +124,7 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create(settings.output, DEFFILEMODE, &output));
 	TRY(output_check_not_terminal(output));
+	progress_writing(notices->progress, output->stream);
 	job.out = output->stream;
 	TRY(gmon_write(&job, image));
 	return output_finish(output);

@@ -55,6 +55,7 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create("-", 0, &output));
+	progress_writing(notices->progress, output->stream);
 	struct outline outline = { .out = output->stream, .json = settings.json };
 	AUTO_ERROR struct opa_error *error = survey_describe(&survey, &outline);
 	TRY(outline.error);

@@ -70,6 +70,7 @@ static struct opa_error *write_difference(struct settings *settings,
 
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create(settings->output, DEFFILEMODE, &output));
+	progress_writing(notices->progress, output->stream);
 	TRY(report_write_difference(&old, &new, notices, output->stream));
 	return output_finish(output);
 }
@@ -84,6 +85,7 @@ static struct opa_error *write_report(struct settings *settings, const struct op
 
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create(settings->output, DEFFILEMODE, &output));
+	progress_writing(notices->progress, output->stream);
 	TRY(settings->report.xml ? report_write_xml(&report, notices, output->stream)
 				 : report_write_text(&report, output->stream));
 	return output_finish(output);

@@ -111,6 +111,8 @@ static struct opa_error *load(struct reading_settings *settings, struct selectio
 			      struct notices *notices, struct view **ret)
 {
 	TRY(view_load(selection, &settings->view, notices, ret));
+	if (settings->verbose)
+		progress_hide(notices->progress);
 	return view_trace(*ret, selection, settings->verbose, stderr);
 }
 

@@ -69,6 +69,7 @@ struct opa_error *import_path(const char *path, const struct import_target *targ
 	if (fd < 0 || fstat(fd, &status) != 0)
 		return error_system("cannot open %s", source.name);
 
+	progress_reading(target->notices->progress, fd);
 	AUTO(input_deinit) struct input input = input_from(fd, source.name);
 	if (!S_ISDIR(status.st_mode)) {
 		source.input = &input;

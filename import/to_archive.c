@@ -91,6 +91,7 @@ struct opa_error *import_to_archive(const char *path, struct file_search *search
 		TRY(notices_warn(notices, "%s: %s", import_name(path), gaps));
 	if (notices->damaged)
 		TRY(archive_mark_damaged(conversion.profile));
+	progress_show(notices->progress, "writing", 0, 0);
 	TRY(start_writer(&conversion));
 	TRY(opa_writer_finish(conversion.writer));
 	return output_finish(output);

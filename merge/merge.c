@@ -16,7 +16,6 @@ enum {
 
 struct merge {
 	const struct merge_options *options;
-	struct progress *progress;
 	struct notices *notices;
 	VECTOR(struct staged_input) inputs;
 	VECTOR(struct candidate) candidates; ///< By input, while duplicates are sought.
@@ -27,12 +26,11 @@ struct merge {
 };
 
 struct opa_error *merge_create(const struct merge_options *options, const struct inputs *inputs,
-			       struct progress *progress, struct notices *notices,
-			       struct merge **ret)
+			       struct notices *notices, struct merge **ret)
 {
 	AUTO(merge_guard) struct merge *merge = NULL;
 	TRY(ALLOCATE(merge, 1));
-	*merge = (struct merge){ options, progress, notices, .ledger = LEDGER_EMPTY };
+	*merge = (struct merge){ options, notices, .ledger = LEDGER_EMPTY };
 	for (size_t i = 0; i < inputs->paths.count; i++)
 		TRY(vector_push(&merge->inputs,
 				(struct staged_input){ .path = inputs->paths.items[i] }));
@@ -85,13 +83,14 @@ static struct opa_error *survey_input(void *context, size_t index, struct stage 
 	TRY(candidate_describe(*stage, &merge->candidates.items[index]));
 	if (!can_be_read_again(input->path))
 		input->stage = TAKE(*stage);
-	progress_show(merge->progress, "checking", index + 1, merge->inputs.count);
+	progress_show(merge->notices->progress, "checking", index + 1, merge->inputs.count);
 	return NULL;
 }
 
 struct opa_error *merge_skip_duplicates(struct merge *merge)
 {
 	TRY(vector_resize(&merge->candidates, merge->inputs.count));
+	progress_show(merge->notices->progress, "checking", 0, merge->inputs.count);
 	TRY(read_inputs(merge, survey_input));
 	TRY(duplicates_find(merge->candidates.items, merge->candidates.count));
 
@@ -130,7 +129,7 @@ static struct opa_error *sum_input(void *context, size_t index, struct stage **t
 {
 	struct merge *merge = context;
 	struct stage *stage = *taken;
-	progress_show(merge->progress, "merging", index + 1, merge->inputs.count);
+	progress_show(merge->notices->progress, "merging", index, merge->inputs.count);
 	if (stage->failure && !merge->options->keep_going)
 		return TAKE(stage->failure);
 	if (stage->failure)
@@ -166,6 +165,7 @@ static struct opa_error *check_totals(const struct opa_profile *total)
 
 struct opa_error *merge_sum(struct merge *merge, size_t *ret)
 {
+	progress_show(merge->notices->progress, "merging", 0, merge->inputs.count);
 	TRY(read_inputs(merge, sum_input));
 	*ret = merge->summed;
 	return check_totals(merge->total);
@@ -191,6 +191,7 @@ struct opa_error *merge_write(struct merge *merge, int fd, const char *name)
 		.level = opa_count(merge->total, OPA_STACKS) < FEW_STACKS ? HIGH_LEVEL : 0,
 		.flags = merge->options->threads > 1 ? OPA_WRITE_IN_BACKGROUND : 0,
 	};
+	progress_show(merge->notices->progress, "writing", 0, 0);
 	AUTO(opa_writer_guard) struct opa_writer *writer = NULL;
 	TRY(opa_writer_create(fd, name, merge->total, &options, &writer));
 	return opa_writer_finish(writer);

@@ -2,7 +2,6 @@
 #ifndef MERGE_MERGE_H
 #define MERGE_MERGE_H
 
-#include "common/progress.h"
 #include "merge/inputs.h"
 #include "merge/staging.h"
 
@@ -17,8 +16,7 @@ struct merge;
 
 /** Everything is borrowed. */
 struct opa_error *merge_create(const struct merge_options *options, const struct inputs *inputs,
-			       struct progress *progress, struct notices *notices,
-			       struct merge **ret);
+			       struct notices *notices, struct merge **ret);
 void merge_destroy(struct merge *merge);
 DEFINE_GUARD(merge)
 

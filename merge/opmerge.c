@@ -188,13 +188,12 @@ static struct opa_error *merge_inputs(const struct settings *settings, const str
 	AUTO(output_guard) struct output *output = NULL;
 	if (settings->output)
 		TRY(open_output(settings, inputs, &output));
-	AUTO(progress_hide) struct progress progress = progress_for(opmerge.name);
 	AUTO(merge_guard) struct merge *merge = NULL;
-	TRY(merge_create(&settings->merge, inputs, &progress, notices, &merge));
+	TRY(merge_create(&settings->merge, inputs, notices, &merge));
 	if (settings->skip_duplicates)
 		TRY(merge_skip_duplicates(merge));
 	if (settings->list_only) {
-		progress_hide(&progress);
+		progress_hide(notices->progress);
 		return print_inputs(merge);
 	}
 

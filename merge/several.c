@@ -65,8 +65,10 @@ struct opa_error *merge_read_several(const char *const *paths, size_t count,
 
 	AUTO(reading_deinit) struct reading reading = { .target = target, .ledger = LEDGER_EMPTY };
 	TRY(set_parts_aside(&reading));
-	for (size_t i = 0; i < inputs.paths.count; i++)
+	for (size_t i = 0; i < inputs.paths.count; i++) {
+		progress_show(target->notices->progress, "reading", i, inputs.paths.count);
 		TRY(read_one(&reading, inputs.paths.items[i]));
+	}
 	for (size_t i = 0; i < reading.parts.count; i++)
 		TRY(opa_add_part(target->profile, &reading.parts.items[i], NULL));
 	return NULL;

@@ -97,6 +97,7 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 	enum completeness level = options->whole_lines ? COMPLETE_FUNCTION_LINES : COMPLETE_LINES;
 	TRY(profile_complete(view->profile, options->lines ? level : COMPLETE_NAMES,
 			     &options->search, notices));
+	progress_show(notices->progress, "summing", 0, 0);
 	TRY(check_arcs(&loading));
 
 	TRY(opa_lookup_create(view->profile, &view->lookup));

@@ -267,6 +267,8 @@ static struct opa_error *complete_spots(struct completion *completion)
 	for (opa_index i = 1; i <= opa_count(profile, OPA_LOADS); i++)
 		completion->has_loads[opa_loads(profile)[i].image] = true;
 	for (size_t at = 0; at < completion->spots.count;) {
+		progress_show(completion->locator.notices->progress, "finding names", at,
+			      completion->spots.count);
 		struct image_spots task = { completion->spots.items[at].image,
 					    &completion->spots.items[at], 0 };
 		for (; at < completion->spots.count &&

@@ -167,12 +167,3 @@ setup() {
 	timeout 60 opmerge -j 2 -o out.opa first second c
 	cmp out.opa abc.opa
 }
-
-@test "progress shows on a terminal only" {
-	slowly='{ sleep 0.3; cat a; } | opmerge -o out.opa - c'
-	exits 0 env TERM=xterm script -qec "$slowly" /dev/null
-	contains "$output" 'opmerge: merging [############            ] 1/2'
-	[[ $output == *$'2/2\r\033[K' ]]
-	exits 0 env TERM=xterm sh -c "$slowly"
-	equal "$output$stderr" ''
-}

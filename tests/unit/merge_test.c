@@ -24,9 +24,8 @@ static struct opa_error *try_merge(const char_vector *files, size_t count, unsig
 		OK(inputs_add(&inputs, path, &notices));
 	}
 	struct merge_options options = { .keep = keep, .threads = 1 + (unsigned)count % 3 };
-	struct progress progress = { 0 };
 	AUTO(merge_guard) struct merge *merge = NULL;
-	OK(merge_create(&options, &inputs, &progress, &notices, &merge));
+	OK(merge_create(&options, &inputs, &notices, &merge));
 	size_t summed;
 	struct opa_error *error = skip_duplicates ? merge_skip_duplicates(merge) : NULL;
 	error = error ?: merge_sum(merge, &summed);
