@@ -7,6 +7,7 @@
 
 #include <getopt.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdarg.h>
 
@@ -178,6 +179,10 @@ int program_run(const struct program *program,
 {
 	// A file size limit then gives an error that names the file, like a full disk.
 	signal(SIGXFSZ, SIG_IGN);
+#ifdef M_ARENA_MAX
+	// With a heap for each thread, memory that one frees would be lost to the others.
+	mallopt(M_ARENA_MAX, 1);
+#endif
 	struct progress *progress = progress_create(program->name);
 	struct notices notices = { .progress = progress };
 	struct opa_error *error = run(argc, argv, &notices);
