@@ -1,5 +1,6 @@
 """What being recorded costs a program, beside perf, and what flushing each second costs in size."""
 
+import shlex
 import statistics
 
 import harness
@@ -13,21 +14,28 @@ def start(bench: harness.Bench) -> None:
 
 
 def slowdown(bench: harness.Bench) -> None:
-    """The program times itself, so that the collector's start and end do not count."""
-    script = f"TIMEFORMAT=%3R; {{ time {harness.WORKLOADS}/compile.sh 1; }} 2>inner"
-    collectors = {"alone": ""}
+    """A recorded copy shares one CPU with a plain one, so the machine's changing speed cancels."""
+    def timed(file: str) -> str:
+        return (f"taskset -c 0 bash -c 'TIMEFORMAT=%3U+%3S;"
+                f" {{ time {harness.WORKLOADS}/compile.sh 1; }} 2>{file}'")
+
+    def seconds(file: str) -> float:
+        return sum(map(float, (bench.scratch / file).read_text().split("+")))
+
+    collectors = {"not recorded": "env"}
     for rate in 99, 1000, 10000:
         collectors[f"operf, {rate} Hz"] = f"operf --call-graph=fp -F {rate} -o run.opa"
         collectors[f"perf, {rate} Hz"] = f"perf record -q -z -g -e cpu-clock -F {rate} -o perf.data"
-    seconds: dict[str, list[float]] = {name: [] for name in collectors}
-    for _ in range(3 * bench.rounds):
-        for name, collector in collectors.items():
-            bench.shell(f"{collector} bash -c '{script}'")
-            seconds[name].append(float((bench.scratch / "inner").read_text()))
-    alone = statistics.median(seconds["alone"])
-    for name, times in seconds.items():
-        print(f"g++ with frame-pointer stacks, {name}: {statistics.median(times) / alone - 1:+.1%}"
-              f" (from {min(times):.2f} to {max(times):.2f} s)")
+    for name, collector in collectors.items():
+        # The plain copy waits for the other, since perf takes a while to start.
+        recorded = shlex.quote(f"echo >start; {timed('recorded')}")
+        changes = []
+        for _ in range(3 * bench.rounds):
+            bench.shell(f"rm -f start; mkfifo start; {{ read -r _ <start; {timed('plain')}; }} &"
+                        f" {collector} sh -c {recorded}; wait")
+            changes.append(seconds("recorded") / seconds("plain") - 1)
+        print(f"CPU time of g++, {name}: {statistics.median(changes):+.1%}"
+              f" (from {min(changes):+.1%} to {max(changes):+.1%})")
 
 
 def flushing(bench: harness.Bench) -> None:

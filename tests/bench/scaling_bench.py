@@ -11,9 +11,13 @@ NOISE = 1.15
 
 
 def record(bench: harness.Bench, path: Path, samples: int) -> None:
-    command = f"timeout {samples / FREQUENCY / 2 * bench.scale} {workloads.NODE} 1000"
-    bench.shell(f"operf --call-graph=fp -F {FREQUENCY} -o {path}"
-                f" sh -c '{command} & {command}; wait' >/dev/null")
+    """The kernel gives fewer samples than are asked for, so this goes on until there are enough."""
+    missing = wanted = int(samples * bench.scale)
+    while missing > 0:
+        command = f"timeout {missing / FREQUENCY / 2 + 2} {workloads.NODE} 1000"
+        bench.shell(f"operf --call-graph=fp -F {FREQUENCY} --append -o {path}"
+                    f" sh -c '{command} & {command}; wait' >/dev/null")
+        missing = wanted - workloads.samples_in(bench, path)
 
 
 def run(bench: harness.Bench) -> None:
