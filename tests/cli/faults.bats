@@ -133,3 +133,15 @@ record() {
 		contains "$stderr" 'recovered from damaged files'
 	done
 }
+
+@test "a bomb, or an archive past a limit, is refused in little memory" {
+	[[ -z ${SANITIZED:-} ]] || skip "the sanitizer needs more address space"
+	head -c 512M /dev/zero | zstd -1 >zeros.opa
+	checked=0
+	for file in zeros.opa "$SOURCE_DIR"/spec/conformance/archives/past-*.opa; do
+		exits 1 prlimit --as=$((256 << 20)) opconvert -o out/new.opa "$file"
+		[[ $stderr == *@(limit|64 bits|not a profile)* ]] || fail "$stderr"
+		checked=$((checked + 1))
+	done
+	((checked > 8))
+}
