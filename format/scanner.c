@@ -9,6 +9,9 @@
 
 enum {
 	SEARCH_SIZE = 64 * 1024,
+	/** How much may be searched in vain: at once, and for each byte that has been read. */
+	SEARCH_ALLOWANCE = 512 << 20,
+	SEARCH_PER_BYTE = 4096,
 	BLOCK_MAX_SIZE = BLOCK_PREFIX_SIZE + BLOCK_MAX_STORED,
 };
 
@@ -46,6 +49,18 @@ static struct opa_error *check_supported(const struct input *input,
 				 "%s: the block at byte %" PRIu64
 				 " inflates past the limit of %d times its size",
 				 input->name, input->offset, BLOCK_INFLATED_PER_BYTE);
+	return NULL;
+}
+
+/** Otherwise, damage every few bytes would take a time that grows with the square of the size. */
+static struct opa_error *charge_search(struct scanner *scanner, size_t size)
+{
+	scanner->searched_in_vain += size;
+	if (scanner->searched_in_vain > SEARCH_ALLOWANCE + SEARCH_PER_BYTE * scanner->input->offset)
+		return error_new(OPA_ERROR_LIMIT,
+				 "%s is damaged in so many places that the search for whole blocks"
+				 " passed its limit at byte %" PRIu64,
+				 scanner->input->name, scanner->input->offset);
 	return NULL;
 }
 
@@ -89,10 +104,10 @@ static struct opa_error *skip_damage(struct scanner *scanner, bool *found)
 	for (size_t at = 0; (at = block_prefix_find(ahead, at, &prefix)) < ahead.size; at++) {
 		if (at <= BLOCK_MAX_SIZE && continues_segment(scanner, &prefix)) {
 			input_consume(scanner->input, at);
-			break;
+			return NULL;
 		}
 	}
-	return NULL;
+	return charge_search(scanner, ahead.size);
 }
 
 /** What lies at the current offset, if it is not a sound block. */
@@ -129,7 +144,7 @@ static struct opa_error *read_block(struct scanner *scanner, bool *sound, struct
 		scanner->condition.blocks++;
 		input_consume(input, size);
 	}
-	return NULL;
+	return *sound || damage->torn ? NULL : charge_search(scanner, size);
 }
 
 struct opa_error *scanner_next(struct scanner *scanner, bool *found)

@@ -18,6 +18,7 @@ struct scanner {
 	/** Bytes at the end of the input that began as a block and did not complete one. */
 	uint64_t torn_size;
 
+	uint64_t searched_in_vain; ///< Bytes that were looked at past damage, and left for later.
 	char first_fault[256];
 };
 

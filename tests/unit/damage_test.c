@@ -313,6 +313,28 @@ static void content_that_takes_no_room_is_padded_and_read(void **state)
 	assert_in_range(archive.count, 0, 10000);
 }
 
+static void damage_at_every_step_is_refused_before_it_takes_long(void **state)
+{
+	// Each stray prefix starts a search for the first segment, or claims most of the file.
+	for (int claims_much = 0; claims_much <= 1; claims_much++) {
+		AUTO_FREE char_vector archive = recording(1, bytes_of(""));
+		if (!claims_much)
+			archive.count = nth_block(bytes_in(&archive), 1).end;
+		char stray[BLOCK_PREFIX_SIZE];
+		block_prefix_encode(
+			&(struct block_prefix){ .version = 1,
+						.kind = BLOCK_DEFINITIONS,
+						.stored_size = claims_much ? 1 << 20 : 1 },
+			stray);
+		while (archive.count < 2 << 20)
+			OK(vector_append(&archive, stray, sizeof(stray)));
+		AUTO(opa_profile_guard) struct opa_profile *profile = new_profile();
+		struct opa_condition condition;
+		FAILS(read_archive(bytes_in(&archive), profile, &condition), OPA_ERROR_LIMIT,
+		      "so many places");
+	}
+}
+
 static void appending_cuts_a_torn_block_and_nothing_else(void **state)
 {
 	AUTO_FREE char_vector archive = recording(1, bytes_of(""));
@@ -349,6 +371,7 @@ int main(void)
 		cmocka_unit_test(a_few_bytes_cannot_claim_much_memory),
 		cmocka_unit_test(rows_that_take_no_room_are_refused),
 		cmocka_unit_test(content_that_takes_no_room_is_padded_and_read),
+		cmocka_unit_test(damage_at_every_step_is_refused_before_it_takes_long),
 		cmocka_unit_test(appending_cuts_a_torn_block_and_nothing_else),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
