@@ -81,14 +81,6 @@ struct opa_error *intern_reserve(struct intern *table, size_t count)
 	return reserve_slots(table, count > table->count ? count - table->count : 0);
 }
 
-/** With a constant size, the compiler compares the commonest keys in a few instructions. */
-#define WITH_KEY_SIZE(table, function, ...)                                                        \
-	((table)->key_size == 12   ? function(__VA_ARGS__, 12)                                     \
-	 : (table)->key_size == 8  ? function(__VA_ARGS__, 8)                                      \
-	 : (table)->key_size == 4  ? function(__VA_ARGS__, 4)                                      \
-	 : (table)->key_size == 20 ? function(__VA_ARGS__, 20)                                     \
-				   : function(__VA_ARGS__, (table)->key_size))
-
 static uint32_t hash_key(const struct intern *table, const void *key)
 {
 	return (uint32_t)XXH3_64bits(key, table->key_size);
@@ -100,9 +92,7 @@ static inline struct intern_slot *probe(const struct intern *table, const void *
 	uint32_t mask = table->slot_count - 1;
 	for (uint32_t at = hash & mask;; at = (at + 1) & mask) {
 		struct intern_slot *slot = &table->slots[at];
-		if (!slot->index ||
-		    (slot->hash == hash &&
-		     WITH_KEY_SIZE(table, memcmp, intern_row(table, slot->index), key) == 0))
+		if (!slot->index || (slot->hash == hash && intern_has_key(table, slot->index, key)))
 			return slot;
 	}
 }

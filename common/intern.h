@@ -74,6 +74,19 @@ static inline void *intern_row(const struct intern *table, uint32_t index)
 	return table->rows + (size_t)index * table->row_size;
 }
 
+/** With a constant size, the compiler compares the commonest keys in a few instructions. */
+static inline bool intern_has_key(const struct intern *table, uint32_t index, const void *key)
+{
+	const void *row = intern_row(table, index);
+	size_t size = table->key_size;
+	return size == 12   ? !memcmp(row, key, 12)
+	       : size == 32 ? !memcmp(row, key, 32)
+	       : size == 8  ? !memcmp(row, key, 8)
+	       : size == 4  ? !memcmp(row, key, 4)
+	       : size == 20 ? !memcmp(row, key, 20)
+			    : !memcmp(row, key, size);
+}
+
 /** Like intern_add(), but points @p row_pointer at the stored row until the next addition. */
 #define intern_get(table, row, row_pointer)                                                        \
 	({                                                                                         \

@@ -53,16 +53,6 @@ static struct opa_error *add_by_hash(struct row_store *store, const void *row, o
 	return NULL;
 }
 
-/** The compiler can do this in line, since it sees the size of the tables that matter. */
-static bool has_key(const struct row_store *store, opa_index index, const void *row)
-{
-	const void *stored = intern_row(&store->rows, index);
-	size_t size = store->rows.key_size, sample_key_size = offsetof(struct opa_sample, count);
-	return size == sizeof(struct opa_stack) ? !memcmp(stored, row, sizeof(struct opa_stack))
-	       : size == sample_key_size	? !memcmp(stored, row, sample_key_size)
-						: !memcmp(stored, row, size);
-}
-
 /** A row that comes straight after its parent, as most do, is found there. */
 static struct opa_error *add_to_tree(struct row_store *store, const void *row, opa_index *ret)
 {
@@ -70,7 +60,7 @@ static struct opa_error *add_to_tree(struct row_store *store, const void *row, o
 	if (parent == store->rows.count)
 		return append(store, row, ret);
 	*ret = parent + 1;
-	return has_key(store, *ret, row) ? NULL : add_by_hash(store, row, ret);
+	return intern_has_key(&store->rows, *ret, row) ? NULL : add_by_hash(store, row, ret);
 }
 
 /** Most stacks have one sum. */
@@ -82,7 +72,9 @@ static struct opa_error *add_sum(struct row_store *store, const struct opa_sampl
 		TRY(vector_resize(firsts, (size_t)sample->stack + 1));
 	*ret = firsts->items[sample->stack];
 	if (*ret)
-		return has_key(store, *ret, sample) ? NULL : intern_add(&store->rows, sample, ret);
+		return intern_has_key(&store->rows, *ret, sample)
+			       ? NULL
+			       : intern_add(&store->rows, sample, ret);
 	TRY(append(store, sample, ret));
 	firsts->items[sample->stack] = *ret;
 	return NULL;
@@ -120,7 +112,7 @@ static struct opa_error *add_timed(struct row_store *store, const struct opa_sam
 	    store->rows.count + 1 - store->first_at_latest_time > MAX_COMPARED)
 		return add_by_hash(store, sample, ret);
 	for (*ret = store->first_at_latest_time; *ret <= store->rows.count; ++*ret)
-		if (has_key(store, *ret, sample))
+		if (intern_has_key(&store->rows, *ret, sample))
 			return NULL;
 	return append(store, sample, ret);
 }

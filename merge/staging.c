@@ -1,6 +1,8 @@
 #include "merge/staging.h"
 
-#include <pthread.h>
+#include "common/task.h"
+
+#include <sys/param.h>
 
 struct queue {
 	const struct staging *staging;
@@ -126,7 +128,8 @@ static struct opa_error *take_turns(struct queue *queue)
 	return NULL;
 }
 
-static void *work(void *queue)
+/** An error goes to the queue, where it stops the others too. */
+static struct opa_error *work(void *queue)
 {
 	struct opa_error *error = take_turns(queue);
 	if (error)
@@ -144,15 +147,13 @@ struct opa_error *staging_run(const struct staging *staging, struct staged_input
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.turn_passed = PTHREAD_COND_INITIALIZER,
 	};
-	AUTO_FREE pthread_t *helpers = NULL;
-	TRY(ALLOCATE(helpers, staging->threads));
-	// If a thread cannot be started, the others do its share.
-	size_t started = 0;
-	while (started + 1 < staging->threads && started + 1 < count &&
-	       pthread_create(&helpers[started], NULL, work, &queue) == 0)
-		started++;
-	work(&queue);
-	while (started)
-		pthread_join(helpers[--started], NULL);
+	size_t helper_count = MAX(MIN((size_t)staging->threads, count), 1U) - 1;
+	AUTO_FREE struct task *helpers = NULL;
+	TRY(ALLOCATE(helpers, helper_count));
+	for (size_t i = 0; i < helper_count; i++)
+		task_start(&helpers[i], work, &queue);
+	opa_error_destroy(work(&queue));
+	for (size_t i = 0; i < helper_count; i++)
+		task_deinit(&helpers[i]);
 	return queue.error;
 }
