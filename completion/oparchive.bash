@@ -42,7 +42,7 @@ _oparchive_offer() {
 		candidate=$before$candidate
 		COMPREPLY+=("${candidate#"$kept"}")
 	done
-	[[ ${#COMPREPLY[@]} != 1 || $COMPREPLY != *[=:/] ]] || compopt -o nospace
+	[[ ${#COMPREPLY[@]} != 1 || ${COMPREPLY[0]} != *[=:/] ]] || compopt -o nospace
 }
 
 # _oparchive_paths TYPED -f|-d: for where bash's own completion of paths cannot tell their start.

@@ -36,7 +36,8 @@ def list_declarations():
 
 def list_layouts():
     text = clang("-fsyntax-only", "-Xclang", "-fdump-record-layouts-complete")
-    for name, members, size in re.findall(r"0 \| struct (opa_\w+)\n(.*?)\[sizeof=(\d+)", text, re.S):
+    layouts = re.findall(r"0 \| struct (opa_\w+)\n(.*?)\[sizeof=(\d+)", text, re.S)
+    for name, members, size in layouts:
         print("struct", name, "size", size)
         for offset, member in re.findall(r"(\d+) \|   (\S.*)", members):
             print("struct", name, "at", offset, member)
