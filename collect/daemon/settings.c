@@ -131,7 +131,8 @@ struct opa_error *daemon_settings_load(struct daemon_settings *settings)
 	AUTO_FREE char_vector text = { 0 };
 	TRY(find_file(&folder, &path));
 	TRY(read_optional_file(path, &text));
-	for (struct cursor lines = cursor_over(bytes_in(&text), false); lines.left;) {
+	for (struct cursor lines = cursor_over(bytes_without_mark(bytes_in(&text)), false);
+	     lines.left;) {
 		struct cursor line = cursor_over(cursor_until(&lines, '\n'), false);
 		struct opa_bytes key = bytes_trim(cursor_until(&line, '=')), value;
 		for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {

@@ -25,6 +25,12 @@ has_rotated() {
 	(($(find session/rotated -name '*.opa' | wc -l) >= $1))
 }
 
+@test "settings that an editor saved with a byte-order mark and CRLF are read" {
+	mkdir -p .oprofile
+	printf '\xef\xbb\xbfFREQUENCY = 123\r\nSESSION_DIR=%s/session\r\n' "$PWD" >.oprofile/daemonrc
+	contains "$(opcontrol --status)" $'Frequency: 123\n'
+}
+
 @test "OProfile's sequence works, with no shell and in the default folder" {
 	rm -r .oprofile
 	cat >sequence <<-END
