@@ -149,14 +149,30 @@ void output_destroy(struct output *output)
 	free(output);
 }
 
+sigset_t interrupts_hold(bool wanted)
+{
+	sigset_t interrupts, before;
+	sigemptyset(&interrupts);
+	sigaddset(&interrupts, SIGINT);
+	sigaddset(&interrupts, SIGTERM);
+	sigaddset(&interrupts, SIGHUP);
+	pthread_sigmask(SIG_BLOCK, wanted ? &interrupts : NULL, &before);
+	return before;
+}
+
+void interrupts_release(const sigset_t *before)
+{
+	pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
 struct opa_error *output_publish(struct output *output)
 {
 	if (!output->path || output->published)
 		return NULL;
 	TRY(output_check_no_writer(output));
+	AUTO(interrupts_release) sigset_t before = interrupts_hold(true);
 	if (!output->temporary) {
-		// Only rename() replaces a file atomically, so the nameless file needs a name
-		// first.
+		// Only rename() replaces a file atomically, and it needs a name to start from.
 		AUTO_FREE char *temporary = NULL;
 		TRY(choose_temporary_name(output, &temporary));
 		char handle[sizeof("/proc/self/fd/") + 11];

@@ -8,6 +8,7 @@
 #include "common/bytes.h"
 #include "common/error.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -28,6 +29,10 @@ struct opa_error *output_create(const char *path, mode_t mode, struct output **r
 /** Discards a file that has not been published. */
 void output_destroy(struct output *output);
 DEFINE_GUARD(output)
+
+/** Holds back the signals that end a program, if @p wanted, while a file has a temporary name. */
+sigset_t interrupts_hold(bool wanted);
+void interrupts_release(const sigset_t *before);
 
 /** Gives the file its name now, and leaves it open: for a recording that is read as it grows. */
 struct opa_error *output_publish(struct output *output);

@@ -4,7 +4,6 @@
 #include "merge/merge.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <sys/param.h>
 
 enum {
@@ -154,23 +153,15 @@ static struct opa_error *open_output(const struct settings *settings, const stru
 	return NULL;
 }
 
-/** Holds interrupts back for as long as the file has a temporary name. */
-static struct opa_error *write_output(struct merge *merge, const char *path, struct output **output)
+/** Consumes *opened, which is NULL if the file needs a temporary name. */
+static struct opa_error *write_output(struct merge *merge, const char *path, struct output **opened)
 {
-	sigset_t interrupts, before;
-	sigemptyset(&interrupts);
-	sigaddset(&interrupts, SIGINT);
-	sigaddset(&interrupts, SIGTERM);
-	sigaddset(&interrupts, SIGHUP);
-	sigprocmask(SIG_BLOCK, *output ? NULL : &interrupts, &before);
-
-	struct opa_error *error = *output ? NULL : output_create(path, ARCHIVE_MODE, output);
-	error = error ?: merge_write(merge, fileno((*output)->stream), (*output)->name);
-	sigprocmask(SIG_BLOCK, &interrupts, NULL);
-	error = error ?: output_finish(*output);
-	output_destroy(TAKE(*output));
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	return error;
+	AUTO(interrupts_release) sigset_t before = interrupts_hold(!*opened);
+	AUTO(output_guard) struct output *output = TAKE(*opened);
+	if (!output)
+		TRY(output_create(path, ARCHIVE_MODE, &output));
+	TRY(merge_write(merge, fileno(output->stream), output->name));
+	return output_finish(output);
 }
 
 static struct opa_error *print_inputs(const struct merge *merge)

@@ -74,6 +74,16 @@ record() {
 	done
 }
 
+@test "an interrupt while the output gets its name leaves no other name" {
+	strace -o /dev/null true || skip "ptrace is not allowed"
+	for job in "${JOBS[@]}"; do
+		# shellcheck disable=SC2086 # It is several words.
+		run env --default-signal=INT strace -o /dev/null -e inject=linkat:signal=INT $job
+		((status != 0)) || skip "this file system has no nameless files"
+		equal "$status $(ls -A out)" '130 new.opa'
+	done
+}
+
 @test "a closed pipe ends a program quietly, or with a message if SIGPIPE is ignored" {
 	mkfifo pipe
 	# shellcheck disable=SC2094 # Opening it for reading lets it be opened for writing.
