@@ -143,7 +143,7 @@ enum opa_writer_flags {
 };
 
 struct opa_writer_options {
-	const char *program; ///< Name and version, for the header; or NULL.
+	const char *program; ///< Name and version, for the header; NULL for the library's.
 	uint64_t segment_id; ///< Should differ from those of neighbouring segments.
 	int level;	     ///< zstd's compression level; 0 for the default.
 	unsigned flags;

@@ -1,4 +1,5 @@
 /* Dividing a profile's new rows among blocks. */
+#include "config.h"
 #include "format/block_queue.h"
 #include "format/protobuf.h"
 #include "format/row_order.h"
@@ -48,7 +49,8 @@ struct opa_error *opa_writer_create(int fd, const char *name, struct opa_profile
 	Oparchive__Header header = OPARCHIVE__HEADER__INIT;
 	header.has_format_version = header.has_writer = header.has_schema = true;
 	header.format_version = OPA_FORMAT_VERSION;
-	header.writer = protobuf_from_bytes(bytes_of(options->program));
+	header.writer =
+		protobuf_from_bytes(bytes_of(options->program ?: "liboparchive " PACKAGE_VERSION));
 	header.schema = protobuf_from_bytes(bytes_at(schema_descriptor, sizeof(schema_descriptor)));
 	block_queue_current(&writer->blocks)->message.header = &header;
 	TRY(block_queue_submit_last(&writer->blocks, BLOCK_HEADER));
