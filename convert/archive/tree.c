@@ -121,16 +121,6 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 	return remove(path);
 }
 
-static struct opa_error *make_parents(char *path)
-{
-	for (char *end = path; (end = strchr(end + 1, '/')); *end = '/') {
-		*end = '\0';
-		if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
-			return error_system("cannot create %s", path);
-	}
-	return NULL;
-}
-
 struct opa_error *plan_write_tree(const struct plan *plan, const struct selection *inputs,
 				  struct recording *recording, const char *folder)
 {
@@ -152,7 +142,7 @@ struct opa_error *plan_write_tree(const struct plan *plan, const struct selectio
 	AUTO(arena_deinit) struct arena scratch = { 0 };
 	TRY(arena_format(&scratch, &unfinished, "%.*s.unfinished-%d", BYTES_FORMAT(name),
 			 getpid()));
-	TRY(make_parents((char *)unfinished.data));
+	TRY(output_make_parents(unfinished.data));
 	if (mkdir(unfinished.data, ACCESSPERMS) != 0)
 		return error_system("cannot create %s", folder);
 	struct opa_error *error = fill(plan, recording, unfinished.data);

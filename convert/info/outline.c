@@ -2,8 +2,6 @@
 
 #include "common/text.h"
 
-#include <inttypes.h>
-
 static void keep_first_error(struct outline *outline, struct opa_error *error)
 {
 	if (outline->error)
@@ -110,9 +108,7 @@ void outline_hex(struct outline *outline, const char *key, struct opa_bytes valu
 
 void outline_number(struct outline *outline, const char *key, int64_t value)
 {
-	char literal[sizeof("-9223372036854775808")];
-	snprintf(literal, sizeof(literal), "%" PRId64, value);
-	put_literal(outline, bytes_of(key), literal);
+	put_literal(outline, bytes_of(key), text_decimal(&(struct number_text){ 0 }, value));
 }
 
 void outline_known_number(struct outline *outline, const char *key, int64_t value)
