@@ -44,7 +44,9 @@ static const struct {
 } gaps[] = {
 	[GAP_NAME_REFUSED] = { "function name", OTHER_BUILD, 0 },
 	[GAP_LINE_REFUSED] = { "source line", OTHER_BUILD, 0 },
-	[GAP_NAME] = { "function name", "the files were stripped or could not be found",
+	[GAP_NAME] = { "function name",
+		       "the files were stripped or could not be found; install their debug symbols,"
+		       " or give --image-path",
 		       NOTABLE_PERCENT },
 	[GAP_LINE] = { "source line",
 		       "the files were built without -g, or they or their debug files could not be found",
