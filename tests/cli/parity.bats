@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# OProfile's own commands, replayed on its own sessions. docs/from-oprofile.md explains those that differ.
+# OProfile's own commands, replayed on its own sessions. docs/moving.md explains those that differ.
 # shellcheck disable=SC2154 # The helpers set stderr and session.
 
 load helpers
