@@ -185,6 +185,12 @@ struct opa_error *debug_info_create(const struct image_files *files, const char 
 			"%s gives no lines: the file that dwz moved part of it to was not found",
 			name);
 
+	AUTO_ERROR struct opa_error *excess = elf_check_inflation(file->elf);
+	if (!excess && files->supplement.elf)
+		excess = elf_check_inflation(files->supplement.elf);
+	if (excess)
+		return notices_warn(notices, "%s gives no lines: %s", name, excess->message);
+
 	AUTO(debug_info_guard) struct debug_info *info = NULL;
 	TRY(ALLOCATE(info, 1));
 	*info = (struct debug_info){ .files = files, .name = name, .notices = notices };

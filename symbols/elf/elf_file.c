@@ -87,10 +87,30 @@ static struct opa_error *read_layout(struct elf_file *file)
 	return NULL;
 }
 
+static uint64_t inflated_size(Elf_Scn *section)
+{
+	GElf_Chdr header;
+	return gelf_getchdr(section, &header) ? header.ch_size : 0;
+}
+
+/** libelf inflates a table of strings as soon as one is asked for, even a section's name. */
+static bool strings_inflate_too_far(const struct elf_file *file)
+{
+	struct inflation inflation = ELF_INFLATION;
+	AUTO_ERROR struct opa_error *excess = NULL;
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; !excess && (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_STRTAB)
+			excess = inflation_add(&inflation, inflated_size(section),
+					       (uint64_t)file->status.st_size);
+	return excess;
+}
+
 /** Hands @p file over to @p ret if libelf has recognised it. */
 static struct opa_error *accept_if_elf(struct elf_file **file, struct elf_file **ret)
 {
-	if (!(*file)->elf || !gelf_getehdr((*file)->elf, &(*file)->header))
+	if (!(*file)->elf || !gelf_getehdr((*file)->elf, &(*file)->header) ||
+	    strings_inflate_too_far(*file))
 		return NULL;
 	TRY(read_layout(*file));
 	*ret = TAKE(*file);
@@ -192,6 +212,22 @@ bool elf_next_section(const struct elf_file *file, struct elf_section *section)
 		}
 	}
 	return false;
+}
+
+struct opa_error *elf_check_inflation(const struct elf_file *file)
+{
+	struct inflation inflation = ELF_INFLATION;
+	uint64_t stored = (uint64_t)file->status.st_size;
+	for (struct elf_section section = { 0 }; elf_next_section(file, &section);) {
+		TRY(inflation_add(&inflation, inflated_size(section.handle), stored));
+		if (!bytes_start_with(bytes_of(section.name), ".zdebug"))
+			continue;
+		struct cursor old_style = elf_section_at(file, &section, section.header.sh_addr);
+		old_style.big_endian = true;
+		if (bytes_are(cursor_bytes(&old_style, strlen("ZLIB")), "ZLIB"))
+			TRY(inflation_add(&inflation, cursor_u64(&old_style), stored));
+	}
+	return NULL;
 }
 
 bool elf_section_is_plt(const struct elf_section *section)

@@ -3,11 +3,15 @@
 #define SYMBOLS_ELF_ELF_FILE_H
 
 #include "common/cursor.h"
+#include "common/inflation.h"
 #include "common/vector.h"
 #include "format/model.h"
 
 #include <gelf.h>
 #include <sys/stat.h>
+
+/** Code and debug information shrink about five times. */
+#define ELF_INFLATION ((struct inflation){ "bytes", .allowance = 16 << 20, .ratio = 64 })
 
 typedef VECTOR(struct opa_load) load_vector;
 
@@ -59,6 +63,9 @@ struct elf_section {
 
 /** Moves a zeroed @p section through those that can be read. Returns false after the last. */
 bool elf_next_section(const struct elf_file *file, struct elf_section *section);
+
+/** Fails if the compressed sections, which libdw inflates all at once, are past the limit. */
+struct opa_error *elf_check_inflation(const struct elf_file *file);
 
 bool elf_section_is_plt(const struct elf_section *section);
 

@@ -87,6 +87,7 @@ struct entries {
 	int next;
 	GElf_Sym entry;
 	const char *name;
+	uint64_t name_bytes;
 };
 
 static struct entries entries_of(const struct elf_file *file)
@@ -107,7 +108,10 @@ static bool next_entry(struct entries *entries)
 	entries->name = elf_strptr(entries->file->elf, entries->section.header.sh_link,
 				   entries->entry.st_name)
 				?: "";
-	return true;
+	// Any number of symbols can share one long name, and each gets a copy.
+	entries->name_bytes += strlen(entries->name);
+	return entries->name_bytes <=
+	       inflation_most(&ELF_INFLATION, (uint64_t)entries->file->status.st_size);
 }
 
 static struct opa_error *add_entries(struct reading *reading)

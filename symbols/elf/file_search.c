@@ -1,9 +1,18 @@
 #include "symbols/elf/file_search.h"
 
+#include "common/hash.h"
+
 #include <fts.h>
 
 enum {
 	PADDED_BUILD_ID_SIZE = 20
+};
+
+/** A file that was refused for the image with this identity. */
+struct other_build {
+	struct fingerprint identity;
+
+	const char *path;
 };
 
 /** One search in progress. */
@@ -30,7 +39,7 @@ void file_search_deinit(struct file_search *search)
 	string_pool_deinit(&search->names);
 	free(search->first_with_name.items);
 	free(search->next_with_name.items);
-	free(search->other_builds.items);
+	intern_deinit(&search->other_builds);
 }
 
 struct opa_error *file_search_copy(const struct file_search *search, struct file_search *ret)
@@ -206,21 +215,21 @@ struct opa_error *file_search_by_name(struct file_search *search, struct opa_byt
 struct opa_error *file_search_note_other_build(struct file_search *search,
 					       struct opa_bytes identity, const char *path)
 {
-	if (file_search_other_build(search, identity))
-		return NULL;
+	if (!search->other_builds.row_size)
+		search->other_builds = INTERN_OF(struct other_build, identity);
 	struct other_build other = { .identity = hash_fingerprint(identity) };
 	TRY(list_trees(search));
 	TRY(keep_path(search, path, &other.path));
-	return vector_push(&search->other_builds, other);
+	uint32_t index;
+	return intern_add(&search->other_builds, &other, &index);
 }
 
 const char *file_search_other_build(const struct file_search *search, struct opa_bytes identity)
 {
 	struct fingerprint key = hash_fingerprint(identity);
-	for (size_t i = 0; i < search->other_builds.count; i++)
-		if (memcmp(&search->other_builds.items[i].identity, &key, sizeof(key)) == 0)
-			return search->other_builds.items[i].path;
-	return NULL;
+	uint32_t index = intern_find(&search->other_builds, &key);
+	return index ? ((struct other_build *)intern_row(&search->other_builds, index))->path
+		     : NULL;
 }
 
 static struct opa_error *try_name(struct query *query, struct file_search *trees,

@@ -2,18 +2,11 @@
 #ifndef SYMBOLS_ELF_FILE_SEARCH_H
 #define SYMBOLS_ELF_FILE_SEARCH_H
 
-#include "common/hash.h"
 #include "common/intern.h"
 #include "common/notices.h"
 #include "symbols/elf/image_set.h"
 
 typedef VECTOR(const char *) path_vector;
-
-/** A file that was refused for the image with this identity. */
-struct other_build {
-	struct fingerprint identity;
-	const char *path;
-};
 
 /** Where the user said to look. Zeroed means nowhere special. Strings are borrowed. */
 struct file_search {
@@ -31,7 +24,7 @@ struct file_search {
 	u32_vector first_with_name; ///< By name: a path.
 	u32_vector next_with_name;  ///< By path.
 
-	VECTOR(struct other_build) other_builds;
+	struct intern other_builds; ///< Of struct other_build, once there is one.
 };
 
 void file_search_deinit(struct file_search *search);

@@ -8,6 +8,7 @@
 
 enum {
 	MAX_LINE_SIZE = 64 * 1024,
+	MAX_MODULES = 1 << 14,
 	/** How far an owner's last function may reach, since nothing says where it ends. */
 	LAST_FUNCTION_SIZE = 4096,
 };
@@ -119,6 +120,9 @@ struct opa_error *kallsyms_read(const char *path, struct kallsyms **ret)
 			continue;
 		struct range gap = { .start = entry.address, .size = UINT64_MAX };
 		TRY(string_pool_add(&kallsyms->owners, entry.owner, &gap.value));
+		if (gap.value > MAX_MODULES)
+			return error_new(OPA_ERROR_LIMIT, "%s has modules past the limit of %d",
+					 path, MAX_MODULES);
 		TRY(vector_push(&gaps, gap));
 		if (strchr("TtWw", entry.type))
 			TRY(add_function(kallsyms, &entry, gap.value));

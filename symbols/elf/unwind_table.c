@@ -113,7 +113,9 @@ static Dwarf_CFI *debug_frames_of(struct unwind_table *table)
 {
 	if (table->has_debug_frames) {
 		table->has_debug_frames = false;
-		table->debug = dwarf_begin_elf(table->file->elf, DWARF_C_READ, NULL);
+		AUTO_ERROR struct opa_error *excess = elf_check_inflation(table->file);
+		table->debug =
+			excess ? NULL : dwarf_begin_elf(table->file->elf, DWARF_C_READ, NULL);
 		if (table->debug && !elf_file_changed(table->file))
 			table->debug_frames = dwarf_getcfi(table->debug);
 	}

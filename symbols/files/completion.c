@@ -126,7 +126,11 @@ static struct opa_error *name_from_files(const struct completion *completion,
 	if (debug)
 		TRY(elf_add_debug_symbols(debug, binary, files->debug_shift, &table));
 	else
-		TRY(unpack_mini_debug_info(binary, &mini));
+		TRY(unpack_mini_debug_info(
+			binary,
+			files->binary.path
+				?: image_description_of(completion->profile, task->image).path.data,
+			completion->locator.notices, &mini));
 	if (!debug && !mini && was_read_already(completion, task, &files->binary))
 		return NULL;
 	if (mini)

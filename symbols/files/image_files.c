@@ -131,7 +131,7 @@ static struct opa_error *try_path(struct hunt *hunt, const char *path)
 {
 	AUTO(elf_file_guard) struct elf_file *file = NULL;
 	if (path && !is_over(hunt))
-		TRY(unpack_open(path, &file));
+		TRY(unpack_open(path, hunt->locator->notices, &file));
 	if (!file)
 		return NULL;
 	if (belongs(hunt, file))

@@ -1,8 +1,9 @@
 #include "symbols/files/unpack.h"
 
+#include "common/input.h"
 #include "common/output.h"
+#include "symbols/files/decompress.h"
 
-#include <elfutils/libdwelf.h>
 #include <elfutils/version.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -11,8 +12,6 @@
 enum {
 	/** ELFCOMPRESS_ZSTD, which older C libraries lack. */
 	SECTION_IN_ZSTD = 2,
-	/** Debug information shrinks about five times; a stated size far past that is damage. */
-	MAX_ZSTD_RATIO = 1000,
 	MAX_CUT_ABBREVIATIONS = 8,
 };
 
@@ -27,37 +26,45 @@ struct opa_error *memory_file_create(struct opa_bytes bytes, int *ret)
 	return NULL;
 }
 
-static struct opa_error *unpack(int fd, struct elf_file **ret)
+static struct opa_error *unpack(struct opa_bytes packed, const char *name, struct notices *notices,
+				struct elf_file **ret)
 {
-	elf_version(EV_CURRENT);
-	Elf *elf = dwelf_elf_begin(fd);
-	size_t size = 0;
-	const char *image = elf_rawfile(elf, &size);
-	struct opa_error *error = image ? elf_file_from_memory(bytes_at(image, size), ret) : NULL;
-	elf_end(elf);
-	return error;
+	AUTO_FREE char_vector plain = { 0 };
+	AUTO_ERROR struct opa_error *error = decompress(packed, &plain);
+	if (error && error->kind == OPA_ERROR_LIMIT)
+		return notices_warn(notices, "%s gives no names: %s", name, error->message);
+	return error ? TAKE(error) : elf_file_from_memory(bytes_in(&plain), ret);
 }
 
-struct opa_error *unpack_open(const char *path, struct elf_file **ret)
+struct opa_error *unpack_open(const char *path, struct notices *notices, struct elf_file **ret)
 {
 	TRY(elf_file_open(path, ret));
 	struct stat status;
-	if (*ret || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+	if (*ret || stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
 		return NULL;
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	return fd < 0 ? NULL : unpack(fd, ret);
+	AUTO(input_deinit) struct input input = input_from(fd, path);
+	struct opa_bytes packed;
+	AUTO_ERROR struct opa_error *unreadable =
+		input_peek(&input, COMPRESSED_MAGIC_SIZE, &packed);
+	if (unreadable || !is_compressed(packed))
+		return unreadable && unreadable->kind != OPA_ERROR_SYSTEM ? TAKE(unreadable) : NULL;
+	TRY(input_peek(&input, SIZE_MAX, &packed));
+	return unpack(packed, path, notices, ret);
 }
 
-struct opa_error *unpack_mini_debug_info(const struct elf_file *binary, struct elf_file **ret)
+struct opa_error *unpack_mini_debug_info(const struct elf_file *binary, const char *name,
+					 struct notices *notices, struct elf_file **ret)
 {
 	*ret = NULL;
 	struct elf_section section;
 	if (!elf_find_section(binary, ".gnu_debugdata", &section))
 		return NULL;
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	struct opa_bytes title;
+	TRY(arena_format(&scratch, &title, "the MiniDebugInfo of %s", name));
 	struct cursor packed = elf_section_at(binary, &section, section.header.sh_addr);
-	AUTO_CLOSE int fd = -1;
-	TRY(memory_file_create(cursor_rest(&packed), &fd));
-	return unpack(fd, ret);
+	return unpack(cursor_rest(&packed), title.data, notices, ret);
 }
 
 static void replace_section(const struct elf_section *section, void *plain, size_t size)
@@ -93,8 +100,7 @@ struct opa_error *unpack_zstd_sections(const struct elf_file *file, struct arena
 	for (struct elf_section section = { 0 };
 	     !_ELFUTILS_PREREQ(0, 189) && elf_next_section(file, &section);) {
 		GElf_Chdr header;
-		if (!gelf_getchdr(section.handle, &header) || header.ch_type != SECTION_IN_ZSTD ||
-		    header.ch_size / MAX_ZSTD_RATIO > section.header.sh_size)
+		if (!gelf_getchdr(section.handle, &header) || header.ch_type != SECTION_IN_ZSTD)
 			continue;
 		struct cursor packed = elf_section_at(file, &section, section.header.sh_addr);
 		cursor_skip(&packed, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
