@@ -3,6 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+/** Comparing with every warning would be quadratic, where each of many files gets one. */
+enum {
+	RECENT = 256
+};
+
 void notices_deinit(struct notices *notices)
 {
 	for (size_t i = 0; i < notices->warnings.count; i++)
@@ -22,7 +27,8 @@ struct opa_error *notices_warn(struct notices *notices, const char *format, ...)
 	if (size < 0)
 		return error_no_memory();
 
-	for (size_t i = 0; i < notices->warnings.count; i++) {
+	size_t count = notices->warnings.count;
+	for (size_t i = count > RECENT ? count - RECENT : 0; i < count; i++) {
 		if (strcmp(notices->warnings.items[i], text) == 0) {
 			free(text);
 			return NULL;

@@ -14,7 +14,7 @@ struct notices {
 
 void notices_deinit(struct notices *notices);
 
-/** Adds a one-line warning, unless the same one is there already. */
+/** Adds a one-line warning, unless the same one was added lately. */
 struct opa_error *notices_warn(struct notices *notices, const char *format, ...) PRINTF_LIKE(2);
 
 /** Warns that an input is damaged or unfinished. */

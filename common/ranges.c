@@ -87,3 +87,19 @@ const struct range *ranges_find(const range_vector *ranges, uint32_t group, uint
 		       ? range
 		       : NULL;
 }
+
+const struct range *ranges_first_from(const range_vector *ranges, uint32_t group, uint64_t address)
+{
+	size_t low = 0, high = ranges->count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct range *range = &ranges->items[middle];
+		bool ended = range->start <= address && address - range->start >= range->size;
+		if (range->group < group || (range->group == group && ended))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < ranges->count && ranges->items[low].group == group ? &ranges->items[low]
+									: NULL;
+}

@@ -22,4 +22,7 @@ struct opa_error *ranges_flatten(range_vector *ranges);
 /** The flattened piece that holds an address, or NULL. */
 const struct range *ranges_find(const range_vector *ranges, uint32_t group, uint64_t address);
 
+/** The first flattened piece of @p group that is not wholly before @p address, or NULL. */
+const struct range *ranges_first_from(const range_vector *ranges, uint32_t group, uint64_t address);
+
 #endif

@@ -24,7 +24,6 @@ struct stack_total {
 struct folded_reading {
 	struct opa_profile *profile;
 	struct hasher *hasher; ///< Of stacks and counts alone, however the file was saved.
-	struct string_pool names;
 	u32_vector location_of_name;
 	struct intern totals;
 	uint64_t line_number;
@@ -34,7 +33,6 @@ struct folded_reading {
 static void folded_reading_deinit(struct folded_reading *reading)
 {
 	hasher_destroy(reading->hasher);
-	string_pool_deinit(&reading->names);
 	free(reading->location_of_name.items);
 	intern_deinit(&reading->totals);
 }
@@ -54,24 +52,23 @@ static void tally_line(const struct folded_reading *reading, struct line_tally *
 static struct opa_error *find_location(struct folded_reading *reading, struct opa_bytes name,
 				       opa_index *ret)
 {
-	uint32_t index;
-	TRY(string_pool_add(&reading->names, name, &index));
-	if (index < reading->location_of_name.count) {
-		*ret = reading->location_of_name.items[index];
-		return NULL;
-	}
-
 	*ret = 0;
-	if (!bytes_are(name, "[unknown]")) {
-		struct opa_function function = { 0 };
+	if (!name.size || bytes_are(name, "[unknown]"))
+		return NULL;
+	struct opa_function function = { 0 };
+	TRY(opa_text_add(reading->profile, name, &function.name));
+	u32_vector *known = &reading->location_of_name;
+	if (function.name >= known->count)
+		TRY(vector_resize(known, (size_t)function.name + 1));
+	if (!known->items[function.name]) {
 		struct opa_frame frame = { 0 };
 		struct opa_location location = { 0 };
-		TRY(opa_text_add(reading->profile, name, &function.name));
 		TRY(opa_add_function(reading->profile, &function, &frame.function));
 		TRY(opa_add_frame(reading->profile, &frame, &location.frame));
-		TRY(opa_add_location(reading->profile, &location, ret));
+		TRY(opa_add_location(reading->profile, &location, &known->items[function.name]));
 	}
-	return vector_push(&reading->location_of_name, *ret);
+	*ret = known->items[function.name];
+	return NULL;
 }
 
 static struct opa_error *add_stack(struct folded_reading *reading, const struct folded_line *line)
@@ -203,8 +200,6 @@ static struct opa_error *read_folded(const struct import_source *source,
 		.totals = INTERN_OF(struct stack_total, stack),
 	};
 	TRY(hasher_create(&reading.hasher));
-	// The empty name is number 0, and is the unknown location.
-	TRY(vector_push(&reading.location_of_name, 0));
 	TRY(take_lines(&reading, source->input));
 	TRY(report_doubts(&reading, source->name, target->notices));
 	struct opa_error *error = deliver(&reading, &target->sink);

@@ -2,6 +2,7 @@
 #include "import/gmon_bins.h"
 #include "import/gmon_format.h"
 #include "import/importer.h"
+#include "import/whole_file.h"
 #include "import/whole_run.h"
 #include "symbols/elf/elf_symbols.h"
 
@@ -12,6 +13,7 @@ enum {
 	/** A C library rounds the end of its histogram up, by less than this. */
 	END_ROUNDING = 16,
 	PAGE_BYTES = 4096,
+	MAX_FILE_SIZE = 1 << 30,
 };
 
 struct gmon_reading {
@@ -264,7 +266,7 @@ static struct opa_error *read_gmon(const struct import_source *source,
 	AUTO(gmon_reading_deinit)
 	struct gmon_reading reading = { .target = target, .name = source->name };
 	struct opa_bytes content;
-	TRY(input_peek(source->input, SIZE_MAX, &content));
+	TRY(whole_input(source->input, MAX_FILE_SIZE, &content));
 	struct opa_error *error = read_all(&reading, content);
 	if (error)
 		return error_prefix(error, "%s", source->name);

@@ -1,15 +1,15 @@
 /* pprof files, in two passes: the tables, and then the samples, which may come before them. */
 #include "import/pprof_events.h"
+#include "import/whole_file.h"
 #include "import/whole_run.h"
 
 #include <inttypes.h>
 
 enum {
-	MAX_LABELS = 128,
-	/** Tables are kept, so they may inflate to this, and that many times the file's size. */
-	TABLES_ALLOWANCE = 16 << 20,
-	TABLES_RATIO = 64,
+	MAX_LABELS = 128
 };
+
+#define MAX_FILE_SIZE (UINT64_C(4) << 30)
 
 /** A frame of the last sample, which the next one probably shares. */
 struct known_frame {
@@ -66,7 +66,6 @@ static struct opa_error *read_tables(struct pprof_reading *reading)
 {
 	AUTO(pprof_fields_deinit) struct pprof_fields fields = { 0 };
 	TRY(pprof_fields_init(&fields, reading->file));
-	uint64_t size = 0, limit = TABLES_ALLOWANCE + (uint64_t)reading->file.size * TABLES_RATIO;
 	for (;;) {
 		struct pprof_field field;
 		TRY(pprof_fields_next(&fields, &field));
@@ -74,12 +73,6 @@ static struct opa_error *read_tables(struct pprof_reading *reading)
 			break;
 		if (field.number == PPROF_SAMPLE_FIELD)
 			continue;
-		size += field.bytes.size;
-		if (size > limit)
-			return error_new(OPA_ERROR_LIMIT,
-					 "its tables inflate past the limit of %" PRIu64
-					 " MiB for a file of this size; unpack it with 'gzip -d'",
-					 limit >> 20);
 		const Pprof__Profile *piece;
 		TRY(pprof_fields_unpack(&fields, &field, &piece));
 		if (piece)
@@ -237,7 +230,7 @@ static struct opa_error *read_pprof(const struct import_source *source,
 				 "%s is in one of pprof's legacy formats; convert it first, with"
 				 " 'go tool pprof -proto -output=NEW PROGRAM FILE'",
 				 source->name);
-	TRY(input_peek(source->input, SIZE_MAX, &reading.file));
+	TRY(whole_input(source->input, MAX_FILE_SIZE, &reading.file));
 	struct opa_error *error = read_all(&reading);
 	return error ? error_prefix(error, "%s", source->name)
 		     : report_condition(&reading, source->name, target->notices);

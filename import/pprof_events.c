@@ -1,9 +1,5 @@
 #include "import/pprof_events.h"
 
-enum {
-	MAX_SAMPLE_TYPES = 256
-};
-
 struct column {
 	opa_text name;
 	opa_text unit;
@@ -51,10 +47,7 @@ struct opa_error *pprof_add_events(struct pprof_tables *tables, pprof_event_vect
 {
 	struct opa_profile *profile = tables->profile;
 	size_t count = tables->sample_types.count, shown = count - 1;
-	if (count > MAX_SAMPLE_TYPES)
-		return error_new(OPA_ERROR_LIMIT, "it has %zu sample types, past the limit of %d",
-				 count, MAX_SAMPLE_TYPES);
-	struct column columns[MAX_SAMPLE_TYPES] = { 0 };
+	struct column columns[PPROF_MAX_SAMPLE_TYPES] = { 0 };
 	TRY(name_columns(tables, columns));
 	for (size_t i = 0; i < count; i++)
 		if (columns[i].name == pprof_tables_text(tables, tables->default_sample_type))

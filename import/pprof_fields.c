@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #define GZIP_MAGIC "\x1f\x8b"
-#define MAX_INFLATED_SIZE (UINT64_C(4) << 30)
 
 enum {
 	GZIP_WINDOW_BITS = MAX_WBITS + 16,
@@ -19,6 +18,11 @@ enum {
 struct opa_error *pprof_fields_init(struct pprof_fields *fields, struct opa_bytes file)
 {
 	fields->arena.budget = UNPACK_BUDGET;
+	fields->bytes = (struct inflation){ "bytes", .allowance = 16 << 20, .ratio = 256 };
+	fields->records = (struct inflation){ "records", .allowance = 1 << 19, .ratio = 16 };
+	// These are kept, and samples are not.
+	fields->tables = (struct inflation){ "bytes of tables", .allowance = 4 << 20, .ratio = 64 };
+	fields->file_size = file.size;
 	fields->is_gzip = bytes_start_with(file, GZIP_MAGIC);
 	*(fields->is_gzip ? &fields->file : &fields->ahead) = cursor_over(file, false);
 	if (fields->is_gzip && inflateInit2(&fields->inflater, GZIP_WINDOW_BITS) != Z_OK)
@@ -90,7 +94,7 @@ static uint64_t read_varint(struct cursor *cursor)
 }
 
 /** Gives the size of the field at @p head, or 0 if there is none. */
-static size_t measure_field(struct cursor head, uint64_t *number)
+static uint64_t measure_field(struct cursor head, uint64_t *number)
 {
 	size_t before = head.left;
 	uint64_t tag = read_varint(&head), payload = 0;
@@ -111,9 +115,17 @@ static size_t measure_field(struct cursor head, uint64_t *number)
 	default:
 		return 0;
 	}
-	if (!*number || payload > MAX_FIELD_SIZE)
-		return 0;
-	return before - head.left + (size_t)payload + head.overrun;
+	return *number ? before - head.left + MIN(payload, UINT32_MAX) + head.overrun : 0;
+}
+
+static struct opa_error *count_field(struct pprof_fields *fields, const struct pprof_field *field)
+{
+	size_t stored = fields->file_size - fields->file.left, size = field->bytes.size;
+	fields->offset += size;
+	TRY(inflation_add(&fields->bytes, size, stored));
+	TRY(inflation_add(&fields->records, 1, stored));
+	return inflation_add(&fields->tables, field->number == PPROF_SAMPLE_FIELD ? 0 : size,
+			     stored);
 }
 
 struct opa_error *pprof_fields_next(struct pprof_fields *fields, struct pprof_field *ret)
@@ -122,16 +134,22 @@ struct opa_error *pprof_fields_next(struct pprof_fields *fields, struct pprof_fi
 	TRY(look_ahead(fields, MAX_HEAD_SIZE));
 	if (!fields->ahead.left)
 		return NULL;
-	size_t size = measure_field(fields->ahead, &ret->number);
-	TRY(look_ahead(fields, size));
+	uint64_t size = measure_field(fields->ahead, &ret->number);
+	TRY(look_ahead(fields, (size_t)MIN(size, MAX_FIELD_SIZE + 1)));
+	// A length that the rest of the file does not bear out is only damage.
+	if (size > MAX_FIELD_SIZE &&
+	    fields->ahead.left >= (fields->is_gzip ? MAX_FIELD_SIZE : size))
+		return error_new(OPA_ERROR_LIMIT, "it has a record past the limit of %d MiB",
+				 MAX_FIELD_SIZE >> 20);
 	ret->bytes = cursor_bytes(&fields->ahead, size);
 	if (!ret->bytes.size && !fields->fault)
-		fields->fault =
-			size ? "it is cut short" : "the rest is no pprof record of up to 16 MiB";
-	fields->offset += ret->bytes.size;
-	if (fields->offset > MAX_INFLATED_SIZE)
-		return error_new(OPA_ERROR_LIMIT, "it inflates past the limit of 4 GiB");
-	return NULL;
+		fields->fault = size ? "it is cut short" : "the rest is no pprof record";
+
+	AUTO_ERROR struct opa_error *excess = count_field(fields, ret);
+	return excess ? error_new(OPA_ERROR_LIMIT,
+				  "%s; if it is a real profile, unpack it with 'gzip -d'",
+				  excess->message)
+		      : NULL;
 }
 
 struct opa_error *pprof_fields_unpack(struct pprof_fields *fields, const struct pprof_field *field,
@@ -155,8 +173,9 @@ static struct opa_error *probe(struct opa_bytes start, bool *ret)
 	for (int i = 0; i < FIELDS_PROBED; i++) {
 		struct pprof_field field;
 		const Pprof__Profile *piece;
-		TRY(pprof_fields_next(&fields, &field));
-		if (!field.bytes.size)
+		// What is past a limit is refused once the file is read.
+		AUTO_ERROR struct opa_error *error = pprof_fields_next(&fields, &field);
+		if (error || !field.bytes.size)
 			break;
 		TRY(pprof_fields_unpack(&fields, &field, &piece));
 		if (!piece || field.number > LAST_KNOWN_FIELD)

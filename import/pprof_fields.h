@@ -6,6 +6,7 @@
 #define IMPORT_PPROF_FIELDS_H
 
 #include "common/cursor.h"
+#include "common/inflation.h"
 #include "common/vector.h"
 #include "format/protobuf.h"
 #include "spec/pprof.pb-c.h"
@@ -15,13 +16,15 @@
 /** Zero it, then init it. */
 struct pprof_fields {
 	struct cursor file;
+	size_t file_size;
 	bool is_gzip;
 	z_stream inflater;
 	bool between_members;
 	char_vector inflated;
 	struct cursor ahead;
 	struct arena arena;
-	uint64_t offset;   ///< Of the next field, in the inflated bytes.
+	uint64_t offset; ///< Of the next field, in the inflated bytes.
+	struct inflation bytes, records, tables;
 	const char *fault; ///< Why the fields ended early, or may be wrong; or NULL.
 };
 
@@ -38,7 +41,7 @@ enum {
 struct opa_error *pprof_fields_init(struct pprof_fields *fields, struct opa_bytes file);
 void pprof_fields_deinit(struct pprof_fields *fields);
 
-/** The field lasts until the next call. */
+/** The field lasts until the next call. Fails if the file inflates too far. */
 struct opa_error *pprof_fields_next(struct pprof_fields *fields, struct pprof_field *ret);
 
 /** Gives a profile that holds only @p field, until the next call; or NULL, if that is damaged. */

@@ -68,6 +68,9 @@ struct opa_error *pprof_tables_take(struct pprof_tables *tables, const Pprof__Pr
 		return keep(tables, &tables->mappings,
 			    &(struct pprof_mapping){ .id = (*piece->mappings)->id,
 						     .message = **piece->mappings });
+	if (piece->n_sample_types && tables->sample_types.count == PPROF_MAX_SAMPLE_TYPES)
+		return error_new(OPA_ERROR_LIMIT, "its sample types are past the limit of %d",
+				 PPROF_MAX_SAMPLE_TYPES);
 	if (piece->n_sample_types)
 		return vector_push(&tables->sample_types, **piece->sample_types);
 

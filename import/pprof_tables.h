@@ -6,6 +6,10 @@
 #include "import/importer.h"
 #include "import/pprof_fields.h"
 
+enum {
+	PPROF_MAX_SAMPLE_TYPES = 256
+};
+
 struct pprof_mapping {
 	uint64_t id;
 	Pprof__Mapping message;

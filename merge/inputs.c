@@ -38,7 +38,13 @@ static struct opa_error *warn_of_strays(FTS *walk, const FTSENT *folder, struct 
 	return NULL;
 }
 
-static struct opa_error *visit(struct inputs *inputs, FTS *walk, FTSENT *entry,
+/** Links can lead to one folder in exponentially many ways, as they do in /sys. */
+struct folder {
+	uint64_t device;
+	uint64_t inode;
+};
+
+static struct opa_error *visit(struct inputs *inputs, FTS *walk, FTSENT *entry, struct intern *seen,
 			       struct notices *notices)
 {
 	// Hidden files are what rsync, editors and file managers leave about.
@@ -47,6 +53,12 @@ static struct opa_error *visit(struct inputs *inputs, FTS *walk, FTSENT *entry,
 		return NULL;
 	}
 	if (entry->fts_info == FTS_D) {
+		uint32_t index, before = seen->count;
+		TRY(intern_add(seen, &(struct folder){ entry->fts_dev, entry->fts_ino }, &index));
+		if (index <= before) {
+			fts_set(walk, entry, FTS_SKIP);
+			return NULL;
+		}
 		bool is_profile;
 		TRY(import_directory_is_profile(entry->fts_path, &is_profile));
 		if (!is_profile)
@@ -81,10 +93,11 @@ struct opa_error *inputs_add(struct inputs *inputs, const char *path, struct not
 	FTS *walk = fts_open((char *[]){ (char *)path, NULL }, FTS_LOGICAL, compare_names);
 	if (!walk)
 		return error_system("cannot read %s", path);
+	AUTO(intern_deinit) struct intern seen = INTERN_OF(struct folder, inode);
 	size_t before = inputs->paths.count;
 	struct opa_error *error = NULL;
 	for (FTSENT *entry; !error && (entry = fts_read(walk));)
-		error = visit(inputs, walk, entry, notices);
+		error = visit(inputs, walk, entry, &seen, notices);
 	// At the end of a complete walk, fts_read() clears errno.
 	if (!error && errno)
 		error = error_system("cannot read %s", path);

@@ -317,7 +317,9 @@ static struct opa_error *on_name(struct tracker *tracker, const struct record *r
 
 	if (record->name.by_exec) {
 		TRY(end_thread(tracker, thread, record));
-		process->space.count = 0;
+		// The room for a large parent's mappings would otherwise be kept in each child.
+		free(process->space.items);
+		process->space = (address_space){ 0 };
 		process->in_exec = true;
 		start_program(tracker, process, name, stored_time(tracker, record));
 	} else if (!process->name && record->tid == record->pid) {

@@ -187,7 +187,7 @@ static void put_histogram(const struct gmon_writing *writing, uint64_t low, uint
 	put(writing, 1, sizeof(uint32_t));
 	fwrite(dimension, 1, sizeof(dimension), writing->job->out);
 	put(writing, '1', 1);
-	for (size_t bin = 0, next = 0; bin < bin_count; bin++) {
+	for (size_t bin = 0, next = 0; bin < bin_count && !ferror(writing->job->out); bin++) {
 		int64_t count = 0;
 		if (next < writing->bins.count &&
 		    writing->bins.items[next].address == low + bin * step)
@@ -212,7 +212,8 @@ static struct opa_error *put_histograms(struct gmon_writing *writing)
 	uint64_t records = (uint64_t)(most - 1) / UINT16_MAX + 1;
 	if (bin_count + GMON_DIMENSION_SIZE > MAX_FILE_SIZE / sizeof(uint16_t) / records)
 		return too_large(writing);
-	for (int64_t written = 0; written < most; written += UINT16_MAX)
+	for (int64_t written = 0; written < most && !ferror(writing->job->out);
+	     written += UINT16_MAX)
 		put_histogram(writing, low, bin_count, step, written);
 	return NULL;
 }
@@ -226,7 +227,8 @@ static struct opa_error *put_arcs(struct gmon_writing *writing)
 		return too_large(writing);
 	for (size_t i = 0; i < writing->arcs.count; i++) {
 		const struct tally *arc = &writing->arcs.items[i];
-		for (int64_t left = arc->count; left > 0; left -= UINT32_MAX) {
+		for (int64_t left = arc->count; left > 0 && !ferror(writing->job->out);
+		     left -= UINT32_MAX) {
 			put(writing, GMON_ARC, 1);
 			put(writing, arc->address, writing->address_size);
 			put(writing, arc->callee, writing->address_size);

@@ -1,11 +1,12 @@
 #include "import/oprofile/abi.h"
 
-#include "common/input.h"
+#include "import/whole_file.h"
 
 #include <sys/param.h>
 
 enum {
-	MAX_RECORD_SIZE = 4096
+	MAX_RECORD_SIZE = 4096,
+	MAX_FILE_SIZE = 1 << 20,
 };
 
 /** The abi file's names for each field: offsetof_OFFSET and sizeof_SIZE. */
@@ -134,7 +135,7 @@ static struct opa_error *parse(struct opa_bytes text, struct abi *ret)
 struct opa_error *abi_read(const char *path, struct abi *ret)
 {
 	AUTO_FREE char_vector text = { 0 };
-	TRY(read_whole_file(path, &text));
+	TRY(whole_file(path, MAX_FILE_SIZE, &text));
 	struct opa_error *error = parse(bytes_without_mark(bytes_in(&text)), ret);
 	return error ? error_prefix(error, "%s is not a whole abi file", path) : NULL;
 }

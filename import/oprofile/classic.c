@@ -1,6 +1,5 @@
 #include "import/oprofile/classic.h"
 
-#include "common/input.h"
 #include "common/output.h"
 #include "import/oprofile/sample_file.h"
 
@@ -29,8 +28,7 @@ static struct opa_error *read_input(const struct classic_import *request, char_v
 	struct abi abi;
 	if (request->abi)
 		TRY(abi_read(request->abi, &abi));
-	TRY(read_whole_file(request->input, content));
-	TRY(sample_file_parse(bytes_in(content), request->input, request->abi ? &abi : NULL, ret));
+	TRY(sample_file_read(request->input, request->abi ? &abi : NULL, content, ret));
 	if (request->abi && !same_abi(&abi, &ret->abi))
 		TRY(notices_warn(notices, "%s does not describe %s, whose layout was inferred",
 				 request->abi, request->input));

@@ -27,9 +27,7 @@ static void counting_deinit(struct counting *counting)
 struct opa_error *session_open_file(const struct session_import *import, const char *path,
 				    char_vector *content, struct sample_file *ret)
 {
-	TRY(read_whole_file(path, content));
-	return sample_file_parse(bytes_in(content), path, import->has_abi ? &import->abi : NULL,
-				 ret);
+	return sample_file_read(path, import->has_abi ? &import->abi : NULL, content, ret);
 }
 
 static struct opa_location location_of(struct key_space space, uint64_t key, enum opa_role role)

@@ -62,7 +62,7 @@ struct opa_error *session_add_losses(struct session_import *import);
 
 // Generated code, from .jo files and libopagent's dumps.
 
-struct opa_error *jit_code_create(struct jit_code **ret);
+struct opa_error *jit_code_create(const struct oprofile_session *session, struct jit_code **ret);
 void jit_code_destroy(struct jit_code *jit);
 
 /** The image that names the code in an anonymous region, by run-time address; or 0. */

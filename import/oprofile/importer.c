@@ -191,7 +191,7 @@ static struct opa_error *read_session(const struct import_source *source,
 	TRY(add_events(&import));
 	TRY(session_add_losses(&import));
 	TRY(image_set_create(target->profile, &import.images));
-	TRY(jit_code_create(&import.jit));
+	TRY(jit_code_create(&import.session, &import.jit));
 	TRY(session_add_images(&import));
 	TRY(session_add_counts(&import));
 	TRY(image_set_name_locations(import.images));

@@ -18,14 +18,36 @@ struct process_dump {
 	struct jit_dump dump;
 };
 
-struct jit_code {
-	struct intern dumps; ///< Of struct process_dump.
+/** A .jo file, by what follows the last "/{dep}/" of its path. */
+struct jit_object {
+	struct fingerprint ending;
+
+	const char *path;
 };
 
-struct opa_error *jit_code_create(struct jit_code **ret)
+struct jit_code {
+	struct intern dumps; ///< Of struct process_dump.
+	u32_vector dump_of_image;
+	struct intern objects; ///< Of struct jit_object.
+};
+
+static struct opa_error *list_object(struct jit_code *jit, const char *path)
+{
+	const char *ending = path;
+	for (const char *next; (next = strstr(ending, "/{dep}/"));)
+		ending = next + strlen("/{dep}/");
+	uint32_t index;
+	return intern_add(&jit->objects,
+			  &(struct jit_object){ hash_fingerprint(bytes_of(ending)), path }, &index);
+}
+
+struct opa_error *jit_code_create(const struct oprofile_session *session, struct jit_code **ret)
 {
 	TRY(ALLOCATE(*ret, 1));
 	(*ret)->dumps = INTERN_OF(struct process_dump, tgid);
+	(*ret)->objects = INTERN_OF(struct jit_object, ending);
+	for (size_t i = 0; i < session->jit_objects.count; i++)
+		TRY(list_object(*ret, session->jit_objects.items[i].path));
 	return NULL;
 }
 
@@ -36,6 +58,8 @@ void jit_code_destroy(struct jit_code *jit)
 	for (uint32_t i = 1; i <= jit->dumps.count; i++)
 		jit_dump_deinit(&((struct process_dump *)intern_row(&jit->dumps, i))->dump);
 	intern_deinit(&jit->dumps);
+	free(jit->dump_of_image.items);
+	intern_deinit(&jit->objects);
 	free(jit);
 }
 
@@ -62,13 +86,14 @@ static struct opa_error *find_object(struct session_import *import, struct opa_b
 				     uint32_t tgid, opa_index *ret)
 {
 	struct opa_bytes ending;
-	TRY(arena_format(&import->arena, &ending, "/{dep}/{anon:%.*s}/%" PRIu32 ".jo",
-			 BYTES_FORMAT(label), tgid));
-	const session_file_vector *objects = &import->session.jit_objects;
-	for (size_t i = 0; !*ret && i < objects->count; i++)
-		if (bytes_end_with(bytes_of(objects->items[i].path), ending.data))
-			TRY(add_object(import, objects->items[i].path, ret));
-	return NULL;
+	TRY(arena_format(&import->arena, &ending, "{anon:%.*s}/%" PRIu32 ".jo", BYTES_FORMAT(label),
+			 tgid));
+	struct fingerprint key = hash_fingerprint(ending);
+	uint32_t index = intern_find(&import->jit->objects, &key);
+	if (!index)
+		return NULL;
+	const struct jit_object *object = intern_row(&import->jit->objects, index);
+	return add_object(import, object->path, ret);
 }
 
 static struct opa_error *try_dump(struct session_import *import, struct opa_bytes prefix,
@@ -130,11 +155,8 @@ static struct opa_error *find_dump(struct session_import *import, struct process
 
 static bool has_code_in(const struct jit_dump *dump, const struct named_image *region)
 {
-	for (size_t i = 0; i < dump->functions.count; i++)
-		if (dump->functions.items[i].start >= region->start &&
-		    dump->functions.items[i].start <= region->end)
-			return true;
-	return false;
+	const struct range *range = ranges_first_from(&dump->ranges, 0, region->start);
+	return range && range->start <= region->end;
 }
 
 struct opa_error *jit_find_image(struct session_import *import, struct opa_bytes label,
@@ -161,6 +183,9 @@ struct opa_error *jit_find_image(struct session_import *import, struct opa_bytes
 	TRY(arena_format(&import->arena, &name, "%" PRIu32 ".jo", region->tgid));
 	TRY(session_add_region(import, OPA_IMAGE_JIT, name, &process->image));
 	*ret = process->image;
+	u32_vector *dump_of_image = &import->jit->dump_of_image;
+	TRY(vector_resize(dump_of_image, MAX(dump_of_image->count, (size_t)*ret + 1)));
+	dump_of_image->items[*ret] = intern_find(&import->jit->dumps, &region->tgid);
 	return NULL;
 }
 
@@ -213,19 +238,18 @@ static struct opa_error *add_function(struct opa_profile *profile,
 struct opa_error *jit_name_locations(struct session_import *import)
 {
 	struct opa_profile *profile = import->target->profile;
-	for (uint32_t i = 1; i <= import->jit->dumps.count; i++) {
-		const struct process_dump *process = intern_row(&import->jit->dumps, i);
-		for (opa_index j = 1; process->image && j <= opa_count(profile, OPA_LOCATIONS);
-		     j++) {
-			const struct opa_location *location = &opa_locations(profile)[j];
-			if (location->image != process->image)
-				continue;
-			const struct range *range =
-				ranges_find(&process->dump.ranges, 0, opa_lookup_address(location));
-			if (range)
-				TRY(add_function(profile, process,
-						 &process->dump.functions.items[range->value]));
-		}
+	const u32_vector *dump_of_image = &import->jit->dump_of_image;
+	for (opa_index i = 1; i <= opa_count(profile, OPA_LOCATIONS); i++) {
+		const struct opa_location *location = &opa_locations(profile)[i];
+		if (location->image >= dump_of_image->count)
+			continue;
+		const struct process_dump *process =
+			intern_row(&import->jit->dumps, dump_of_image->items[location->image]);
+		const struct range *range =
+			ranges_find(&process->dump.ranges, 0, opa_lookup_address(location));
+		if (range)
+			TRY(add_function(profile, process,
+					 &process->dump.functions.items[range->value]));
 	}
 	return NULL;
 }

@@ -1,7 +1,11 @@
 #include "import/oprofile/jit_dump.h"
 
+#include "import/whole_file.h"
+
 #include <elf.h>
 #include <sys/param.h>
+
+#define MAX_FILE_SIZE (UINT64_C(4) << 30)
 
 enum {
 	DUMP_MAGIC = 0x4F74496A,
@@ -121,7 +125,7 @@ static struct opa_error *index_functions(struct jit_dump *dump)
 
 struct opa_error *jit_dump_read(const char *path, struct jit_dump *ret)
 {
-	TRY(read_whole_file(path, &ret->content));
+	TRY(whole_file(path, MAX_FILE_SIZE, &ret->content));
 	struct cursor records;
 	if (!parse_header(ret, &records))
 		return error_new(OPA_ERROR_CORRUPT, "%s is not a libopagent dump", path);

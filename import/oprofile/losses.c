@@ -1,7 +1,12 @@
 /* A session's stats folder: one number in each file. */
 #include "import/oprofile/import.h"
+#include "import/whole_file.h"
 
 #include <glob.h>
+
+enum {
+	MAX_FILE_SIZE = 1 << 20
+};
 
 /** Frames that were missing from arcs are left out: their samples were kept. */
 static const struct {
@@ -38,9 +43,12 @@ static struct opa_error *add_loss(struct session_import *import, const char *pat
 		loss.event = event_named(import, bytes_base_name(bytes_of(path)));
 	} else {
 		AUTO_FREE char_vector text = { 0 };
-		TRY(read_optional_file(path, &text));
-		if (!parse_number(bytes_at(text.items, strcspn(text.items, " \r\n")), 10, &count) ||
-		    count > INT64_MAX)
+		AUTO_ERROR struct opa_error *error = whole_file(path, MAX_FILE_SIZE, &text);
+		if (error && error->kind != OPA_ERROR_SYSTEM)
+			return TAKE(error);
+		struct cursor words =
+			cursor_over(bytes_trim(bytes_without_mark(bytes_in(&text))), false);
+		if (!parse_number(cursor_field(&words), 10, &count) || count > INT64_MAX)
 			return notices_warn(import->target->notices,
 					    "%s holds no number, so losses may be understated",
 					    path);

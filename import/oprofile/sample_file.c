@@ -1,10 +1,13 @@
 #include "import/oprofile/sample_file.h"
 
+#include "import/whole_file.h"
+
 #include <inttypes.h>
 #include <sys/param.h>
 
 enum {
-	FIRST_TABLE_SIZE = 128
+	FIRST_TABLE_SIZE = 128,
+	MAX_FILE_SIZE = 1 << 30,
 };
 
 /** How well a layout explains a file. */
@@ -71,9 +74,11 @@ static struct opa_error *read_version(struct opa_bytes content, const char *path
 	return NULL;
 }
 
-struct opa_error *sample_file_parse(struct opa_bytes content, const char *path,
-				    const struct abi *hint, struct sample_file *ret)
+struct opa_error *sample_file_read(const char *path, const struct abi *hint, char_vector *storage,
+				   struct sample_file *ret)
 {
+	TRY(whole_file(path, MAX_FILE_SIZE, storage));
+	struct opa_bytes content = bytes_in(storage);
 	uint32_t version;
 	bool big_endian;
 	TRY(read_version(content, path, &version, &big_endian));

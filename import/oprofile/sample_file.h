@@ -23,11 +23,12 @@ struct sample_node {
 };
 
 /**
- * Parses @p content, which is borrowed. The layout is @p hint, which may be NULL, if that fits the
- * file; otherwise it is inferred. Errors name @p path. A file that has lost some nodes is no error.
+ * Reads a file into @p storage, from which @p ret borrows. The layout is @p hint, which may be
+ * NULL, if that fits the file; otherwise it is inferred. A file that has lost some nodes is no
+ * error.
  */
-struct opa_error *sample_file_parse(struct opa_bytes content, const char *path,
-				    const struct abi *hint, struct sample_file *ret);
+struct opa_error *sample_file_read(const char *path, const struct abi *hint, char_vector *storage,
+				   struct sample_file *ret);
 
 /** Reports it as damage if the file's length is wrong. */
 struct opa_error *sample_file_check(const struct sample_file *file, const char *path,

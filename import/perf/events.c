@@ -7,6 +7,7 @@
 
 enum {
 	SMALLEST_ATTR_SIZE = 64,
+	MAX_EVENTS = 1 << 16,
 	/** What kernel.perf_event_max_stack is unless it has been changed. */
 	USUAL_MAX_DEPTH = 127,
 };
@@ -82,9 +83,14 @@ struct opa_error *perf_data_add_event(struct perf_data *recording, struct opa_by
 		return error_new(OPA_ERROR_CORRUPT,
 				 "%s is damaged: an event's description has %zu bytes",
 				 recording->name, attr.size);
+	if (recording->events.count == MAX_EVENTS)
+		return error_new(OPA_ERROR_LIMIT, "%s has events past the limit of %d",
+				 recording->name, MAX_EVENTS);
 	struct event_id id = { .event = (uint32_t)recording->events.count };
-	TRY(vector_push(&recording->events,
-			read_attr(perf_data_cursor(recording, attr), &recording->marks_execs)));
+	struct perf_event event =
+		read_attr(perf_data_cursor(recording, attr), &recording->marks_execs);
+	recording->copies_stacks |= (event.layout.sample_type & PERF_SAMPLE_STACK_USER) != 0;
+	TRY(vector_push(&recording->events, event));
 	for (struct cursor list = perf_data_cursor(recording, ids); list.left >= sizeof(id.id);) {
 		uint32_t index;
 		id.id = cursor_u64(&list);

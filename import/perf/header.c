@@ -12,6 +12,7 @@ enum {
 	FEATURE_COUNT = 256,
 	HEADER_SIZE = HEADER_SIZE_WITHOUT_FEATURES + FEATURE_COUNT / 8,
 	MAX_HEADER_SIZE = 4096,
+	MAX_TABLE_SIZE = 64 << 20,
 };
 
 struct file {
@@ -72,7 +73,10 @@ static struct opa_error *load(const struct file *file, struct section section, c
 {
 	ret->count = 0;
 	uint64_t size = MIN(section.size, file->size - MIN(section.offset, file->size));
-	TRY(vector_reserve(ret, (size_t)MIN(size, SIZE_MAX)));
+	if (size > MAX_TABLE_SIZE)
+		return error_new(OPA_ERROR_LIMIT, "%s has a table past the limit of %d MiB",
+				 file->recording->name, MAX_TABLE_SIZE >> 20);
+	TRY(vector_reserve(ret, (size_t)size));
 	while (ret->count < size) {
 		ssize_t got = pread(file->fd, ret->items + ret->count, (size_t)size - ret->count,
 				    (off_t)(section.offset + ret->count));

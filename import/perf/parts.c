@@ -37,9 +37,7 @@ struct opa_error *parts_add_input(struct parts *parts, struct input *input, stru
 	AUTO_FREE struct part *part = NULL;
 	TRY(ALLOCATE(part, 1));
 	*part = (struct part){
-		.stream = { .input = input,
-			    .left = records.size,
-			    .big_endian = parts->recording->big_endian },
+		.stream = { .input = input, .left = records.size, .recording = parts->recording },
 		.base = records.offset,
 		.own_input.fd = -1,
 	};

@@ -66,10 +66,7 @@ static struct opa_error *describe_cpu(const struct perf_data *recording,
 
 bool perf_data_can_unwind(const struct perf_data *recording)
 {
-	for (size_t i = 0; i < recording->events.count; i++)
-		if (recording->events.items[i].layout.sample_type & PERF_SAMPLE_STACK_USER)
-			return architecture_perf_mask(recording->architecture);
-	return false;
+	return recording->copies_stacks && architecture_perf_mask(recording->architecture);
 }
 
 struct opa_error *perf_data_add_run(const struct perf_data *recording, struct opa_profile *profile,

@@ -52,6 +52,7 @@ struct perf_data {
 	VECTOR(struct perf_event) events;
 	struct intern event_ids;
 	bool marks_execs;
+	bool copies_stacks;		///< Some event's samples hold the top of the user's stack.
 	struct string_pool event_names; ///< Those that rows have, each with its modes.
 
 	struct opa_bytes host;

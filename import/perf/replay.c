@@ -29,6 +29,7 @@ struct replay {
 	opa_index run;
 	struct intern counters;
 
+	uint64_t earliest; ///< Of the times of the records so far; 0 until one has a time.
 	uint64_t first_sample_time;
 	uint64_t last_sample_time;
 	uint64_t lost_as_reported; ///< By the kernel, whenever a full buffer had room again.
@@ -52,6 +53,8 @@ static struct opa_error *start_tracking(struct replay *replay)
 {
 	struct perf_data *recording = replay->recording;
 	struct opa_profile *profile = replay->target->profile;
+	// Only `perf record -k` says when it began.
+	recording->start_clock = recording->start_clock ?: replay->earliest;
 	TRY(perf_data_add_run(recording, profile, &replay->run));
 	TRY(perf_data_add_event_rows(recording, profile, replay->run));
 	TRY(images_create(recording, replay->target, replay->run, &replay->images));
@@ -205,10 +208,12 @@ static struct opa_error *take_kernel_record(struct replay *replay, struct record
 	    (record.kind == RECORD_LOSS && !note_loss(replay, header, &record, event)))
 		return NULL;
 
+	uint64_t time = record.time == UINT64_MAX ? 0 : record.time;
+	if (time)
+		replay->earliest = MIN(replay->earliest ?: time, time);
 	// Unless mappings have times too, only the order of the file relates samples to them.
-	uint64_t time = !event_has_times(event)	    ? replay->order.latest
-			: record.time == UINT64_MAX ? 0
-						    : record.time;
+	if (!event_has_times(event))
+		time = replay->order.latest;
 	*latest = MAX(*latest, time);
 	return record_order_push(&replay->order, time, bytes,
 				 (uint32_t)(event - replay->recording->events.items));
@@ -240,6 +245,14 @@ static struct opa_error *take_feature(struct perf_data *recording, struct cursor
 		       : NULL;
 }
 
+/** The first release adds the run, which needs the time at which it began. */
+static bool awaits_first_time(const struct replay *replay)
+{
+	const struct perf_data *recording = replay->recording;
+	return !replay->tracker && !replay->earliest && recording->events.count &&
+	       recording->events.items->layout.sample_type & PERF_SAMPLE_TIME;
+}
+
 struct opa_error *replay_take(struct replay *replay, struct opa_bytes record, uint64_t *latest)
 {
 	struct perf_data *recording = replay->recording;
@@ -260,7 +273,9 @@ struct opa_error *replay_take(struct replay *replay, struct opa_bytes record, ui
 	case TYPE_BUILD_ID:
 		return perf_data_take_build_ids(recording, &whole);
 	case RECORD_TYPE_FINISHED_ROUND:
-		return recording->has_parts ? NULL : record_order_end_round(&replay->order);
+		return recording->has_parts || awaits_first_time(replay)
+			       ? NULL
+			       : record_order_end_round(&replay->order);
 	case TYPE_HARDWARE_TRACE:
 		replay->has_hardware_trace = true;
 		return NULL;
@@ -272,7 +287,7 @@ struct opa_error *replay_take(struct replay *replay, struct opa_bytes record, ui
 
 struct opa_error *replay_release(struct replay *replay, uint64_t time)
 {
-	return record_order_release(&replay->order, time);
+	return awaits_first_time(replay) ? NULL : record_order_release(&replay->order, time);
 }
 
 static struct opa_error *warn_of_damage(const struct replay *replay)

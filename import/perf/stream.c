@@ -1,7 +1,5 @@
 #include "import/perf/stream.h"
 
-#include "import/perf/recording.h"
-
 #include <ctype.h>
 #include <inttypes.h>
 #include <sys/param.h>
@@ -46,7 +44,7 @@ static void count_skipped(struct record_stream *stream, uint64_t size)
 /** Bytes that are too few give a header of size 0. */
 static struct record_header header_of(const struct record_stream *stream, struct opa_bytes bytes)
 {
-	struct cursor cursor = cursor_over(bytes, stream->big_endian);
+	struct cursor cursor = perf_data_cursor(stream->recording, bytes);
 	return record_read_header(&cursor);
 }
 
@@ -57,7 +55,7 @@ static bool is_possible(struct record_header header)
 
 static bool starts_sound_run(const struct record_stream *stream, struct opa_bytes bytes)
 {
-	struct cursor cursor = cursor_over(bytes, stream->big_endian);
+	struct cursor cursor = perf_data_cursor(stream->recording, bytes);
 	for (int i = 0; i < SOUND_RUN && cursor.left; i++) {
 		struct record_header header = record_read_header(&cursor);
 		cursor_skip(&cursor, (uint64_t)header.size - RECORD_HEADER_SIZE);
@@ -148,9 +146,15 @@ static struct opa_error *unpack_more(struct record_stream *stream)
 	stream->taken = 0;
 	TRY(vector_reserve(unpacked, unpacked->count + UNPACK_SIZE));
 	ZSTD_outBuffer out = { unpacked->items + unpacked->count, UNPACK_SIZE, 0 };
+	size_t before = stream->packed.pos;
 	size_t wanted = ZSTD_decompressStream(stream->zstd, &out, &stream->packed);
+	stream->packed_size += stream->packed.pos - before;
 	if (ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation)
 		return error_no_memory();
+	if (ZSTD_getErrorCode(wanted) == ZSTD_error_frameParameter_windowTooLarge)
+		return error_new(OPA_ERROR_LIMIT,
+				 "%s is compressed with a window past the limit of 128 MiB",
+				 stream->input->name);
 	if (ZSTD_isError(wanted)) {
 		give_up_unpacking(stream);
 		return NULL;
@@ -160,6 +164,22 @@ static struct opa_error *unpack_more(struct record_stream *stream)
 	stream->in_block = wanted > BLOCK_HEADER_SIZE;
 	stream->may_unpack_more = stream->packed.pos < stream->packed.size || out.pos == out.size;
 	return NULL;
+}
+
+static struct opa_error *take_unpacked(struct record_stream *stream, size_t size)
+{
+	stream->taken += size;
+	// Real copies of a stack that does not change shrink as far as zstd can shrink anything.
+	size_t counted = stream->recording->copies_stacks ? 0 : size;
+	AUTO_ERROR struct opa_error *excess =
+		inflation_add(&stream->bytes, counted, stream->packed_size)
+			?: inflation_add(&stream->records, 1, stream->packed_size);
+	if (!excess)
+		return NULL;
+	return error_new(
+		OPA_ERROR_LIMIT,
+		"%s: %s; if it is a real recording, unpack it with 'perf inject -i IN -o OUT'",
+		stream->input->name, excess->message);
 }
 
 /** Gives no bytes if the compressed records so far hold no more whole ones. */
@@ -173,8 +193,7 @@ static struct opa_error *next_unpacked(struct record_stream *stream, struct opa_
 			give_up_unpacking(stream);
 		} else if (size >= RECORD_HEADER_SIZE && size >= header.size) {
 			ret->size = header.size;
-			stream->taken += header.size;
-			return NULL;
+			return take_unpacked(stream, header.size);
 		}
 		ret->size = 0;
 		if (!stream->may_unpack_more)
@@ -183,12 +202,19 @@ static struct opa_error *next_unpacked(struct record_stream *stream, struct opa_
 	}
 }
 
+static struct opa_error *create_unpacker(struct record_stream *stream)
+{
+	stream->bytes = (struct inflation){ "bytes", .allowance = 32 << 20, .ratio = 4096 };
+	stream->records = (struct inflation){ "records", .allowance = 1 << 19, .ratio = 16 };
+	stream->zstd = ZSTD_createDStream();
+	return stream->zstd ? NULL : error_no_memory();
+}
+
 static struct opa_error *start_unpacking(struct record_stream *stream, uint32_t type,
 					 struct cursor body)
 {
-	stream->zstd = stream->zstd ?: ZSTD_createDStream();
 	if (!stream->zstd)
-		return error_no_memory();
+		TRY(create_unpacker(stream));
 	struct opa_bytes packed = bytes_at(body.next, body.left);
 	stream->packed = (ZSTD_inBuffer){ packed.data, packed.size, 0 };
 	if (type == TYPE_COMPRESSED_WITH_LENGTH)
@@ -214,7 +240,7 @@ struct opa_error *record_stream_next(struct record_stream *stream, struct opa_by
 		if (!ret->size && !stream->cannot_unpack &&
 		    (stream->in_block || stream->taken < stream->unpacked.count))
 			give_up_unpacking(stream);
-		struct cursor body = cursor_over(*ret, stream->big_endian);
+		struct cursor body = perf_data_cursor(stream->recording, *ret);
 		uint32_t type = record_read_header(&body).type;
 		if (type == TYPE_HARDWARE_TRACE)
 			stream->payload = cursor_u64(&body);

@@ -2,8 +2,9 @@
 #ifndef IMPORT_PERF_STREAM_H
 #define IMPORT_PERF_STREAM_H
 
+#include "common/inflation.h"
 #include "common/input.h"
-#include "common/notices.h"
+#include "import/perf/recording.h"
 
 #include <zstd.h>
 
@@ -11,13 +12,15 @@
 struct record_stream {
 	struct input *input; ///< Borrowed, and at the first record.
 	uint64_t left;	     ///< Bytes of records, or UINT64_MAX for all that there are.
-	bool big_endian;
+	const struct perf_data *recording;
 
 	uint64_t payload; ///< Bytes that follow the last record, and are no record.
 
 	// One zstd stream runs through all of the compressed records.
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer packed;
+	uint64_t packed_size; ///< All that zstd has taken.
+	struct inflation bytes, records;
 	char_vector unpacked;
 	size_t taken;
 	bool may_unpack_more;

@@ -354,3 +354,11 @@ load perf
 	contains "$stderr" "read it with 'perf stat report'"
 	[[ ! -e out.opa ]]
 }
+
+@test "time: counts from the first record, if perf did not note when it began" {
+	craft in '
+		r.event()
+		r.file(r.mmap("/app", time=0), r.record(68), r.record(68),
+		       *[r.sample(period=i + 1, time=(5000 + i) * 10**9) for i in range(4)])'
+	equal "$(folded in --weights time:1-3)" '/app 5'
+}

@@ -166,15 +166,6 @@ round_trip() {
 	contains "$stderr" "give the separate files to opmerge"
 }
 
-@test "a small file whose tables inflate hugely is refused" {
-	{
-		heap
-		python3 -c 'import sys; sys.stdout.buffer.write((b"\x32\x7f" + b"x" * 127) * 400000)'
-	} | gzip >bomb
-	exits 1 opreport bomb
-	contains "$stderr" "bomb: its tables inflate past the limit"
-}
-
 @test "every public pprof file keeps its stacks and its expected totals" {
 	needs_shared corpus/public/pprof/expected.tsv
 	corpus=$SHARED_DIR/corpus/public/pprof
