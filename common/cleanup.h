@@ -9,7 +9,7 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
 /** Calls @p function with the variable's address when it goes out of scope. */
-#define AUTO(function) __attribute__((cleanup(function)))
+#define AUTO(function) __attribute__((cleanup(function), unused))
 
 /** Defines NAME_guard, for AUTO() on a `struct NAME *` that NAME_destroy() releases. */
 #define DEFINE_GUARD(name)                                                                         \

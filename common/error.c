@@ -19,8 +19,9 @@ void opa_error_destroy(struct opa_error *error)
 		free(error);
 }
 
-static struct opa_error *compose(enum opa_error_kind kind, int errnum, const char *cause,
-				 const char *format, va_list arguments)
+__attribute__((format(printf, 4, 0))) static struct opa_error *
+compose(enum opa_error_kind kind, int errnum, const char *cause, const char *format,
+	va_list arguments)
 {
 	char *text;
 	if (vasprintf(&text, format, arguments) < 0)
