@@ -247,8 +247,11 @@ static struct opa_error *read_content(struct opa_reader *reader)
 		scanner->condition.unknown_blocks++;
 		return NULL;
 	}
-	if (scanner_skips(scanner, kind))
+	if (scanner_skips(scanner, kind)) {
+		if (kind == BLOCK_ATTACHMENTS)
+			reader->table_sizes[OPA_ATTACHMENTS] = scanner->prefix.inflated_size;
 		return NULL;
+	}
 
 	struct block_decoder *decoder;
 	TRY(read_ahead_decode(&reader->ahead, scanner, &decoder));

@@ -168,15 +168,18 @@ static void put_tables(const struct survey *survey, struct outline *outline)
 		framing -= size->stored;
 		if (outline->json) {
 			outline_open(outline, opa_table_name(table), false);
-			outline_number(outline, "rows", size->rows);
+			// The rows of attachments that were not inflated are unknown.
+			(size->inflated ? outline_known_number : outline_number)(outline, "rows",
+										 size->rows);
 			outline_number(outline, "bytes", size->stored);
 			outline_number(outline, "inflated_bytes", size->inflated);
 			outline_close(outline);
-		} else if (size->rows) {
-			char line[128];
-			snprintf(line, sizeof(line),
-				 "%" PRId64 " rows, %" PRId64 " bytes (%" PRId64 " inflated)",
-				 size->rows, size->stored, size->inflated);
+		} else if (size->inflated) {
+			char rows[32] = "", line[128];
+			if (size->rows)
+				snprintf(rows, sizeof(rows), "%" PRId64 " rows, ", size->rows);
+			snprintf(line, sizeof(line), "%s%" PRId64 " bytes (%" PRId64 " inflated)",
+				 rows, size->stored, size->inflated);
 			outline_string(outline, opa_table_name(table), line);
 		}
 	}
