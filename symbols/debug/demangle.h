@@ -9,8 +9,7 @@ enum demangle_mode {
 	DEMANGLE_SMART, ///< Normal, and then demangle_shorten().
 };
 
-/** Demangles a C++ or Rust name. Any other name, or one that would pass 64 KiB, is given back as it
- * is, not copied. */
+/** Demangles a C++ or Rust name, to at most 64 KiB. Any other is given back, and not copied. */
 struct opa_error *demangle(struct arena *arena, struct opa_bytes name, enum demangle_mode mode,
 			   struct opa_bytes *ret);
 
