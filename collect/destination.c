@@ -10,7 +10,9 @@
 
 static struct opa_error *use_session(struct destination *destination, const char *folder)
 {
-	if (mkdir(folder, ACCESSPERMS) != 0 && errno != EEXIST)
+	if (mkdir(folder, ACCESSPERMS) == 0)
+		destination->new_folder = folder;
+	else if (errno != EEXIST)
 		return error_system("cannot create the folder %s", folder);
 	TRY(path_join(folder, SESSION_CURRENT, &destination->current));
 	return path_join(folder, SESSION_PREVIOUS, &destination->previous);
@@ -75,6 +77,8 @@ void destination_destroy(struct destination *destination)
 		output_destroy(destination->output);
 	else
 		close_guard(&destination->fd);
+	if (destination->new_folder)
+		rmdir(destination->new_folder);
 	free(destination->current);
 	free(destination->previous);
 	free(destination);
@@ -83,6 +87,7 @@ void destination_destroy(struct destination *destination)
 struct opa_error *destination_publish(struct destination *destination)
 {
 	destination->appended_at = -1;
+	destination->new_folder = NULL;
 	if (!destination->output)
 		return NULL;
 	TRY(output_check_no_writer(destination->output));

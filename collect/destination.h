@@ -16,6 +16,7 @@ struct destination {
 	const char *name;
 
 	struct output *output; ///< NULL when appending.
+	const char *new_folder; ///< To remove if the recording never begins, or NULL.
 	char *current;
 	char *previous;
 	off_t appended_at; ///< Where to cut the file back to if the recording never begins, or -1.

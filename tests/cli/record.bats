@@ -131,6 +131,8 @@ with_setting() {
 }
 
 @test "a command that cannot run leaves earlier recordings as they were" {
+	exits 1 operf ./no-such-program
+	[[ ! -e oprofile_data ]]
 	operf thirds 0.1
 	cp oprofile_data/current.opa kept.opa
 	for append in '' --append; do
