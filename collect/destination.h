@@ -15,7 +15,7 @@ struct destination {
 	int fd; ///< Locked, and positioned where the new segment starts.
 	const char *name;
 
-	struct output *output; ///< NULL when appending.
+	struct output *output;	///< NULL when appending.
 	const char *new_folder; ///< To remove if the recording never begins, or NULL.
 	char *current;
 	char *previous;

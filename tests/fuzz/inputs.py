@@ -101,7 +101,8 @@ def unwinding_seed(r, name):
     notes = output_of("readelf", "-n", DATA / f"perf/{name}/root/srv/demo/bin/demo")
     r.build_id("/srv/demo/bin/demo", re.search(rb"Build ID: (\w+)", notes)[1].decode())
     samples = [r.sample(at, rest=r.pack(f"{count + 1}Q", 1 + (count > 16), *[at] * count) +
-                        r.pack("10Q", 64, *[at + 9] * 8, 64)) for at in range(0x1600, 0x1e00, 0x180)]
+                        r.pack("10Q", 64, *[at + 9] * 8, 64))
+               for at in range(0x1600, 0x1e00, 0x180)]
     return r.file(r.mmap("/srv/demo/bin/demo", size=0x4000), *samples)
 
 
@@ -124,7 +125,8 @@ def oprofile_seeds():
     yield listing({
         "samples/current/{kern}/no-vmlinux/{dep}/{kern}/no-vmlinux/TIMER.0.0.all.all.all":
             sample_file("kernel=1 5:5"),
-        app + "{anon:[vdso]}/7.0x1000.0x2000/TIMER.0.0.all.all.all": sample_file("anon=0x1000 1:1")})
+        app + "{anon:[vdso]}/7.0x1000.0x2000/TIMER.0.0.all.all.all":
+            sample_file("anon=0x1000 1:1")})
 
 
 def gmon_seeds():

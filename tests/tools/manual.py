@@ -56,7 +56,8 @@ def check_links(page):
         found = target.exists()
         if found and anchor:
             headings = re.findall(r"(?m)^#+ (.*)", text_of(target))
-            found = anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+            found = anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+                               for heading in headings]
         yield found, f"there is no {path}#{anchor}"
 
 
