@@ -1,5 +1,7 @@
 #include "common/ranges.h"
 
+#include "common/prefetch.h"
+
 #include <sys/param.h>
 
 static uint64_t range_end(const struct range *range)
@@ -78,6 +80,8 @@ const struct range *ranges_find(const range_vector *ranges, uint32_t group, uint
 	const struct range *range = ranges->items;
 	for (size_t left = ranges->count; left > 1; left -= left / 2) {
 		const struct range *middle = range + left / 2;
+		prefetch(range + left / 4);
+		prefetch(middle + left / 4);
 		bool is_before = (middle->group < group) |
 				 ((middle->group == group) & (middle->start <= address));
 		range = is_before ? middle : range;

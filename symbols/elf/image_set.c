@@ -21,7 +21,8 @@ struct known_image {
 	bool anchored; ///< Addresses count from the link address below, and not by load segments.
 	uint64_t anchor;
 	bool went_unnamed;
-	uint32_t last_kept; ///< These two are counts of sweeps.
+	char_vector is_stored; ///< By symbol: the profile has it. Asking there misses the cache.
+	uint32_t last_kept;    ///< These two are counts of sweeps.
 	uint32_t last_named;
 
 	const struct symbol_table *borrowed_symbols;
@@ -58,6 +59,8 @@ static void forget_symbols(struct known_image *image)
 	if (image->symbols)
 		symbol_table_deinit(image->symbols);
 	free(TAKE(image->symbols));
+	free(image->is_stored.items);
+	image->is_stored = (char_vector){ 0 };
 }
 
 static void forget_file(struct known_image *image)
@@ -143,6 +146,7 @@ struct opa_error *image_set_add(struct image_set *set, const struct image_descri
 		if (image->went_unnamed)
 			set->named_locations = 0;
 		image->went_unnamed = false;
+		image->is_stored.count = 0;
 		image->row = 0;
 	}
 	return NULL;
@@ -165,6 +169,7 @@ struct opa_error *image_set_use_kallsyms(struct image_set *set, image_id image, 
 	struct known_image *known = &set->images.items[image];
 	TRY(opa_text_add(set->catalogue, module, &known->module));
 	known->uses_kallsyms = true;
+	known->is_stored.count = 0;
 	known->base = base;
 	set->kallsyms_path = path;
 	return NULL;
@@ -175,6 +180,7 @@ void image_set_use_table(struct image_set *set, image_id image, const struct sym
 {
 	set->images.items[image].borrowed_symbols = table;
 	set->images.items[image].base = base;
+	set->images.items[image].is_stored.count = 0;
 }
 
 struct opa_error *image_set_row(struct image_set *set, image_id image, opa_index *ret)
@@ -282,10 +288,17 @@ static struct opa_error *name_location(struct image_set *set, const struct opa_l
 		return NULL;
 	uint64_t address = opa_lookup_address(location), bias;
 	const struct symbol_table *table;
-	TRY(find_table(set, set->id_of_row.items[location->image], address, &table, &bias));
+	image_id id = set->id_of_row.items[location->image];
+	TRY(find_table(set, id, address, &table, &bias));
 	const struct symbol *symbol = table ? symbol_table_find(table, address + bias) : NULL;
-	if (!symbol || symbol->start - bias > address)
+	if (!symbol)
 		return NULL;
+	struct known_image *image = &set->images.items[id];
+	TRY(vector_resize(&image->is_stored, table->symbols.count));
+	char *is_stored = &image->is_stored.items[symbol - table->symbols.items];
+	if (*is_stored || symbol->start - bias > address)
+		return NULL;
+	*is_stored = true;
 
 	struct opa_symbol row = {
 		.start = symbol->start - bias,
@@ -293,9 +306,9 @@ static struct opa_error *name_location(struct image_set *set, const struct opa_l
 		.source = symbol->source,
 		.size = symbol->size,
 	};
-	const struct elf_file *file = image_set_file(set, set->id_of_row.items[location->image]);
-	if (file && opa_images(set->profile)[location->image].identity_kind == OPA_IDENTITY_PATH)
-		row.size += padding_after(file, table, symbol);
+	if (image->file &&
+	    opa_images(set->profile)[location->image].identity_kind == OPA_IDENTITY_PATH)
+		row.size += padding_after(image->file, table, symbol);
 	TRY(profile_add_string(set->profile, symbol->name, &row.name));
 	return opa_add_symbol(set->profile, &row, NULL);
 }
@@ -309,8 +322,10 @@ struct opa_error *image_set_name_locations(struct image_set *set)
 
 void image_set_move(struct image_set *set, struct opa_profile *profile)
 {
-	for (size_t i = 0; i < set->images.count; i++)
+	for (size_t i = 0; i < set->images.count; i++) {
 		set->images.items[i].row = 0;
+		set->images.items[i].is_stored.count = 0;
+	}
 	set->profile = profile;
 	set->id_of_row.count = 0;
 	set->named_locations = 0;
