@@ -107,11 +107,13 @@ static bool was_read_already(const struct completion *completion, const struct i
 	bool is_whole = opa_count(profile, OPA_RUNS) == 1 && !completion->locator.notices->damaged;
 	for (opa_index i = 1; i <= opa_count(profile, OPA_PARTS); i++)
 		is_whole &= !opa_parts(profile)[i].damaged;
-	bool had_full_table = false;
+	bool is_stripped = binary->elf &&
+			   !elf_find_section(binary->elf, ".symtab", &(struct elf_section){ 0 });
+	bool had_its_table = false;
 	for (size_t i = 0; i < task->count; i++)
-		had_full_table |=
-			opa_symbols(profile)[task->spots[i].symbol].source == OPA_SOURCE_SYMTAB;
-	return is_whole && had_full_table && binary->path &&
+		had_its_table |= opa_symbols(profile)[task->spots[i].symbol].source ==
+				 (is_stripped ? OPA_SOURCE_UNWIND_TABLE : OPA_SOURCE_SYMTAB);
+	return is_whole && had_its_table && binary->path &&
 	       bytes_are(opa_text_get(profile, image->path), binary->path) &&
 	       (!image->mtime || binary->elf->status.st_mtime == image->mtime);
 }
