@@ -131,3 +131,15 @@ const char *text_decimal(struct number_text *room, int64_t value)
 		*--start = '-';
 	return start;
 }
+
+const char *text_address(struct number_text *room, uint64_t value)
+{
+	char *start = &room->text[sizeof(room->text) - 1];
+	*start = '\0';
+	do
+		*--start = "0123456789abcdef"[value % 16];
+	while (value /= 16);
+	*--start = 'x';
+	*--start = '0';
+	return start;
+}

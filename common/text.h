@@ -24,6 +24,9 @@ struct number_text {
 /** As "%" PRId64, in a fraction of printf's time. The result lies within @p room. */
 const char *text_decimal(struct number_text *room, int64_t value);
 
+/** Likewise "0x%" PRIx64. */
+const char *text_address(struct number_text *room, uint64_t value);
+
 /** Lower-case hexadecimal, two digits for each byte. */
 struct opa_error *text_hex(struct arena *arena, struct opa_bytes bytes, const char **ret);
 

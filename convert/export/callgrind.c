@@ -133,6 +133,13 @@ static void write_number(FILE *out, const char *before, int64_t value)
 	fputs_unlocked(text_decimal(&(struct number_text){ 0 }, value), out);
 }
 
+static void write_position(FILE *out, const char *before, uint64_t address, uint32_t line)
+{
+	fputs_unlocked(before, out);
+	fputs_unlocked(text_address(&(struct number_text){ 0 }, address), out);
+	write_number(out, " ", line);
+}
+
 static struct opa_error *write_name(FILE *out, const char *prefix, const char *keyword,
 				    struct string_pool *known, const char *name, uint32_t *id)
 {
@@ -212,10 +219,10 @@ static struct opa_error *write_line(struct writing *writing, const struct callgr
 		int64_t calls = 0;
 		for (const struct callgrind_entry *entry = first; entry < end; entry++)
 			TRY(checked_add(&calls, entry->calls));
-		fprintf(out, "calls=%" PRId64 " 0x%" PRIx64 " %u\n", calls ?: 1, callee->address,
-			callee->start_line);
+		write_number(out, "calls=", calls ?: 1);
+		write_position(out, " ", callee->address, callee->start_line);
 	}
-	fprintf(out, "0x%" PRIx64 " %u", first->address, first->line);
+	write_position(out, first->callee ? "\n" : "", first->address, first->line);
 	for (size_t i = 0; i < writing->columns.count; i++) {
 		const struct export_column *column = &writing->columns.items[i];
 		int64_t value = 0;
@@ -224,7 +231,7 @@ static struct opa_error *write_line(struct writing *writing, const struct callgr
 				value = export_value(column, entry->cost);
 		write_number(out, " ", value);
 	}
-	fputc('\n', out);
+	fputc_unlocked('\n', out);
 	return NULL;
 }
 
