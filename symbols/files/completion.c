@@ -102,18 +102,19 @@ static struct opa_error *name_spots(struct opa_profile *profile, const struct im
 static bool was_read_already(const struct completion *completion, const struct image_spots *task,
 			     const struct located_file *binary)
 {
+	if (!binary->elf || !binary->path)
+		return false;
 	const struct opa_profile *profile = completion->profile;
 	const struct opa_image *image = &opa_images(profile)[task->image];
 	bool is_whole = opa_count(profile, OPA_RUNS) == 1 && !completion->locator.notices->damaged;
 	for (opa_index i = 1; i <= opa_count(profile, OPA_PARTS); i++)
 		is_whole &= !opa_parts(profile)[i].damaged;
-	bool is_stripped = binary->elf &&
-			   !elf_find_section(binary->elf, ".symtab", &(struct elf_section){ 0 });
+	bool is_stripped = !elf_find_section(binary->elf, ".symtab", &(struct elf_section){ 0 });
 	bool had_its_table = false;
 	for (size_t i = 0; i < task->count; i++)
 		had_its_table |= opa_symbols(profile)[task->spots[i].symbol].source ==
 				 (is_stripped ? OPA_SOURCE_UNWIND_TABLE : OPA_SOURCE_SYMTAB);
-	return is_whole && had_its_table && binary->path &&
+	return is_whole && had_its_table &&
 	       bytes_are(opa_text_get(profile, image->path), binary->path) &&
 	       (!image->mtime || binary->elf->status.st_mtime == image->mtime);
 }
