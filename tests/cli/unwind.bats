@@ -70,7 +70,8 @@ setup_file() {
 @test "kernel frames stand on top of unwound ones, and no stack memory is stored" {
 	needs_root
 	compile tasks tasks.c -fomit-frame-pointer
-	SECRET=do-not-store-this operf -g -o run.opa ./tasks faults
-	between "$(share_of run.opa '^_start[^;]*;.*;main;.*handle_mm_fault' handle_mm_fault)" 95 100
+	SECRET=do-not-store-this operf -g -F 5000 -o run.opa ./tasks faults
+	# exec and the dynamic linker also take faults, before main.
+	between "$(share_of run.opa '^_start[^;]*;.*;main;.*handle_mm_fault' ';main;.*handle_mm_fault')" 99 100
 	equal "$(zstd -dc run.opa | grep -ac do-not-store-this)" 0
 }
