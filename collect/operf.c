@@ -71,15 +71,18 @@ static struct opa_error *report(struct job *job, const struct recording *recordi
 {
 	const struct event_list *events = &job->settings.recording.sampling.events;
 	struct recording_totals totals = recording_totals(recording);
-	if (totals.lost)
+	if (totals.losses[OPA_LOSS_RECORDS])
 		TRY(notices_warn(&job->notices,
 				 "%" PRIu64 " records were lost; sample less often with -F",
-				 totals.lost));
-	if (totals.throttled)
+				 totals.losses[OPA_LOSS_RECORDS]));
+	if (totals.losses[OPA_LOSS_SAMPLES])
+		TRY(notices_warn(&job->notices, "%" PRIu64 " samples were lost",
+				 totals.losses[OPA_LOSS_SAMPLES]));
+	if (totals.losses[OPA_LOSS_THROTTLED])
 		TRY(notices_warn(&job->notices,
 				 "the kernel paused sampling %" PRIu64
 				 " times; sample less often with -F",
-				 totals.throttled));
+				 totals.losses[OPA_LOSS_THROTTLED]));
 	if (!totals.samples)
 		TRY(notices_warn(
 			&job->notices,

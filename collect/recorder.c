@@ -210,9 +210,7 @@ struct opa_error *recorder_take(struct recorder *recorder, const struct record *
 {
 	TRY(live_kernel_observe(&recorder->live.kernel, recorder->tracker, record));
 	if (record->kind == RECORD_LOSS)
-		*(record->loss.kind == OPA_LOSS_THROTTLED ? &recorder->totals.throttled
-							  : &recorder->totals.lost) +=
-			record->loss.count;
+		recorder->totals.losses[record->loss.kind] += record->loss.count;
 	TRY(live_jit_observe(recorder->jit, record));
 	TRY(tracker_feed(recorder->tracker, record, recorder->events.items[event]));
 	return opa_count(recorder->profile, OPA_SAMPLES) >= MAX_UNFLUSHED_SAMPLES

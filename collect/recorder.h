@@ -34,9 +34,8 @@ enum opa_stack_method best_stack_method(void);
 
 struct recording_totals {
 	uint64_t samples;
-	uint64_t lost;
-	uint64_t throttled;
-	uint64_t file_bytes; ///< Written to the current file.
+	uint64_t losses[OPA_LOSS_THROTTLED + 1]; ///< By kind, of those that samplers report.
+	uint64_t file_bytes;			 ///< Written to the current file.
 };
 
 struct recorder;

@@ -4,6 +4,7 @@
 #include "collect/source/perf_open.h"
 #include "collect/source/rings.h"
 #include "collect/source/running.h"
+#include "collect/source/shortfall.h"
 #include "collect/track/architecture.h"
 #include "collect/track/clock.h"
 #include "collect/track/order.h"
@@ -54,6 +55,8 @@ struct perf_source {
 	char_vector records;
 	struct record_order order;
 	uint64_t reported_losses;
+	uint64_t ended_threads;
+	struct event_tally *tallies; ///< For each request.
 	int64_t clock_offset;
 	int64_t next_clock_check;
 
@@ -78,6 +81,7 @@ static void destroy(void *self)
 	intern_deinit(&source->chosen);
 	record_order_deinit(&source->order);
 	free(source->records.items);
+	free(source->tallies);
 	free(source);
 }
 
@@ -115,6 +119,11 @@ static struct opa_error *release_record(void *context, struct opa_bytes bytes, u
 		chosen->event = chosen->event ?: index;
 		if (chosen->event != index)
 			return NULL;
+	}
+	source->ended_threads += record.kind == RECORD_EXIT;
+	if (record.kind == RECORD_SAMPLE) {
+		source->tallies[opened->place].samples++;
+		source->tallies[opened->place].sampled += (double)record.sample.period;
 	}
 	return source->sink.take(source->sink.context, &record, opened->place);
 }
@@ -256,6 +265,7 @@ static struct opa_error *prepare(struct perf_source *source, struct notices *not
 	sampling->max_depth =
 		(uint32_t)kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
 
+	TRY(ALLOCATE(source->tallies, sampling->events.requests.count));
 	TRY(open_all(source));
 	TRY(check_clock(source));
 
@@ -344,33 +354,27 @@ static struct opa_error *deliver(void *self)
 	return NULL;
 }
 
-/** With more events than counters, the kernel gives them turns, and tells no one. */
-static struct opa_error *check_time_on_counter(const struct perf_source *source, uint32_t place)
+static struct opa_error *report_shortfall(const struct perf_source *source, uint32_t place)
 {
 	const struct target *target = &source->sampling->target;
-	const struct event_type *type = &source->sampling->events.requests.items[place].type;
-	if (type->perf_type == PERF_TYPE_SOFTWARE)
-		return NULL;
-	double enabled = 0, running = 0;
+	struct event_tally tally = source->tallies[place];
 	for (uint32_t i = 1; i <= source->events.count; i++) {
 		const struct open_event *opened = event_at(source, i);
 		struct perf_reading reading = perf_event_read(&opened->event);
-		bool is_this_event = opened->place == place && !opened->is_silent;
-		running += is_this_event ? (double)reading.time_running : 0;
+		if (opened->place == place && !opened->is_silent) {
+			tally.counted += (double)reading.value;
+			tally.time_running += (double)reading.time_running;
+			if (target->kind == TARGET_SYSTEM)
+				tally.time_wanted += (double)reading.time_enabled;
+		}
 		// A task's time_enabled takes in some of its time on other CPUs.
-		if (target->kind == TARGET_SYSTEM
-			    ? is_this_event
-			    : opened->is_silent && samples_cpu(target, opened->cpu))
-			enabled += (double)(opened->is_silent ? reading.time_running
-							      : reading.time_enabled);
+		if (target->kind != TARGET_SYSTEM && opened->is_silent &&
+		    samples_cpu(target, opened->cpu))
+			tally.time_wanted += (double)reading.time_running;
 	}
-	if (running >= 0.9 * enabled)
-		return NULL;
-	return notices_warn(
-		source->opening.notices,
-		"%s had a hardware counter for only %.0f%% of the time, so its totals are"
-		" that much of the truth; sample fewer events at once",
-		type->name, 100 * running / enabled);
+	tally.ended_threads = target->kind == TARGET_SYSTEM ? 0 : source->ended_threads;
+	return shortfall_warn(&source->sampling->events.requests.items[place].type, &tally,
+			      source->opening.notices);
 }
 
 static struct opa_error *finish(void *self)
@@ -381,7 +385,7 @@ static struct opa_error *finish(void *self)
 	TRY(deliver(source));
 	TRY(record_order_finish(&source->order));
 	for (uint32_t place = 0; place < source->sampling->events.requests.count; place++)
-		TRY(check_time_on_counter(source, place));
+		TRY(report_shortfall(source, place));
 
 	// A loss is reported with the next record that fits, so the last one may never have been.
 	uint64_t lost = 0;
@@ -389,9 +393,11 @@ static struct opa_error *finish(void *self)
 		lost += perf_event_read(&event_at(source, i)->event).lost;
 	if (lost <= source->reported_losses)
 		return NULL;
+	// Some kernels also count samples here that they dropped with room to spare.
 	struct record record = {
 		.kind = RECORD_LOSS,
-		.loss = { OPA_LOSS_RECORDS, lost - source->reported_losses },
+		.loss = { rings_have_filled(source->rings) ? OPA_LOSS_RECORDS : OPA_LOSS_SAMPLES,
+			  lost - source->reported_losses },
 	};
 	return source->sink.take(source->sink.context, &record, 0);
 }

@@ -28,6 +28,7 @@ struct rings {
 
 	pthread_mutex_t lock; ///< Guards the rest.
 	char_vector backlog;
+	bool have_filled;
 	struct opa_error *error;
 };
 
@@ -109,6 +110,9 @@ static struct opa_error *empty_ring(struct rings *rings, struct perf_event_mmap_
 	TRY(vector_reserve(&rings->backlog, rings->backlog.count + size));
 	TRY(vector_append(&rings->backlog, data + start, before_wrap));
 	TRY(vector_append(&rings->backlog, data, size - before_wrap));
+	// The kernel has written on while we copied.
+	rings->have_filled |= __atomic_load_n(head_word, __ATOMIC_ACQUIRE) - *tail_word >=
+			      rings->data_size - MIN(rings->data_size, (size_t)UINT16_MAX);
 	__atomic_store_n(tail_word, head, __ATOMIC_RELEASE);
 	return NULL;
 }
@@ -161,6 +165,11 @@ void rings_stop(struct rings *rings)
 	eventfd_write(rings->stop_fd, 1);
 	pthread_join(rings->thread, NULL);
 	rings->running = false;
+}
+
+bool rings_have_filled(const struct rings *rings)
+{
+	return rings->have_filled;
 }
 
 int rings_ready_fd(const struct rings *rings)

@@ -20,6 +20,9 @@ struct opa_error *rings_start(struct rings *rings);
 /** Ends the thread, after it has emptied the rings once more. */
 void rings_stop(struct rings *rings);
 
+/** After rings_stop(): whether a ring was ever too full for the largest record. */
+bool rings_have_filled(const struct rings *rings);
+
 /** Readable when there is something to take. */
 int rings_ready_fd(const struct rings *rings);
 

@@ -7,6 +7,8 @@ import harness
 
 # The collector's own figures, which its command reads just before it ends.
 OWN_USE = "grep VmHWM /proc/$PPID/status >own; cat /proc/$PPID/stat >>own"
+# The first kernel sample makes the collector read kallsyms, which is most of a small peak.
+IN_KERNEL = "head -c 100M /dev/urandom >/dev/null"
 # Any of these counts on either side: perf often stops at main or its caller, short of _start.
 START = "main|_start|__libc_start[a-z_]*|_dl_start[a-z_]*"
 
@@ -19,7 +21,7 @@ def own_use(bench: harness.Bench) -> tuple[float, float]:
 
 
 def record(bench: harness.Bench, options: str, command: str) -> int:
-    """Gives the number of records that were lost."""
+    """Gives the number of records that were lost from full buffers."""
     bench.shell(f"operf {options} -o run.opa bash -c '{command}; {OWN_USE}'")
     return int(json.loads(bench.shell("opinfo --json run.opa"))["losses"]["lost_records"])
 
@@ -55,7 +57,8 @@ def memory(bench: harness.Bench) -> None:
 
     peaks = []
     for processes in (bench.scaled(25000), bench.scaled(100000)):
-        record(bench, "-g -F 99", f"seq {processes} | xargs -n 1 -P $(nproc) true")
+        record(bench, "-g -F 99",
+               f"{IN_KERNEL}; seq {processes} | xargs -n 1 -P $(nproc) true")
         peaks.append(own_use(bench)[0])
         print(f"{peaks[-1]:.1f} MB at the peak, over {processes} short processes")
     bench.at_most("times the memory, for four times the processes", peaks[1] / peaks[0], 1.25)

@@ -216,6 +216,22 @@ with_setting() {
 	contains "$stderr" 'records were lost'
 }
 
+@test "what a kernel drops for its own reasons is not blamed on the buffers" {
+	exits 0 operf -F 10000 -o run.opa dd if=/dev/zero of=/dev/null bs=1 count=2000000
+	lacks "$stderr" 'records were lost'
+	equal "$(info run.opa .losses.lost_records)" 0
+}
+
+@test "processes that end within a period get a warning, unless they are a small part" {
+	storm='seq 200 | xargs -n 1 true'
+	exits 0 operf -e page-faults:100000 -o run.opa sh -c "$storm"
+	contains "$stderr" 'up to 100% of page-faults has no samples, since 20'
+	exits 0 operf -e page-faults:5 -o run.opa sh -c "$storm"
+	lacks "$stderr" 'has no samples'
+	exits 0 operf -e page-faults:100000 -o run.opa true
+	lacks "$stderr" 'has no samples'
+}
+
 @test "an unprivileged user can record their own code" {
 	needs_root
 	paranoid=$(cat /proc/sys/kernel/perf_event_paranoid)
