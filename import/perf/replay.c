@@ -346,7 +346,10 @@ static struct opa_error *add_totals(const struct replay *replay)
 	struct opa_profile *profile = replay->target->profile;
 	if (replay->lost_in_total > replay->lost_as_reported) {
 		uint64_t rest = MIN(replay->lost_in_total - replay->lost_as_reported, INT64_MAX);
-		struct opa_loss loss = { replay->run, 0, OPA_LOSS_RECORDS, (int64_t)rest };
+		// Unless the kernel reported a full buffer, nothing shows that there was one.
+		enum opa_loss_kind kind =
+			replay->lost_as_reported ? OPA_LOSS_RECORDS : OPA_LOSS_SAMPLES;
+		struct opa_loss loss = { replay->run, 0, kind, (int64_t)rest };
 		TRY(opa_add_loss(profile, &loss, NULL));
 	}
 	uint64_t span =

@@ -247,6 +247,10 @@ load perf
 		r.file(r.sample(), r.side(2, r.pack("QQ", 100, 30)), r.side(13, r.pack("Q", 2)),
 		       r.side(5, bytes(24)), r.side(13, r.pack("Q", 34), time=0))'
 	equal "$(info in '.samples, .losses[]' | xargs)" '1 34 2 1 0'
+	craft alone '
+		r.event()
+		r.file(r.sample(), r.side(13, r.pack("Q", 34), time=0))'
+	equal "$(info alone '.samples, .losses[]' | xargs)" '1 0 34 0 0'
 }
 
 @test "unknown records and features get one warning each" {
