@@ -22,9 +22,10 @@ enum {
 			 PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
 };
 
-static uint64_t size_of_words(uint64_t bits)
+/** Mostly no bit is set, and counting them is a call on x86-64. */
+static inline uint64_t size_of_words(uint64_t bits)
 {
-	return WORD * (uint64_t)__builtin_popcountll(bits);
+	return bits ? WORD * (uint64_t)__builtin_popcountll(bits) : 0;
 }
 
 uint64_t record_event_id(const struct record_layout *layout, struct opa_bytes bytes)
@@ -128,7 +129,6 @@ static void read_sample(struct cursor *cursor, const struct record_layout *layou
 	uint64_t type = layout->sample_type;
 	struct sample_record *sample = &record->sample;
 	record->kind = RECORD_SAMPLE;
-	*sample = (struct sample_record){ 0 };
 	cursor_skip(cursor, size_of_words(type & PERF_SAMPLE_IDENTIFIER));
 	sample->address = type & PERF_SAMPLE_IP ? cursor_u64(cursor) : 0;
 	read_context(cursor, type, record);
@@ -251,6 +251,7 @@ struct opa_error *record_decode(const struct record_layout *layout, struct opa_b
 		.mode = mode == PERF_RECORD_MISC_KERNEL ? MODE_KERNEL
 			: mode == PERF_RECORD_MISC_USER ? MODE_USER
 							: MODE_UNKNOWN,
+		.sample = { 0 },
 	};
 
 	if (header.type == PERF_RECORD_SAMPLE) {

@@ -1,5 +1,7 @@
 #include "collect/track/stacks.h"
 
+#include "common/prefetch.h"
+
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <sys/param.h>
@@ -132,6 +134,18 @@ static struct opa_error *add_location(struct stack_builder *builder, struct proc
 	return opa_add_location(builder->tasks->profile, &location, ret);
 }
 
+static inline uint32_t cache_tag(const struct process *owner, enum opa_role role)
+{
+	return (uint32_t)owner->space_version * 2 + (role == OPA_ROLE_RETURN);
+}
+
+static inline struct cached_location *cache_entry(const struct stack_builder *builder,
+						  uint64_t address, uint32_t tag)
+{
+	uint64_t hash = (address + ((uint64_t)tag << 32)) * UINT64_C(0x9e3779b97f4a7c15);
+	return &builder->cache[hash >> (64 - builder->cache_bits)];
+}
+
 /** Gives 0 for an address that lies in no mapping of @p owner, which may be NULL. */
 static inline struct opa_error *locate(struct stack_builder *builder, struct process *owner,
 				       uint64_t address, enum opa_role role, opa_index *ret)
@@ -139,9 +153,8 @@ static inline struct opa_error *locate(struct stack_builder *builder, struct pro
 	*ret = 0;
 	if (!owner)
 		return NULL;
-	uint32_t tag = (uint32_t)owner->space_version * 2 + (role == OPA_ROLE_RETURN);
-	uint64_t hash = (address + ((uint64_t)tag << 32)) * UINT64_C(0x9e3779b97f4a7c15);
-	struct cached_location *cached = &builder->cache[hash >> (64 - builder->cache_bits)];
+	uint32_t tag = cache_tag(owner, role);
+	struct cached_location *cached = cache_entry(builder, address, tag);
 	if (cached->address == address && cached->tag == tag) {
 		*ret = cached->location;
 		return NULL;
@@ -157,14 +170,12 @@ static struct process *owner_in_mode(struct stack_builder *builder, struct proce
 	return mode == MODE_KERNEL ? &builder->tasks->kernel : mode == MODE_USER ? process : NULL;
 }
 
-/** Appends a frame. One in no mapping counts as unknown, so that totals still add up. */
-static inline struct opa_error *push_frame(struct stack_builder *builder, opa_index location,
-					   uint32_t place)
+/** A frame in no mapping counts as unknown, so that totals still add up. */
+static inline struct opa_error *or_unknown(struct stack_builder *builder, opa_index *location)
 {
-	if (!location)
-		TRY(opa_add_location(builder->tasks->profile, &(struct opa_location){ 0 },
-				     &location));
-	return vector_push(&builder->frames, (struct sampled_frame){ location, place });
+	return *location ? NULL
+			 : opa_add_location(builder->tasks->profile, &(struct opa_location){ 0 },
+					    location);
 }
 
 static enum code_mode mode_of_marker(uint64_t marker)
@@ -245,7 +256,10 @@ static struct opa_error *push_callers(struct stack_builder *builder, struct proc
 			*ret = (struct root){ .cut = OPA_CUT_UNMAPPED, .met_junk = true };
 			return NULL;
 		}
-		TRY(push_frame(builder, location, is_shareable ? (uint32_t)place : NOT_SHARED));
+		TRY(or_unknown(builder, &location));
+		struct sampled_frame frame = { location,
+					       is_shareable ? (uint32_t)place : NOT_SHARED };
+		TRY(vector_push(&builder->frames, frame));
 	}
 	*ret = (struct root){ .cut = cut_at_end(builder, record, depth) };
 	return NULL;
@@ -296,14 +310,20 @@ struct opa_error *stack_builder_add(struct stack_builder *builder, struct proces
 		TRY(ALLOCATE(builder->trails, TRAIL_COUNT));
 	TRY(fit_cache(builder));
 
+	// Leaves vary the most, so this one is fetched from memory while its callers are looked up.
+	struct process *owner = owner_in_mode(builder, process, record->mode);
+	uint64_t address = record->sample.address;
+	prefetch(cache_entry(builder, address, cache_tag(owner ?: process, OPA_ROLE_EXACT)));
+
 	opa_index leaf;
 	struct root root;
 	struct trail *trail = &builder->trails[record->tid % TRAIL_COUNT];
 	builder->frames.count = 0;
-	TRY(locate(builder, owner_in_mode(builder, process, record->mode), record->sample.address,
-		   OPA_ROLE_EXACT, &leaf));
-	TRY(push_frame(builder, leaf, NOT_SHARED));
+	TRY(vector_push(&builder->frames, (struct sampled_frame){ 0, NOT_SHARED }));
 	TRY(push_callers(builder, process, record, trail, &root));
+	TRY(locate(builder, owner, address, OPA_ROLE_EXACT, &leaf));
+	TRY(or_unknown(builder, &leaf));
+	builder->frames.items[0].location = leaf;
 
 	struct cursor chain = record->sample.chain;
 	trail->space_version = process->space_version;

@@ -38,4 +38,4 @@ def perf_data(bench: harness.Bench, name: str, options: str, command: str) -> Pa
 
 def million_samples(bench: harness.Bench) -> Path:
     """With deep stacks."""
-    return perf_data(bench, "million", f"-g -c {SHORT_PERIOD_NS}", commands(bench, 35)["node"])
+    return perf_data(bench, "million", f"-g -c {SHORT_PERIOD_NS}", commands(bench, 45)["node"])
