@@ -20,8 +20,8 @@ def run(bench: harness.Bench) -> None:
 
     # A loop with a few stacks, recorded for a short time and for eight times as long.
     bench.shell(f"gcc -O1 -fno-omit-frame-pointer -o thirds {harness.SOURCE_DIR}/examples/thirds.c")
-    for name, seconds in ("short", 2), ("long", 16):
-        bench.shell(f"perf record -q -N -e cpu-clock -c {workloads.SHORT_PERIOD_NS} -g"
+    for name, seconds in ("short", 5), ("long", 40):
+        bench.shell("perf record -q -N -e cpu-clock -F 40000 -g"
                     f" -o {name}.data ./thirds {seconds * bench.scale}")
     short, long = bench.compare({f"opimport, {name} loop": f"opimport -o out.opa {name}.data"
                                  for name in ("short", "long")})

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import harness
 
-SHORT_PERIOD_NS = 25_000
 NODE = ("env NODE_PATH=/usr/share/nodejs node --perf-basic-prof --no-logfile-per-isolate"
         f" --logfile=/dev/null {harness.WORKLOADS}/typescript.js")
 
@@ -37,5 +36,5 @@ def perf_data(bench: harness.Bench, name: str, options: str, command: str) -> Pa
 
 
 def million_samples(bench: harness.Bench) -> Path:
-    """With deep stacks."""
-    return perf_data(bench, "million", f"-g -c {SHORT_PERIOD_NS}", commands(bench, 45)["node"])
+    """With deep stacks. At a higher rate, the kernel's timer gives an unreliable number."""
+    return perf_data(bench, "million", "-g -F 10000", commands(bench, 100)["node"])
