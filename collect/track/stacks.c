@@ -311,9 +311,9 @@ struct opa_error *stack_builder_add(struct stack_builder *builder, struct proces
 	TRY(fit_cache(builder));
 
 	// Leaves vary the most, so this one is fetched from memory while its callers are looked up.
-	struct process *owner = owner_in_mode(builder, process, record->mode);
 	uint64_t address = record->sample.address;
-	prefetch(cache_entry(builder, address, cache_tag(owner ?: process, OPA_ROLE_EXACT)));
+	if (record->mode == MODE_USER)
+		prefetch(cache_entry(builder, address, cache_tag(process, OPA_ROLE_EXACT)));
 
 	opa_index leaf;
 	struct root root;
@@ -321,7 +321,8 @@ struct opa_error *stack_builder_add(struct stack_builder *builder, struct proces
 	builder->frames.count = 0;
 	TRY(vector_push(&builder->frames, (struct sampled_frame){ 0, NOT_SHARED }));
 	TRY(push_callers(builder, process, record, trail, &root));
-	TRY(locate(builder, owner, address, OPA_ROLE_EXACT, &leaf));
+	TRY(locate(builder, owner_in_mode(builder, process, record->mode), address, OPA_ROLE_EXACT,
+		   &leaf));
 	TRY(or_unknown(builder, &leaf));
 	builder->frames.items[0].location = leaf;
 
