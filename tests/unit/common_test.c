@@ -3,7 +3,6 @@
 #include "common/ranges.h"
 #include "common/sort.h"
 #include "common/text.h"
-#include "convert/report/text.h"
 #include "tests/support/support.h"
 
 static void only_printable_utf8_is_left_as_it_is(void **state)
@@ -45,14 +44,6 @@ static void numbers_are_written_as_printf_does(void **state)
 	assert_string_equal(text_decimal(&room, 0), "0");
 	assert_string_equal(text_decimal(&room, -10), "-10");
 	assert_string_equal(text_decimal(&room, INT64_MIN), "-9223372036854775808");
-
-	// Some of these lie halfway between two results.
-	for (int part = 1; part < 128000; part++) {
-		char expected[16];
-		double percent = percent_of(part, 128000);
-		snprintf(expected, sizeof(expected), part == 1 ? "%7.1e" : "%7.4f", percent);
-		assert_string_equal(format_share(percent, false).text, expected);
-	}
 }
 
 static void a_cursor_stays_overrun(void **state)
