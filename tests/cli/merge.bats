@@ -16,8 +16,8 @@ setup_file() {
 	compile one/thirds thirds.c -O2
 	operf -g -e cpu-clock:200000 -o rebuilt.opa one/thirds 0.1
 	# Long enough for several blocks, and with a new segment for each.
-	operf -g -e cpu-clock -o long.opa two/renamed 1.2 &
-	operf -g -e cpu-clock -o rotated.opa --table-memory=0 two/renamed 1.2
+	operf -g -e cpu-clock -o long.opa two/renamed 1.5 &
+	operf -g -e cpu-clock -o rotated.opa --table-memory=0 two/renamed 1.5
 	wait $!
 	rm -r one two
 }
@@ -49,9 +49,14 @@ blocks_in() {
 	done
 }
 
-# start_of FILE: the file up to the middle of its last block of measurements.
-start_of() {
-	head -c "$(blocks_in "$1" | awk '$2 == 4 { end = $1 + 50 } END { print end }')" "$1"
+# cut_short FILE OUT: the file up to the middle of its last block of samples. Later measurements
+# may hold only a duration or losses.
+cut_short() {
+	local end
+	for end in $(blocks_in "$1" | awk '$2 == 4 { print $1 + 50 }' | tac); do
+		head -c "$end" "$1" >"$2"
+		(($(info "$2" .samples) == $(info "$1" .samples))) || break
+	done
 }
 
 PROGRAMS='[.images[] | select(.path | test("thirds|renamed"))]'
@@ -181,7 +186,7 @@ column_count() {
 }
 
 @test "a truncated input gives its whole blocks, is named, and gives status 3" {
-	start_of long.opa >cut.opa
+	cut_short long.opa cut.opa
 	between "$(info cut.opa .samples)" 1 $(($(info long.opa .samples) - 1))
 	exits 3 opmerge -o all.opa cut.opa a.opa
 	contains "$stderr" 'cut.opa is incomplete'
@@ -191,7 +196,7 @@ column_count() {
 }
 
 @test "a truncated copy beside the whole one is refused, or gives way to it" {
-	start_of long.opa >cut.opa
+	cut_short long.opa cut.opa
 	exits 1 opmerge -o all.opa cut.opa long.opa
 	contains "$stderr" 'cut.opa and long.opa hold the same recording'
 	exits 0 opmerge -o all.opa --skip-duplicates cut.opa long.opa
