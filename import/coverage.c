@@ -26,6 +26,13 @@ struct opa_error *coverage_add(struct coverage *coverage, const struct opa_profi
 	return NULL;
 }
 
+struct opa_error *coverage_add_all(struct coverage *coverage, const struct opa_profile *profile)
+{
+	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
+		TRY(coverage_add(coverage, profile, &opa_samples(profile)[i]));
+	return NULL;
+}
+
 #define OTHER_BUILD                                                                                \
 	"the file found is another build, and was not used; give the right one with --root or --image-path"
 

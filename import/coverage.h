@@ -20,6 +20,9 @@ void coverage_deinit(struct coverage *coverage);
 struct opa_error *coverage_add(struct coverage *coverage, const struct opa_profile *profile,
 			       const struct opa_sample *sample);
 
+/** Adds the samples that @p profile holds. Their cache misses overlap, unlike single ones'. */
+struct opa_error *coverage_add_all(struct coverage *coverage, const struct opa_profile *profile);
+
 /** Says what share of the samples lacks what, and where; NULL if too few. The caller frees it. */
 struct opa_error *coverage_describe(const struct coverage *coverage,
 				    const struct opa_profile *profile, char **ret);

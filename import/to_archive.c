@@ -53,22 +53,13 @@ static struct opa_error *start_writer(struct conversion *conversion)
 							  "opimport", 0, &conversion->writer);
 }
 
-/** Done for many samples at once, so that their cache misses overlap. */
-static struct opa_error *cover_unwritten(struct conversion *conversion)
-{
-	const struct opa_profile *profile = conversion->profile;
-	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
-		TRY(coverage_add(&conversion->coverage, profile, &opa_samples(profile)[i]));
-	return NULL;
-}
-
 static struct opa_error *take_sample(void *context, const struct opa_sample *sample)
 {
 	struct conversion *conversion = context;
 	TRY(opa_add_sample(conversion->profile, sample, NULL));
 	if (opa_count(conversion->profile, OPA_SAMPLES) < SAMPLES_IN_BLOCK)
 		return NULL;
-	TRY(cover_unwritten(conversion));
+	TRY(coverage_add_all(&conversion->coverage, conversion->profile));
 	TRY(start_writer(conversion));
 	return opa_writer_flush(conversion->writer);
 }
@@ -87,7 +78,7 @@ struct opa_error *import_to_archive(const char *path, struct file_search *search
 	};
 	const struct importer *importer;
 	TRY(import_path(path, &target, &importer));
-	TRY(cover_unwritten(&conversion));
+	TRY(coverage_add_all(&conversion.coverage, conversion.profile));
 	if (!conversion.coverage.any_samples && !profile_has_measurements(conversion.profile) &&
 	    !notices->damaged)
 		return import_no_samples(path);

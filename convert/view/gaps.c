@@ -72,8 +72,7 @@ static struct opa_error *describe_names(const struct view *view, struct summary 
 	struct coverage coverage = { .search = &view->options->search,
 				     .lines = view->options->lines,
 				     .lines_optional = view->options->lines_optional };
-	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
-		TRY(coverage_add(&coverage, profile, &opa_samples(profile)[i]));
+	TRY(coverage_add_all(&coverage, profile));
 	AUTO_FREE char *gaps = NULL;
 	TRY(coverage_describe(&coverage, profile, &gaps));
 	return gaps ? add_clause(summary, "%s", gaps) : NULL;
