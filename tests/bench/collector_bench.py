@@ -21,9 +21,10 @@ def own_use(bench: harness.Bench) -> tuple[float, float]:
 
 
 def record(bench: harness.Bench, options: str, command: str) -> int:
-    """Gives the number of records that were lost from full buffers."""
+    """Gives the number of records and samples that were lost."""
     bench.shell(f"operf {options} -o run.opa bash -c '{command}; {OWN_USE}'")
-    return int(json.loads(bench.shell("opinfo --json run.opa"))["losses"]["lost_records"])
+    lost = json.loads(bench.shell("opinfo --json run.opa"))["losses"]
+    return int(lost["lost_records"] + lost["lost_samples"])
 
 
 def whole_stacks(bench: harness.Bench) -> None:
