@@ -314,8 +314,11 @@ static struct opa_error *start(void *self)
 		return NULL;
 	// In this order, whatever /proc does not show yet will come as a record.
 	control_all(source, PERF_EVENT_IOC_ENABLE);
-	return running_announce(target->kind == TARGET_PROCESS ? (uint32_t)target->pid : 0,
-				source->sink);
+	TRY(running_announce(target->kind == TARGET_PROCESS ? (uint32_t)target->pid : 0,
+			     source->sink));
+	// A thread that started during the first call may have inherited an event still disabled.
+	control_all(source, PERF_EVENT_IOC_ENABLE);
+	return NULL;
 }
 
 static int ready_fd(const void *self)
