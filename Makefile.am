@@ -27,9 +27,11 @@ include spec/local.am
 include common/local.am
 include format/local.am
 include symbols/local.am
+include track/local.am
 include collect/local.am
 if ARCHIVER
 include import/local.am
+include input/local.am
 include merge/local.am
 include convert/local.am
 endif

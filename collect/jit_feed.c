@@ -1,8 +1,8 @@
 #include "collect/jit_feed.h"
 
-#include "collect/track/task_files.h"
 #include "common/cursor.h"
-#include "symbols/elf/jit_map.h"
+#include "symbols/name/jit_map.h"
+#include "track/task_files.h"
 
 enum {
 	DUMP_MAGIC = 0x4a695444,

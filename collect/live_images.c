@@ -1,7 +1,7 @@
 #include "collect/live_images.h"
 
-#include "collect/track/clock.h"
-#include "collect/track/this_machine.h"
+#include "track/clock.h"
+#include "track/this_machine.h"
 
 #include <inttypes.h>
 #include <limits.h>

@@ -1,8 +1,8 @@
 #include "collect/live_jit.h"
 
 #include "collect/jit_feed.h"
-#include "collect/track/clock.h"
 #include "common/intern.h"
+#include "track/clock.h"
 
 #include <sys/param.h>
 

@@ -7,8 +7,8 @@
 #ifndef COLLECT_LIVE_JIT_H
 #define COLLECT_LIVE_JIT_H
 
-#include "collect/track/tracker.h"
 #include "common/notices.h"
+#include "track/tracker.h"
 
 struct live_jit;
 

@@ -1,9 +1,9 @@
 #include "collect/live_kernel.h"
 
-#include "collect/track/clock.h"
-#include "collect/track/this_machine.h"
 #include "common/input.h"
 #include "symbols/elf/elf_symbols.h"
+#include "track/clock.h"
+#include "track/this_machine.h"
 
 #include <linux/perf_event.h>
 #include <sys/param.h>

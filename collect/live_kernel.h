@@ -2,9 +2,9 @@
 #ifndef COLLECT_LIVE_KERNEL_H
 #define COLLECT_LIVE_KERNEL_H
 
-#include "collect/track/tracker.h"
 #include "common/intern.h"
-#include "symbols/elf/kallsyms.h"
+#include "symbols/name/kallsyms.h"
+#include "track/tracker.h"
 
 /** Zeroed but for the images, it knows nothing yet. */
 struct live_kernel {

@@ -3,7 +3,7 @@
 #include "collect/operf_options.h"
 #include "collect/signals.h"
 #include "collect/source/running.h"
-#include "collect/track/clock.h"
+#include "track/clock.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

@@ -4,8 +4,8 @@
 #include "collect/daemon/settings.h"
 #include "collect/recording.h"
 #include "collect/signals.h"
-#include "collect/track/clock.h"
 #include "config.h"
+#include "track/clock.h"
 
 #include <fcntl.h>
 #include <poll.h>

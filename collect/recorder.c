@@ -5,10 +5,10 @@
 #include "collect/live_kernel.h"
 #include "collect/machine.h"
 #include "collect/source/running.h"
-#include "collect/track/clock.h"
-#include "collect/track/tracker.h"
 #include "common/input.h"
 #include "common/random.h"
+#include "track/clock.h"
+#include "track/tracker.h"
 
 /** Short of a second by enough for a record's way here. */
 #define FLUSH_INTERVAL (NANOSECONDS_PER_SECOND * 9 / 10)

@@ -1,5 +1,5 @@
 #include "collect/recorder.h"
-#include "collect/track/architecture.h"
+#include "track/architecture.h"
 
 #include <sys/utsname.h>
 

@@ -2,7 +2,7 @@
 #include "common/output.h"
 #include "convert/export/gmon.h"
 #include "convert/reading.h"
-#include "import/coverage.h"
+#include "input/coverage.h"
 
 #include <math.h>
 #include <sys/stat.h>

@@ -2,7 +2,7 @@
 
 #include "common/help.h"
 #include "convert/view/trace.h"
-#include "merge/several.h"
+#include "input/several.h"
 
 enum {
 	OPTION_SESSION_DIR = OPTION_LONG_ONLY

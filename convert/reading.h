@@ -3,7 +3,7 @@
 #define CONVERT_READING_H
 
 #include "convert/view/view.h"
-#include "import/search_options.h"
+#include "input/search_options.h"
 
 /** The operands, for a program's usage line. */
 #define READING_OPERANDS "[IN...] [SPECIFICATION...]"

@@ -1,8 +1,8 @@
 /* gmon.out, from programs built with -pg: a histogram and exact call counts, but no stacks. */
-#include "import/gmon_bins.h"
-#include "import/gmon_format.h"
+#include "spec/gmon.h"
+#include "common/whole_file.h"
+#include "format/histogram.h"
 #include "import/importer.h"
-#include "import/whole_file.h"
 #include "import/whole_run.h"
 #include "symbols/elf/elf_symbols.h"
 

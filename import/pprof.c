@@ -1,6 +1,6 @@
 /* pprof files, in two passes: the tables, and then the samples, which may come before them. */
+#include "common/whole_file.h"
 #include "import/pprof_events.h"
-#include "import/whole_file.h"
 #include "import/whole_run.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "import/pprof_tables.h"
 
-#include "collect/track/this_machine.h"
+#include "track/this_machine.h"
 
 struct pprof_tables pprof_tables_for(struct opa_profile *profile)
 {

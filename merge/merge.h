@@ -2,7 +2,7 @@
 #ifndef MERGE_MERGE_H
 #define MERGE_MERGE_H
 
-#include "merge/inputs.h"
+#include "input/inputs.h"
 #include "merge/staging.h"
 
 struct merge_options {

@@ -1,6 +1,6 @@
 /* opmerge: sums profiles into one archive. */
 #include "common/output.h"
-#include "import/search_options.h"
+#include "input/search_options.h"
 #include "merge/merge.h"
 
 #include <sched.h>

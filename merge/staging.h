@@ -6,7 +6,7 @@
 #define MERGE_STAGING_H
 
 #include "import/importer.h"
-#include "merge/ledger.h"
+#include "input/ledger.h"
 #include "merge/summing.h"
 
 /** An input that has been read. */

@@ -2,9 +2,9 @@
 #ifndef COLLECT_SOURCE_EVENTS_H
 #define COLLECT_SOURCE_EVENTS_H
 
-#include "collect/track/event_types.h"
 #include "common/arena.h"
 #include "common/vector.h"
+#include "track/event_types.h"
 
 /** A prime, so that sampling does not fall into step with timers. */
 #define DEFAULT_FREQUENCY 997

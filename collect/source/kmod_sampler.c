@@ -1,8 +1,8 @@
 /* Sampling with the timer of our own kernel module, for kernels without perf events. */
 #include "collect/source/kmod_device.h"
 #include "collect/source/kmod_records.h"
-#include "collect/track/clock.h"
-#include "collect/track/order.h"
+#include "track/clock.h"
+#include "track/order.h"
 
 #include <inttypes.h>
 #include <sys/ioctl.h>

@@ -1,7 +1,7 @@
 #include "collect/source/perf_features.h"
 
-#include "collect/track/clock.h"
-#include "collect/track/record.h"
+#include "track/clock.h"
+#include "track/record.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -5,11 +5,11 @@
 #include "collect/source/rings.h"
 #include "collect/source/running.h"
 #include "collect/source/shortfall.h"
-#include "collect/track/architecture.h"
-#include "collect/track/clock.h"
-#include "collect/track/order.h"
 #include "common/input.h"
 #include "common/intern.h"
+#include "track/architecture.h"
+#include "track/clock.h"
+#include "track/order.h"
 
 #include <fcntl.h>
 #include <sched.h>

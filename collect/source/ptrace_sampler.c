@@ -2,7 +2,7 @@
 #include "collect/source/record_pipe.h"
 #include "collect/source/tracee.h"
 #include "collect/source/tracer.h"
-#include "collect/track/architecture.h"
+#include "track/architecture.h"
 
 #include <linux/perf_event.h>
 #include <sys/socket.h>

@@ -1,6 +1,6 @@
 #include "collect/source/rings.h"
 
-#include "collect/track/record.h"
+#include "track/record.h"
 
 #include <linux/perf_event.h>
 #include <poll.h>

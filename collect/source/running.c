@@ -1,7 +1,7 @@
 #include "collect/source/running.h"
 
-#include "collect/track/clock.h"
 #include "common/input.h"
+#include "track/clock.h"
 
 #include <dirent.h>
 #include <limits.h>

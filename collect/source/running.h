@@ -3,7 +3,7 @@
 #define COLLECT_SOURCE_RUNNING_H
 
 #include "collect/source/sampler.h"
-#include "collect/track/task_files.h"
+#include "track/task_files.h"
 
 /** For id 0: the idle task, and in a pid namespace every task outside it. */
 #define IDLE_TASK_NAME "swapper"

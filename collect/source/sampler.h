@@ -3,8 +3,8 @@
 #define COLLECT_SOURCE_SAMPLER_H
 
 #include "collect/source/events.h"
-#include "collect/track/record.h"
 #include "common/notices.h"
+#include "track/record.h"
 
 #include <sys/types.h>
 

@@ -3,11 +3,11 @@
 #include "collect/source/record_pipe.h"
 #include "collect/source/running.h"
 #include "collect/source/tracee.h"
-#include "collect/track/clock.h"
-#include "collect/track/this_machine.h"
 #include "common/hash.h"
 #include "common/input.h"
 #include "common/output.h"
+#include "track/clock.h"
+#include "track/this_machine.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 #include "convert/archive/attach.h"
 
-#include "symbols/files/image_files.h"
+#include "symbols/find/image_files.h"
 
 struct wanted_source {
 	opa_text file;

@@ -1,6 +1,6 @@
 /* Choosing the functions whose code an archive keeps. */
 #include "convert/archive/attach.h"
-#include "symbols/files/attachments.h"
+#include "symbols/find/attachments.h"
 
 struct sampled_code {
 	uint64_t start;

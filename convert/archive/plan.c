@@ -3,7 +3,7 @@
 #include "common/path.h"
 #include "common/text.h"
 #include "convert/archive/attach.h"
-#include "symbols/files/image_files.h"
+#include "symbols/find/image_files.h"
 
 void plan_deinit(struct plan *plan)
 {

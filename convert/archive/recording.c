@@ -1,7 +1,7 @@
 #include "convert/archive/recording.h"
 
-#include "convert/view/bins.h"
-#include "import/to_archive.h"
+#include "input/bins.h"
+#include "input/to_archive.h"
 #include "symbols/debug/complete.h"
 
 #define SPOOL_NAME "a temporary file for the samples"

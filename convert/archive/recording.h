@@ -3,9 +3,9 @@
 #define CONVERT_ARCHIVE_RECORDING_H
 
 #include "common/output.h"
-#include "convert/select/selection.h"
 #include "format/copier.h"
-#include "import/coverage.h"
+#include "input/coverage.h"
+#include "input/selection.h"
 
 struct recording {
 	/** What was chosen. Its table of samples only marks the stacks that have any. */

@@ -1,8 +1,8 @@
 #include "convert/export/function_graph.h"
 
-#include "convert/view/bins.h"
 #include "convert/view/cycles.h"
 #include "convert/view/stack_walk.h"
+#include "input/bins.h"
 
 struct graph_building {
 	const struct export_job *job;

@@ -1,6 +1,6 @@
 #include "convert/export/gmon.h"
 
-#include "import/gmon_format.h"
+#include "spec/gmon.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

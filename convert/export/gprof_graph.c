@@ -1,7 +1,7 @@
 /* The listing that `gprof -b` prints: the call graph and its index. */
 #include "convert/export/gprof_listing.h"
-#include "import/gmon_bins.h"
-#include "import/gmon_format.h"
+#include "format/histogram.h"
+#include "spec/gmon.h"
 
 #include <inttypes.h>
 

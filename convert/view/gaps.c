@@ -1,6 +1,6 @@
 /* What a reader should know before trusting the figures. */
 #include "convert/view/view.h"
-#include "import/coverage.h"
+#include "input/coverage.h"
 
 #include <inttypes.h>
 #include <math.h>

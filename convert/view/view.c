@@ -1,7 +1,7 @@
 #include "convert/view/view.h"
 
 #include "common/text.h"
-#include "convert/view/bins.h"
+#include "input/bins.h"
 #include "symbols/debug/complete.h"
 
 struct loading {

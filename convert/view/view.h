@@ -7,10 +7,10 @@
 
 #include "common/intern.h"
 #include "common/notices.h"
-#include "convert/select/selection.h"
 #include "format/model.h"
+#include "input/selection.h"
 #include "symbols/debug/demangle.h"
-#include "symbols/elf/file_search.h"
+#include "symbols/find/file_search.h"
 
 struct cost {
 	int64_t count;

@@ -1,6 +1,6 @@
 #include "import/oprofile/abi.h"
 
-#include "import/whole_file.h"
+#include "common/whole_file.h"
 
 #include <sys/param.h>
 

@@ -1,6 +1,6 @@
 /* From the names in a session's paths to rows of images, processes and threads. */
 #include "import/oprofile/import.h"
-#include "symbols/elf/kallsyms.h"
+#include "symbols/name/kallsyms.h"
 
 #include <inttypes.h>
 

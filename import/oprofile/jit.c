@@ -1,6 +1,6 @@
 /* Names for generated code: from the .jo file that opjitconv made, or else from the dump itself. */
 #include "import/oprofile/import.h"
-#include "import/oprofile/jit_dump.h"
+#include "symbols/name/opagent_dump.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

@@ -1,6 +1,6 @@
 /* A session's stats folder: one number in each file. */
+#include "common/whole_file.h"
 #include "import/oprofile/import.h"
-#include "import/whole_file.h"
 
 #include <glob.h>
 

@@ -1,6 +1,6 @@
 #include "import/oprofile/sample_file.h"
 
-#include "import/whole_file.h"
+#include "common/whole_file.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

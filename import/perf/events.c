@@ -1,6 +1,6 @@
 /* A recording's events: their attrs, their ids, and the names that their rows get. */
-#include "collect/track/event_types.h"
 #include "import/perf/recording.h"
+#include "track/event_types.h"
 
 #include <inttypes.h>
 #include <linux/perf_event.h>

@@ -1,8 +1,8 @@
 #include "import/perf/images.h"
 
-#include "collect/track/this_machine.h"
 #include "import/perf/jit.h"
 #include "import/perf/kernel.h"
+#include "track/this_machine.h"
 
 enum mapped_kind {
 	MAPPED_FILE,

@@ -5,9 +5,9 @@
 #ifndef IMPORT_PERF_IMAGES_H
 #define IMPORT_PERF_IMAGES_H
 
-#include "collect/track/image_finder.h"
 #include "import/importer.h"
 #include "import/perf/recording.h"
+#include "track/image_finder.h"
 
 struct images;
 

@@ -1,8 +1,8 @@
 #include "import/perf/jit.h"
 
-#include "collect/track/clock.h"
-#include "collect/track/task_files.h"
-#include "symbols/elf/jit_map.h"
+#include "symbols/name/jit_map.h"
+#include "track/clock.h"
+#include "track/task_files.h"
 
 #include <fcntl.h>
 #include <sys/param.h>

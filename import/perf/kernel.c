@@ -1,7 +1,7 @@
 #include "import/perf/kernel.h"
 
-#include "collect/track/this_machine.h"
 #include "symbols/elf/elf_symbols.h"
+#include "track/this_machine.h"
 
 enum {
 	/** Kernels and modules are moved by whole pages. */

@@ -3,7 +3,7 @@
 #define IMPORT_PERF_KERNEL_H
 
 #include "import/perf/sources.h"
-#include "symbols/elf/kallsyms.h"
+#include "symbols/name/kallsyms.h"
 
 /** Set the first member and zero the rest. */
 struct kernel_images {

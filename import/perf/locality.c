@@ -1,8 +1,8 @@
 #include "import/perf/locality.h"
 
-#include "collect/track/clock.h"
-#include "collect/track/this_machine.h"
-#include "symbols/elf/kallsyms.h"
+#include "symbols/name/kallsyms.h"
+#include "track/clock.h"
+#include "track/this_machine.h"
 
 #include <linux/fs.h>
 #include <sys/ioctl.h>

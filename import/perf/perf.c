@@ -1,8 +1,8 @@
 /* perf.data, in its three forms: a file, a pipe, and a directory with a file for each buffer. */
-#include "collect/track/clock.h"
 #include "common/output.h"
 #include "import/perf/header.h"
 #include "import/perf/parts.h"
+#include "track/clock.h"
 
 #include <fcntl.h>
 #include <linux/perf_event.h>

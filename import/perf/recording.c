@@ -1,7 +1,7 @@
 #include "import/perf/recording.h"
 
-#include "collect/track/architecture.h"
 #include "import/whole_run.h"
+#include "track/architecture.h"
 
 #include <linux/perf_event.h>
 

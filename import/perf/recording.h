@@ -2,10 +2,10 @@
 #ifndef IMPORT_PERF_RECORDING_H
 #define IMPORT_PERF_RECORDING_H
 
-#include "collect/track/record.h"
 #include "common/hash.h"
 #include "common/intern.h"
 #include "common/notices.h"
+#include "track/record.h"
 
 /** The records that perf itself adds to the kernel's. */
 enum perf_record_type {

@@ -1,8 +1,8 @@
 #include "import/perf/replay.h"
 
-#include "collect/track/order.h"
-#include "collect/track/tracker.h"
 #include "import/perf/images.h"
+#include "track/order.h"
+#include "track/tracker.h"
 
 #include <inttypes.h>
 #include <linux/perf_event.h>

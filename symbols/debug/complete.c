@@ -1,7 +1,7 @@
 #include "symbols/debug/complete.h"
 
 #include "symbols/debug/debug_info.h"
-#include "symbols/files/completion.h"
+#include "symbols/name/completion.h"
 
 static struct opa_error *request_lines(const struct completion *completion,
 				       const struct image_spots *task,

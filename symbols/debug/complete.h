@@ -2,7 +2,7 @@
 #ifndef SYMBOLS_DEBUG_COMPLETE_H
 #define SYMBOLS_DEBUG_COMPLETE_H
 
-#include "symbols/elf/file_search.h"
+#include "symbols/find/file_search.h"
 
 /** Each includes those before it. */
 enum completeness {

@@ -3,7 +3,7 @@
 #include "common/input.h"
 #include "common/path.h"
 #include "symbols/elf/elf_symbols.h"
-#include "symbols/files/image_files.h"
+#include "symbols/find/image_files.h"
 
 #include <sys/param.h>
 

@@ -1,7 +1,7 @@
 #include "symbols/debug/debug_info.h"
 
 #include "symbols/debug/unit.h"
-#include "symbols/files/unpack.h"
+#include "symbols/find/unpack.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>

@@ -2,7 +2,7 @@
 #ifndef SYMBOLS_DEBUG_DEBUG_INFO_H
 #define SYMBOLS_DEBUG_DEBUG_INFO_H
 
-#include "symbols/files/image_files.h"
+#include "symbols/find/image_files.h"
 
 struct debug_info;
 

@@ -1,6 +1,6 @@
 /* Naming the functions that sampled code calls, though they were not sampled themselves. */
 #include "symbols/debug/disassemble.h"
-#include "symbols/files/completion.h"
+#include "symbols/name/completion.h"
 
 struct survey {
 	struct opa_profile *profile;

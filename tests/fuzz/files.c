@@ -1,7 +1,7 @@
 /* The files of one trial. */
-#include "collect/track/this_machine.h"
 #include "common/output.h"
 #include "tests/fuzz/target.h"
+#include "track/this_machine.h"
 
 #include <fcntl.h>
 #include <ftw.h>

@@ -4,10 +4,10 @@
 #include "collect/jit_feed.h"
 #include "collect/live_jit.h"
 #include "common/path.h"
-#include "import/oprofile/jit_dump.h"
 #include "symbols/debug/demangle.h"
-#include "symbols/elf/jit_map.h"
-#include "symbols/elf/kallsyms.h"
+#include "symbols/name/jit_map.h"
+#include "symbols/name/kallsyms.h"
+#include "symbols/name/opagent_dump.h"
 
 #include <fcntl.h>
 

@@ -1,6 +1,6 @@
 /* Prints each sample and arc of a profile, for comparing with what a session stored. */
 #include "import/importer.h"
-#include "import/search_options.h"
+#include "input/search_options.h"
 
 #include <inttypes.h>
 

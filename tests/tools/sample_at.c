@@ -10,7 +10,7 @@
  */
 #include "common/hash.h"
 #include "common/program.h"
-#include "import/to_archive.h"
+#include "input/to_archive.h"
 
 #define KERNEL_RELEASE "6.1.0-test"
 #define KERNEL_BASE UINT64_C(0xffffffff9a000000)

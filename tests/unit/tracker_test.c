@@ -1,7 +1,7 @@
 /* Processes, mappings and stacks, from made-up records. */
-#include "collect/track/order.h"
-#include "collect/track/tracker.h"
 #include "tests/support/support.h"
+#include "track/order.h"
+#include "track/tracker.h"
 
 #include <inttypes.h>
 #include <linux/perf_event.h>

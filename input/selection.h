@@ -1,0 +1,78 @@
+/*
+ * What a command line's operands choose: the inputs to read, and the profile specification that
+ * their samples must match. docs/reports.md lists the forms.
+ */
+#ifndef INPUT_SELECTION_H
+#define INPUT_SELECTION_H
+
+#include "common/program.h"
+#include "import/importer.h"
+
+enum selection_tag {
+	TAG_INPUT, ///< A bare operand that is a profile.
+	TAG_ARCHIVE,
+	TAG_SESSION,
+	TAG_SESSION_EXCLUDE,
+	// From here on, tags filter samples.
+	TAG_ANY_IMAGE, ///< Any other bare operand.
+	TAG_IMAGE,
+	TAG_LIB_IMAGE,
+	TAG_IMAGE_EXCLUDE,
+	TAG_EVENT,
+	TAG_COUNT,
+	TAG_UNIT_MASK,
+	TAG_TGID,
+	TAG_TID,
+	TAG_CPU,
+	TAG_LABEL,
+	TAG_TIME,
+	SELECTION_TAG_COUNT
+};
+
+/** One item of a tag's list. */
+struct selection_value {
+	const char *text;
+	const char *second;	   ///< A label's value, or the real path of an image; or NULL.
+	struct opa_bytes build_id; ///< Of the file that names an image.
+	uint64_t least;		   ///< The numbers that it stands for, both included.
+	uint64_t most;
+};
+
+typedef VECTOR(struct selection_value) selection_values;
+
+/** Zeroed means the default session, whole. */
+struct selection {
+	selection_values tags[SELECTION_TAG_COUNT];
+	bool exclude_dependent; ///< Only code that is in the application itself.
+	struct arena arena;
+
+	// Set by selection_find_inputs().
+	VECTOR(const char *) paths;
+	const char *name; ///< Of the inputs together, for messages.
+	const char *tree; ///< The folder that archive: names, or NULL.
+
+	// What has been found out about the profile that is being filtered.
+	char_vector image_verdicts;
+	bool kept_any;
+	bool dropped_any;
+};
+
+void selection_deinit(struct selection *selection);
+
+/** Adds operands, which are borrowed. A tag among them replaces what an earlier call gave it. */
+struct opa_error *selection_parse(struct selection *selection, struct operands operands);
+
+/** Turns inputs, archives and sessions into paths. @p session_dir is NULL for the default. */
+struct opa_error *selection_find_inputs(struct selection *selection, const char *session_dir);
+
+/**
+ * Reads every input into @p target, whose sink gets only the chosen samples, and ends with
+ * selection_filter_tables(). Choosing nothing is an error that gives the likely cause, unless an
+ * input was damaged. A selection serves one profile.
+ */
+struct opa_error *selection_read(struct selection *selection, const struct import_target *target);
+
+/** Removes the arcs and bins that are not chosen. A sink that flushes a writer calls this first. */
+struct opa_error *selection_filter_tables(struct selection *selection, struct opa_profile *profile);
+
+#endif

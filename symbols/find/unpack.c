@@ -1,0 +1,118 @@
+#include "symbols/find/unpack.h"
+
+#include "common/input.h"
+#include "common/output.h"
+#include "symbols/find/decompress.h"
+
+#include <elfutils/version.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <zstd.h>
+
+enum {
+	/** ELFCOMPRESS_ZSTD, which older C libraries lack. */
+	SECTION_IN_ZSTD = 2,
+	MAX_CUT_ABBREVIATIONS = 8,
+};
+
+struct opa_error *memory_file_create(struct opa_bytes bytes, int *ret)
+{
+	AUTO_CLOSE int fd = memfd_create("elf", MFD_CLOEXEC);
+	// Linux 3.10 has no such files.
+	if (fd < 0)
+		TRY(temporary_file_create(&fd));
+	TRY(write_fully(fd, "a file in memory", bytes));
+	*ret = take_fd(&fd);
+	return NULL;
+}
+
+static struct opa_error *unpack(struct opa_bytes packed, const char *name, struct notices *notices,
+				struct elf_file **ret)
+{
+	AUTO_FREE char_vector plain = { 0 };
+	AUTO_ERROR struct opa_error *error = decompress(packed, &plain);
+	if (error && error->kind == OPA_ERROR_LIMIT)
+		return notices_warn(notices, "%s gives no names: %s", name, error->message);
+	return error ? TAKE(error) : elf_file_from_memory(bytes_in(&plain), ret);
+}
+
+struct opa_error *unpack_open(const char *path, struct notices *notices, struct elf_file **ret)
+{
+	TRY(elf_file_open(path, ret));
+	struct stat status;
+	if (*ret || stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
+		return NULL;
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	AUTO(input_deinit) struct input input = input_from(fd, path);
+	struct opa_bytes packed;
+	AUTO_ERROR struct opa_error *unreadable =
+		input_peek(&input, COMPRESSED_MAGIC_SIZE, &packed);
+	if (unreadable || !is_compressed(packed))
+		return unreadable && unreadable->kind != OPA_ERROR_SYSTEM ? TAKE(unreadable) : NULL;
+	TRY(input_peek(&input, SIZE_MAX, &packed));
+	return unpack(packed, path, notices, ret);
+}
+
+struct opa_error *unpack_mini_debug_info(const struct elf_file *binary, const char *name,
+					 struct notices *notices, struct elf_file **ret)
+{
+	*ret = NULL;
+	struct elf_section section;
+	if (!elf_find_section(binary, ".gnu_debugdata", &section))
+		return NULL;
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	struct opa_bytes title;
+	TRY(arena_format(&scratch, &title, "the MiniDebugInfo of %s", name));
+	struct cursor packed = elf_section_at(binary, &section, section.header.sh_addr);
+	return unpack(cursor_rest(&packed), title.data, notices, ret);
+}
+
+static void replace_section(const struct elf_section *section, void *plain, size_t size)
+{
+	Elf_Data *views[] = { elf_getdata(section->handle, NULL),
+			      elf_rawdata(section->handle, NULL) };
+	for (size_t i = 0; i < ARRAY_SIZE(views); i++)
+		*views[i] = (Elf_Data){ .d_buf = plain,
+					.d_type = ELF_T_BYTE,
+					.d_version = EV_CURRENT,
+					.d_size = size,
+					.d_align = 1 };
+}
+
+struct opa_error *unpack_cut_abbreviations(const struct elf_file *file, struct arena *arena)
+{
+	struct elf_section section;
+	if (!elf_find_section(file, ".debug_abbrev", &section) ||
+	    section.header.sh_size > MAX_CUT_ABBREVIATIONS ||
+	    section.header.sh_flags & SHF_COMPRESSED)
+		return NULL;
+	struct cursor cut = elf_section_at(file, &section, section.header.sh_addr);
+	if (!cut.left)
+		return NULL;
+	struct opa_bytes whole;
+	TRY(arena_copy(arena, cursor_rest(&cut), &whole));
+	replace_section(&section, (char *)whole.data, whole.size + 1);
+	return NULL;
+}
+
+struct opa_error *unpack_zstd_sections(const struct elf_file *file, struct arena *arena)
+{
+	for (struct elf_section section = { 0 };
+	     !_ELFUTILS_PREREQ(0, 189) && elf_next_section(file, &section);) {
+		GElf_Chdr header;
+		if (!gelf_getchdr(section.handle, &header) || header.ch_type != SECTION_IN_ZSTD)
+			continue;
+		struct cursor packed = elf_section_at(file, &section, section.header.sh_addr);
+		cursor_skip(&packed, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
+		size_t size = (size_t)header.ch_size;
+		void *plain = arena_allocate(arena, size);
+		if (!plain)
+			return error_no_memory();
+		if (ZSTD_decompress(plain, size, packed.next, packed.left) != size)
+			continue;
+		replace_section(&section, plain, size);
+		section.header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+		gelf_update_shdr(section.handle, &section.header);
+	}
+	return NULL;
+}

@@ -1,0 +1,141 @@
+/* The records that a kernel sampler produces, and the one decoder of their perf_event form. */
+#ifndef TRACK_RECORD_H
+#define TRACK_RECORD_H
+
+#include "common/cursor.h"
+#include "format/model.h"
+
+enum {
+	RECORD_HEADER_SIZE = 8,
+	/** perf.data's mark that every CPU's buffer has been read once. See order.h. */
+	RECORD_TYPE_FINISHED_ROUND = 68,
+};
+
+/** The pid or tid of a task that is too far into its exit to have one, or that was not recorded. */
+#define RECORD_NO_ID UINT32_MAX
+
+enum record_kind {
+	RECORD_IGNORED,
+	RECORD_SAMPLE,
+	RECORD_MAP,
+	RECORD_NAME,
+	RECORD_FORK,
+	RECORD_EXIT,
+	RECORD_LOSS,
+};
+
+enum code_mode {
+	MODE_UNKNOWN, ///< Also hypervisors and guests, whose mappings are not recorded.
+	MODE_KERNEL,
+	MODE_USER,
+};
+
+/** What unwinding starts from. */
+struct user_state {
+	unsigned word_bits;	///< 0 if there are no registers.
+	uint64_t register_mask; ///< Which they are, numbered as in perf events.
+	struct cursor registers;
+	struct cursor stack; ///< From the stack pointer up.
+};
+
+struct sample_record {
+	uint64_t address;
+	uint64_t period; ///< 0 if it is not known.
+	/** 64-bit addresses from the leaf outwards, among PERF_CONTEXT_ markers. */
+	struct cursor chain;
+	/** The counts of the event's group, if they were sampled: for record_next_counter(). */
+	struct cursor counters;
+	struct user_state user;
+	bool has_user_stack; ///< The user's callers are not in the chain, and are still to be
+			     ///< found.
+	bool is_unwound;
+	enum opa_cut cut; ///< Once it is unwound.
+};
+
+struct map_record {
+	uint64_t start;
+	uint64_t size;
+	uint64_t offset;
+	uint64_t inode;	     ///< 0 if it is not known.
+	uint64_t generation; ///< Of the inode; 0 if it is not known.
+	uint64_t device;
+	struct opa_bytes build_id;
+	struct opa_bytes path; ///< Without the kernel's " (deleted)".
+	bool deleted;
+	bool is_function; ///< Code that the kernel generated, such as BPF. The path is its name.
+};
+
+/** Sets the path, and whether it was marked as deleted. */
+void map_set_path(struct map_record *map, struct opa_bytes path);
+
+/** Bytes are borrowed from what was decoded. */
+struct record {
+	enum record_kind kind;
+	enum code_mode mode;
+	uint64_t time; ///< 0 if it is not known.
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t cpu_plus_1;
+	union {
+		struct sample_record sample;
+		struct map_record map;
+		struct {
+			struct opa_bytes text;
+			bool by_exec;
+			bool maybe_exec; ///< Before Linux 3.16, an exec looks like any renaming.
+		} name;
+		struct {
+			uint32_t pid;
+			uint32_t tid;
+			bool existed; ///< Made up for a process that was running already.
+		} parent;
+		struct {
+			enum opa_loss_kind kind;
+			uint64_t count;
+		} loss;
+	};
+};
+
+/** The parts of an event's perf_event_attr that shape its records. */
+struct record_layout {
+	uint64_t sample_type;
+	uint64_t read_format;
+	uint64_t branch_sample_type;
+	uint64_t sample_regs_user;
+	uint64_t fixed_period; ///< 0 in frequency mode.
+	bool sample_id_all;
+	bool big_endian;
+};
+
+struct record_header {
+	uint32_t type;
+	uint16_t misc;
+	uint16_t size; ///< Of the whole record.
+};
+
+static inline struct record_header record_read_header(struct cursor *cursor)
+{
+	struct record_header header;
+	header.type = cursor_u32(cursor);
+	header.misc = cursor_u16(cursor);
+	header.size = cursor_u16(cursor);
+	return header;
+}
+
+/** The id of the event that wrote a whole record, or 0. Any of a recording's layouts will do. */
+uint64_t record_event_id(const struct record_layout *layout, struct opa_bytes bytes);
+
+/** Decodes a whole record. Fails, as corrupt, if it is too short for its fields. */
+struct opa_error *record_decode(const struct record_layout *layout, struct opa_bytes bytes,
+				struct record *ret);
+
+struct counter_value {
+	uint64_t value;
+	uint64_t id; ///< 0 if it is not known.
+};
+
+/** Takes the next of a sample's counters, of which one must be left. */
+struct counter_value record_next_counter(const struct record_layout *layout,
+					 struct cursor *counters);
+
+#endif

@@ -1,0 +1,28 @@
+/* Turning a sample's run-time addresses into locations and a stack. */
+#ifndef TRACK_STACKS_H
+#define TRACK_STACKS_H
+
+#include "track/image_finder.h"
+#include "track/tasks.h"
+
+/** Set the first four members and zero the rest. */
+struct stack_builder {
+	struct tasks *tasks;
+	const struct image_finder *finder;
+	struct anonymous_namer anonymous;
+	uint32_t max_depth; ///< Where the sampler stops following callers; 0 if it is not known.
+
+	struct cached_location *cache;
+	unsigned cache_bits;
+	uint64_t cache_era; ///< The bits of the versions that the cache has no room for.
+	struct trail *trails;
+	VECTOR(struct sampled_frame) frames; ///< Of the current sample, leaf first.
+};
+
+void stack_builder_deinit(struct stack_builder *builder);
+
+/** Adds the stack of a sample record, with its locations and the mappings that they lie in. */
+struct opa_error *stack_builder_add(struct stack_builder *builder, struct process *process,
+				    const struct record *record, opa_index *ret);
+
+#endif

@@ -1,0 +1,26 @@
+/* Finding a sample's user-space callers from its registers and a copy of its stack. */
+#ifndef TRACK_UNWINDER_H
+#define TRACK_UNWINDER_H
+
+#include "track/record.h"
+#include "track/tasks.h"
+
+struct unwinder;
+
+/** @p tasks is borrowed. @p max_depth is where the kernel stops following frame pointers. */
+struct opa_error *unwinder_create(struct tasks *tasks, uint32_t max_depth, struct unwinder **ret);
+void unwinder_destroy(struct unwinder *unwinder);
+DEFINE_GUARD(unwinder)
+
+/** Frees the tables of images whose files have been closed. */
+void unwinder_sweep(struct unwinder *unwinder);
+
+/**
+ * Replaces the user part of @p sample's chain, until the next call, and sets its `cut`. It follows
+ * unwind tables; frame pointers through code that has none; and beyond the copy of the stack, the
+ * chain that the kernel found by them. An architecture that it does not know is left as it is.
+ */
+struct opa_error *unwinder_unwind(struct unwinder *unwinder, const address_space *space,
+				  struct sample_record *sample);
+
+#endif
