@@ -56,9 +56,9 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create("-", 0, &output));
 	progress_writing(notices->progress, output->stream);
-	struct outline outline = { .out = output->stream, .json = settings.json };
+	struct outline outline = outline_on(output->stream, settings.json);
 	AUTO_ERROR struct opa_error *error = survey_describe(&survey, &outline);
-	TRY(outline.error);
+	TRY(outline.json.error);
 	return error ? TAKE(error) : output_finish(output);
 }
 

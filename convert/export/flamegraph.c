@@ -1,4 +1,5 @@
 /* A flame graph as one HTML page: the files in page/, with the call tree as JSON. */
+#include "common/json.h"
 #include "common/text.h"
 #include "convert/export/exporter.h"
 #include "convert/view/call_tree.h"
@@ -19,6 +20,7 @@ static const unsigned char script[] = {
 
 struct flames {
 	const struct export_job *job;
+	struct json json;
 	struct intern tree;
 	u32_vector order;
 	u32_vector functions;	      ///< Those in the tree, in the page's order.
@@ -27,35 +29,17 @@ struct flames {
 
 static void flames_deinit(struct flames *flames)
 {
+	opa_error_destroy(flames->json.error);
 	intern_deinit(&flames->tree);
 	free(flames->order.items);
 	free(flames->functions.items);
 	free(flames->number_of_function);
 }
 
-/** @p text is printable UTF-8. With no '<' in it, it cannot end the element that it is in. */
-static void write_string(FILE *out, const char *text)
-{
-	fputc('"', out);
-	for (; *text; text++) {
-		if (strchr("\"\\<>&", *text))
-			fprintf(out, "\\u%04x", *text);
-		else
-			fputc(*text, out);
-	}
-	fputc('"', out);
-}
-
-static void write_member(FILE *out, const char *key, const char *value)
-{
-	fprintf(out, "\"%s\":", key);
-	write_string(out, value);
-	fputs(",\n", out);
-}
-
-static struct opa_error *write_description(const struct export_job *job,
+static struct opa_error *write_description(struct flames *flames,
 					   const struct export_column *column)
 {
+	const struct export_job *job = flames->job;
 	struct view *view = job->view;
 	const struct opa_profile *profile = view->profile;
 	const struct measure *measure = &view->measures.items[job->first_measure];
@@ -65,10 +49,10 @@ static struct opa_error *write_description(const struct export_job *job,
 		opa_text_get(profile, opa_runs(profile)[opa_count(profile, OPA_RUNS) > 0].command),
 		&title));
 	TRY(view_text(view, column->is_weight ? measure->event.count_name : 0, &count_name));
-	write_member(job->out, "title", *title ? title : measure->name);
-	write_member(job->out, "valueName", column->name);
-	write_member(job->out, "unit", column->unit);
-	write_member(job->out, "countName", count_name);
+	json_string(json_key(&flames->json, "title"), *title ? title : measure->name);
+	json_string(json_key(&flames->json, "valueName"), column->name);
+	json_string(json_key(&flames->json, "unit"), column->unit);
+	json_string(json_key(&flames->json, "countName"), count_name);
 	return NULL;
 }
 
@@ -77,7 +61,8 @@ static struct opa_error *write_nodes(struct flames *flames, const struct export_
 {
 	AUTO_FREE uint32_t *depths = NULL;
 	TRY(ALLOCATE(depths, (size_t)flames->tree.count + 1));
-	fputs("\"nodes\":[", flames->job->out);
+	struct json *json = &flames->json;
+	json_open(json_key(json, "nodes"), '[');
 	for (size_t i = 0; i < flames->order.count; i++) {
 		const struct call_node *node = call_node(&flames->tree, flames->order.items[i]);
 		uint32_t *number = &flames->number_of_function[node->function];
@@ -86,38 +71,39 @@ static struct opa_error *write_nodes(struct flames *flames, const struct export_
 			*number = (uint32_t)flames->functions.count;
 		}
 		depths[flames->order.items[i]] = depths[node->parent] + 1;
-		fprintf(flames->job->out, "%s%u,%u,%" PRId64 ",%" PRId64, i ? "," : "",
-			depths[node->parent], *number - 1, node->self.count,
-			export_value(column, node->self));
+		json_number(json, depths[node->parent]);
+		json_number(json, *number - 1);
+		json_number(json, node->self.count);
+		json_number(json, export_value(column, node->self));
 	}
-	fputs("],\n", flames->job->out);
+	json_close(json, ']');
 	return NULL;
 }
 
 /** Each function's name, and the number of its image; and each image's name. */
-static struct opa_error *write_functions(const struct flames *flames)
+static struct opa_error *write_functions(struct flames *flames)
 {
 	const struct view *view = flames->job->view;
-	FILE *out = flames->job->out;
+	struct json *json = &flames->json;
 	AUTO(string_pool_deinit) struct string_pool images = { 0 };
-	fputs("\"functions\":[", out);
+	json_open(json_key(json, "functions"), '[');
 	for (size_t i = 0; i < flames->functions.count; i++) {
 		const struct view_function *function =
 			view_function(view, flames->functions.items[i]);
-		fputs(i ? ",\n[" : "[", out);
-		write_string(out, function->distinct_name);
 		uint32_t image = 0;
 		if (function->image)
 			TRY(string_pool_add(
 				&images, bytes_of(view_image_name(view, function->image)), &image));
-		fprintf(out, ",%u]", image);
+		json_open(json, '[');
+		json_string(json, function->distinct_name);
+		json_number(json, image);
+		json_close(json, ']');
 	}
-	fputs("],\n\"images\":[\"\"", out);
-	for (uint32_t i = 1; i <= images.entries.count; i++) {
-		fputc(',', out);
-		write_string(out, string_pool_get(&images, i).data);
-	}
-	fputc(']', out);
+	json_close(json, ']');
+	json_open(json_key(json, "images"), '[');
+	for (uint32_t i = 0; i <= images.entries.count; i++)
+		json_bytes(json, string_pool_get(&images, i));
+	json_close(json, ']');
 	return NULL;
 }
 
@@ -129,7 +115,7 @@ static int compare_nodes(const void *left, const void *right, void *tree)
 
 static struct opa_error *write_flamegraph(const struct export_job *job)
 {
-	AUTO(flames_deinit) struct flames flames = { .job = job };
+	AUTO(flames_deinit) struct flames flames = { .job = job, .json.out = job->out };
 	struct export_column column;
 	AUTO_FREE uint32_t *groups = NULL;
 	TRY(export_shown_column(job, &column));
@@ -145,11 +131,14 @@ static struct opa_error *write_flamegraph(const struct export_job *job)
 	fwrite(markup, 1, sizeof(markup), out);
 	fputs("<style>\n", out);
 	fwrite(style, 1, sizeof(style), out);
-	fputs("</style>\n<script type=\"application/json\" id=\"profile\">{", out);
-	TRY(write_description(job, &column));
+	fputs("</style>\n<script type=\"application/json\" id=\"profile\">", out);
+	json_open(&flames.json, '{');
+	TRY(write_description(&flames, &column));
 	TRY(write_nodes(&flames, &column));
 	TRY(write_functions(&flames));
-	fputs("}</script>\n<script>\n", out);
+	json_close(&flames.json, '}');
+	TRY(TAKE(flames.json.error));
+	fputs("</script>\n<script>\n", out);
 	fwrite(script, 1, sizeof(script), out);
 	fputs("</script>\n", out);
 	return NULL;

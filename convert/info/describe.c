@@ -19,7 +19,7 @@ struct describing {
 
 static void put_text(const struct describing *to, const char *key, opa_text text)
 {
-	outline_pair(to->outline, bytes_of(key), opa_text_get(to->profile, text));
+	outline_bytes(to->outline, key, opa_text_get(to->profile, text));
 }
 
 static void put_date(struct outline *outline, const char *key, int64_t nanoseconds)
@@ -34,7 +34,7 @@ static void put_date(struct outline *outline, const char *key, int64_t nanosecon
 
 static void put_labels(const struct describing *to, opa_index set)
 {
-	if (!set && !to->outline->json)
+	if (!set && !to->outline->is_json)
 		return;
 	outline_open(to->outline, "labels", false);
 	for (; set; set = opa_labels(to->profile)[set].parent) {
@@ -43,7 +43,8 @@ static void put_labels(const struct describing *to, opa_index set)
 		if (label->is_number)
 			outline_number(to->outline, key.data, label->number);
 		else
-			outline_pair(to->outline, key, opa_text_get(to->profile, label->text));
+			outline_bytes(to->outline, key.data,
+				      opa_text_get(to->profile, label->text));
 	}
 	outline_close(to->outline);
 }
@@ -166,7 +167,7 @@ static void put_tables(const struct survey *survey, struct outline *outline)
 	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++) {
 		const struct table_size *size = &survey->tables[table];
 		framing -= size->stored;
-		if (outline->json) {
+		if (outline->is_json) {
 			outline_open(outline, opa_table_name(table), false);
 			// The rows of attachments that were not inflated are unknown.
 			(size->inflated ? outline_known_number : outline_number)(outline, "rows",
@@ -198,14 +199,14 @@ struct opa_error *survey_describe(const struct survey *survey, struct outline *o
 	outline_known_number(outline, "segments", survey->segments);
 	outline_known_number(outline, "blocks", survey->blocks);
 	outline_flag(outline, "damaged", survey->damaged);
-	if (outline->json || survey->verified)
+	if (outline->is_json || survey->verified)
 		outline_flag(outline, "verified", survey->verified);
 	outline_number(outline, "samples", survey->samples);
 	TRY(put_rows(&to, OPA_RUNS, put_run));
 	TRY(put_rows(&to, OPA_EVENTS, put_event));
 	TRY(put_rows(&to, OPA_IMAGES, put_image));
 	TRY(put_losses(&to));
-	if (survey->blocks || outline->json)
+	if (survey->blocks || outline->is_json)
 		put_tables(survey, outline);
 	outline_close(outline);
 	return NULL;

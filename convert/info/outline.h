@@ -2,29 +2,28 @@
 #ifndef CONVERT_INFO_OUTLINE_H
 #define CONVERT_INFO_OUTLINE_H
 
-#include "common/bytes.h"
-#include "common/error.h"
+#include "common/json.h"
 
-#include <stdio.h>
-
-/** Set the first two members and zero the rest. */
 struct outline {
-	FILE *out;
-	bool json;
+	bool is_json;
+	struct json json; ///< Its `out` and `error` serve text too.
 
 	unsigned depth;
-	uint32_t lists;		 ///< Bit N is set if what is open at depth N is a list.
-	bool has_members;	 ///< What is open has some already.
-	bool starts_item;	 ///< In text: the next line is the first of a list's item.
-	struct opa_error *error; ///< The first failure, for the caller to take at the end.
+	uint32_t lists;	  ///< Bit N is set if what is open at depth N is a list.
+	bool starts_item; ///< In text: the next line is the first of a list's item.
 };
+
+static inline struct outline outline_on(FILE *out, bool is_json)
+{
+	return (struct outline){ .is_json = is_json, .json = { .out = out, .indents = true } };
+}
 
 /** Opens an object or a list. @p key is NULL at the top, and for the items of a list. */
 void outline_open(struct outline *outline, const char *key, bool is_list);
 void outline_close(struct outline *outline);
 
 /** Text leaves out an empty value, and JSON gives null. Keys and values are escaped. */
-void outline_pair(struct outline *outline, struct opa_bytes key, struct opa_bytes value);
+void outline_bytes(struct outline *outline, const char *key, struct opa_bytes value);
 void outline_string(struct outline *outline, const char *key, const char *value);
 void outline_hex(struct outline *outline, const char *key, struct opa_bytes value);
 

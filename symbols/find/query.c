@@ -1,0 +1,150 @@
+#include "symbols/find/query.h"
+
+#include "common/path.h"
+#include "symbols/find/unpack.h"
+
+#include <zlib.h>
+
+bool query_wants_debug_file(const struct query *query)
+{
+	if (query->for_supplement)
+		return !query->files->supplement.elf;
+	// A binary may keep some of its symbols and leave the rest to its debug file.
+	return query->needs & (NEED_LINES | NEED_NAMES) && !image_files_dwarf(query->files);
+}
+
+static bool wants_binary(const struct query *query)
+{
+	return !query->for_supplement && !query->files->binary.elf;
+}
+
+bool query_is_over(const struct query *query)
+{
+	return !wants_binary(query) && !query_wants_debug_file(query);
+}
+
+static bool crc_is(const struct elf_file *file, uint32_t expected)
+{
+	if (file->memory)
+		return crc32_z(0, (Bytef *)file->memory, (size_t)file->status.st_size) == expected;
+	Bytef buffer[1 << 16];
+	uLong crc = 0;
+	off_t offset = 0;
+	for (ssize_t size; (size = pread(file->fd, buffer, sizeof(buffer), offset)) > 0;
+	     offset += size)
+		crc = crc32_z(crc, buffer, (size_t)size);
+	return crc == expected;
+}
+
+struct opa_error *query_judge(const struct query *query, const struct elf_file *file,
+			      const char *path, bool *ret)
+{
+	// A build-id comes first, since dwz and compression change a debug file's CRC.
+	if (query->build_id.size && file->build_id.size) {
+		*ret = build_ids_match(file->build_id, query->build_id);
+	} else if (!wants_binary(query) || elf_file_is_debug_only(file)) {
+		*ret = query->link.size && crc_is(file, query->link_crc);
+	} else if (query->image.identity_kind == OPA_IDENTITY_FINGERPRINT) {
+		struct fingerprint fingerprint;
+		TRY(elf_file_fingerprint(file, path, &fingerprint));
+		*ret = bytes_equal(fingerprint_bytes(&fingerprint), query->image.identity);
+	} else {
+		*ret = query_is_by_path(query);
+	}
+	return NULL;
+}
+
+/** Where @p file would be of use, or NULL. */
+static struct located_file *slot_for(const struct query *query, const struct elf_file *file)
+{
+	struct image_files *files = query->files;
+	if (query->for_supplement)
+		return &files->supplement;
+	if (wants_binary(query) && !elf_file_is_debug_only(file))
+		return &files->binary;
+	bool adds_symbols = !files->debug.elf && !elf_has_section(files->binary.elf, ".symtab") &&
+			    elf_has_section(file, ".symtab");
+	return query_wants_debug_file(query) && (elf_has_dwarf(file) || adds_symbols)
+		       ? &files->debug
+		       : NULL;
+}
+
+struct opa_error *query_take(struct query *query, struct elf_file **file, const char *path)
+{
+	struct located_file *slot = slot_for(query, *file);
+	if (!slot)
+		return NULL;
+	TRY(file_search_keep(query->search, path, &slot->path));
+	elf_file_destroy(slot->elf);
+	slot->elf = TAKE(*file);
+	if (slot == &query->files->binary) {
+		query->build_id = slot->elf->build_id;
+		query->link = elf_debug_link(slot->elf, &query->link_crc);
+		query->refused = NULL;
+	}
+	return NULL;
+}
+
+static bool is_same_file(const struct elf_file *a, const struct elf_file *b)
+{
+	return a && a->status.st_ino == b->status.st_ino && a->status.st_dev == b->status.st_dev;
+}
+
+struct opa_error *query_try(struct query *query, const char *path)
+{
+	AUTO(elf_file_guard) struct elf_file *file = NULL;
+	if (path && !query_is_over(query))
+		TRY(unpack_open(path, query->notices, &file));
+	if (!file)
+		return NULL;
+	bool belongs;
+	TRY(query_judge(query, file, path, &belongs));
+	if (belongs)
+		return query_take(query, &file, path);
+	// With nothing to compare it with, a debug file is not known to be another build's.
+	bool was_compared =
+		query->build_id.size || query->link.size || !elf_file_is_debug_only(file);
+	if (query->refused || !was_compared || is_same_file(query->files->binary.elf, file))
+		return NULL;
+	return file_search_keep(query->search, path, &query->refused);
+}
+
+/** Whether a file of this machine could be told from the image's, or may stand for it anyway. */
+static bool may_try_plain_path(const struct query *query)
+{
+	if (!query_is_by_path(query) || !wants_binary(query))
+		return true;
+	// A .jo file's path is where the session was when it was read, not on the sampled machine.
+	return query->trusts_plain_path &&
+	       (!file_search_has_root(query->search) || query->image.kind == OPA_IMAGE_JIT);
+}
+
+struct opa_error *query_try_roots(struct query *query, const char *format, ...)
+{
+	AUTO_FREE char *path = NULL;
+	va_list arguments;
+	va_start(arguments, format);
+	struct opa_error *error = path_format(&path, format, arguments);
+	va_end(arguments);
+	TRY(error);
+	AUTO(rooted_paths_deinit) struct rooted_paths paths = { 0 };
+	TRY(file_search_under_roots(query->search, path, may_try_plain_path(query), &paths));
+	for (size_t i = 0; i < paths.count; i++)
+		TRY(query_try(query, paths.items[i]));
+	return NULL;
+}
+
+struct opa_error *query_try_index(struct query *query, struct file_index *index,
+				  struct opa_bytes stem, const char *ending)
+{
+	if (query_is_over(query))
+		return NULL;
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	AUTO_FREE path_vector paths = { 0 };
+	struct opa_bytes name;
+	TRY(arena_format(&scratch, &name, "%.*s%s", BYTES_FORMAT(stem), ending));
+	TRY(file_index_find(index, name, &paths));
+	for (size_t i = 0; i < paths.count; i++)
+		TRY(query_try(query, paths.items[i]));
+	return NULL;
+}

@@ -1,0 +1,81 @@
+#include "symbols/name/code_map.h"
+
+#include <search.h>
+#include <sys/param.h>
+
+void code_map_deinit(struct code_map *map)
+{
+	tdestroy(map->tree, free);
+	string_pool_deinit(&map->names);
+}
+
+/** Ranges that overlap are equal, so a search finds one that overlaps its key. */
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct code_range *a = left, *b = right;
+	return a->end <= b->start ? -1 : b->end <= a->start;
+}
+
+static struct code_range *find_overlap(const struct code_map *map, const struct code_range *key)
+{
+	struct code_range **found = tfind(key, &map->tree, compare_ranges);
+	return found ? *found : NULL;
+}
+
+/** Adds the part of @p range between two addresses, if it has one. No other range may be there. */
+static struct opa_error *insert(struct code_map *map, struct code_range range, uint64_t from,
+				uint64_t to)
+{
+	range.start = MAX(range.start, from);
+	range.end = MIN(range.end, to);
+	if (range.start >= range.end)
+		return NULL;
+	struct code_range *stored;
+	TRY(ALLOCATE(stored, 1));
+	*stored = range;
+	if (tsearch(stored, &map->tree, compare_ranges))
+		return NULL;
+	free(stored);
+	return error_no_memory();
+}
+
+struct opa_error *code_map_add(struct code_map *map, struct code_range code, bool *ret)
+{
+	*ret = false;
+	if (code.start >= code.end)
+		return NULL;
+	uint32_t name;
+	code.name.size = MIN(code.name.size, (size_t)OPA_MAX_TEXT_SIZE);
+	TRY(string_pool_add(&map->names, code.name, &name));
+	code.name = string_pool_get(&map->names, name);
+
+	for (struct code_range *found; (found = find_overlap(map, &code));) {
+		struct code_range earlier = *found;
+		tdelete(found, &map->tree, compare_ranges);
+		free(found);
+		TRY(insert(map, earlier, 0, code.start));
+		TRY(insert(map, earlier, code.end, UINT64_MAX));
+		*ret |= !bytes_equal(earlier.name, code.name);
+		code.reuses |= *ret || earlier.reuses;
+	}
+	return insert(map, code, 0, UINT64_MAX);
+}
+
+const struct code_range *code_map_overlap(const struct code_map *map, uint64_t first, uint64_t last)
+{
+	struct code_range key = { .start = first, .end = last + (last < UINT64_MAX) };
+	return find_overlap(map, &key);
+}
+
+struct opa_error *code_range_add_symbol(const struct code_range *range, struct opa_profile *profile,
+					opa_index image, opa_index *ret)
+{
+	struct opa_symbol symbol = {
+		.start = range->start,
+		.image = image,
+		.source = range->reuses ? OPA_SOURCE_JIT_AMBIGUOUS : OPA_SOURCE_JIT,
+		.size = range->end - range->start,
+	};
+	TRY(opa_text_add(profile, range->name, &symbol.name));
+	return opa_add_symbol(profile, &symbol, ret);
+}
