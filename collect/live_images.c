@@ -145,18 +145,18 @@ static struct opa_error *identify(void *context, const struct record *record, st
 	if (record->mode == MODE_KERNEL)
 		return live_kernel_identify(&live->kernel, &record->map, region);
 	if (bytes_are(record->map.path, "[vdso]"))
-		TRY(identify_vdso(live, record, &region->image));
+		TRY(identify_vdso(live, record, &region->image.id));
 	else
-		TRY(identify_file(live, record, &region->image));
+		TRY(identify_file(live, record, &region->image.id));
 	// Every image is listed with its build-id, even one that is never sampled.
 	opa_index row;
-	return image_set_row(live->images, region->image, &row);
+	return image_set_row(live->images, region->image.id, &row);
 }
 
 static bool holds_copy(void *context, uint32_t pid, const struct region *region)
 {
 	const struct live_images *live = context;
-	const struct elf_file *file = image_set_file(live->images, region->image);
+	const struct elf_file *file = image_set_file(live->images, region->image.id);
 	if (!file || file->fd < 0 || region->offset >= (uint64_t)file->status.st_size)
 		return false;
 

@@ -1,10 +1,8 @@
 #include "collect/live_jit.h"
 
 #include "collect/jit_feed.h"
-#include "common/intern.h"
+#include "symbols/name/code_map.h"
 #include "track/clock.h"
-
-#include <sys/param.h>
 
 enum {
 	MAX_WAITING = 1 << 18
@@ -24,8 +22,7 @@ struct jit_process {
 	bool has_ended;
 	struct jit_feed *feed;
 	int64_t next_try;
-	address_space code; ///< A region's label is its name.
-	struct string_pool names;
+	struct code_map code;
 	struct intern waiting;
 };
 
@@ -33,9 +30,6 @@ struct live_jit {
 	struct opa_profile *profile;
 	VECTOR(struct jit_process) processes;
 };
-
-/** In this address space, a region that covers earlier code is marked as a copy. */
-#define REGION_REUSED REGION_COPY
 
 struct opa_error *live_jit_create(struct opa_profile *profile, struct live_jit **ret)
 {
@@ -47,8 +41,7 @@ struct opa_error *live_jit_create(struct opa_profile *profile, struct live_jit *
 static void remove_process(struct live_jit *jit, struct jit_process *process)
 {
 	jit_feed_destroy(process->feed);
-	free(process->code.items);
-	string_pool_deinit(&process->names);
+	code_map_deinit(&process->code);
 	intern_deinit(&process->waiting);
 	*process = jit->processes.items[--jit->processes.count];
 }
@@ -101,41 +94,25 @@ struct opa_error *live_jit_observe(struct live_jit *jit, const struct record *re
 	return process->feed ? NULL : jit_feed_open(record->pid, path, &process->feed);
 }
 
-static struct opa_error *add_symbol(struct live_jit *jit, const struct jit_process *process,
-				    const struct region *code, struct waiting_address at)
+static struct opa_error *add_symbol(struct live_jit *jit, struct code_range code,
+				    struct waiting_address at)
 {
-	struct opa_symbol symbol = { code->start, at.image, OPA_SOURCE_JIT, 0,
-				     code->end - code->start };
-	// Nothing tells which of the two was sampled, nor may this cover the other's samples.
-	if (code->kind == REGION_REUSED)
-		symbol =
-			(struct opa_symbol){ at.address, at.image, OPA_SOURCE_JIT_AMBIGUOUS, 0, 1 };
-	TRY(opa_text_add(jit->profile, string_pool_get(&process->names, code->label),
-			 &symbol.name));
-	return opa_add_symbol(jit->profile, &symbol, NULL);
+	// The symbol must not cover the addresses at which the earlier code was sampled.
+	if (code.reuses) {
+		code.start = at.address;
+		code.end = at.address + 1;
+	}
+	return code_range_add_symbol(&code, jit->profile, at.image, NULL);
 }
 
 static struct opa_error *add_code(struct jit_process *process, const struct jit_code *code,
 				  bool *reuses)
 {
-	struct region region = {
-		.start = code->start,
-		.end = code->start + MIN(code->size, UINT64_MAX - code->start),
-	};
-	const struct region *source = address_space_find(&process->code, code->moved_from);
-	if (code->name.size)
-		TRY(string_pool_add(&process->names, code->name, &region.label));
-	else if (source)
-		region.label = source->label;
-
-	const struct region *old = address_space_overlap(&process->code, region.start, region.end);
-	*reuses = false;
-	if (!region.label || (old && old->start == region.start && old->end == region.end &&
-			      old->label == region.label))
-		return NULL;
-	*reuses = old;
-	region.kind = old ? REGION_REUSED : REGION_IMAGE;
-	return address_space_map(&process->code, &region);
+	struct code_range range = code_range_of(code->start, code->size, code->name);
+	const struct code_range *source = code_map_find(&process->code, code->moved_from);
+	if (!range.name.size && source)
+		range.name = source->name;
+	return range.name.size ? code_map_add(&process->code, range, reuses) : NULL;
 }
 
 static struct opa_error *name_waiting(struct live_jit *jit, struct jit_process *process)
@@ -144,10 +121,9 @@ static struct opa_error *name_waiting(struct live_jit *jit, struct jit_process *
 	process->waiting = INTERN_OF(struct waiting_address, image);
 	for (uint32_t i = 1; i <= waited.count; i++) {
 		const struct waiting_address *at = intern_row(&waited, i);
-		const struct region *code = address_space_find(&process->code, at->address);
+		const struct code_range *code = code_map_find(&process->code, at->address);
 		uint32_t index;
-		TRY(code ? add_symbol(jit, process, code, *at)
-			 : intern_add(&process->waiting, at, &index));
+		TRY(code ? add_symbol(jit, *code, *at) : intern_add(&process->waiting, at, &index));
 	}
 	return NULL;
 }
@@ -167,7 +143,7 @@ static struct opa_error *read_news(struct live_jit *jit, struct jit_process *pro
 		process->next_try = now + RETRY_INTERVAL;
 		TRY(jit_feed_open(process->pid, NULL, &process->feed));
 	}
-	bool had_code = process->code.count;
+	bool had_code = process->code.tree;
 	for (bool found = process->feed; found;) {
 		struct jit_code code;
 		bool reuses = false;
@@ -187,23 +163,22 @@ struct opa_error *live_jit_name(struct live_jit *jit, uint32_t pid, struct opa_l
 	struct jit_process *process;
 	struct news news;
 	TRY(get_process(jit, pid, &process));
-	if (!process->code.count)
+	if (!process->code.tree)
 		TRY(read_news(jit, process, &news));
 
 	struct waiting_address at = { opa_lookup_address(location), location->image };
-	const struct region *code = address_space_find(&process->code, at.address);
+	const struct code_range *code = code_map_find(&process->code, at.address);
 	uint32_t index;
 	if (!code)
 		return process->waiting.count < MAX_WAITING
 			       ? intern_add(&process->waiting, &at, &index)
 			       : NULL;
-	if (code->kind != REGION_REUSED)
-		return add_symbol(jit, process, code, at);
+	if (!code->reuses)
+		return add_symbol(jit, *code, at);
 
 	struct opa_function function = { 0 };
 	struct opa_frame frame = { 0 };
-	TRY(opa_text_add(jit->profile, string_pool_get(&process->names, code->label),
-			 &function.name));
+	TRY(opa_text_add(jit->profile, code->name, &function.name));
 	TRY(opa_add_function(jit->profile, &function, &frame.function));
 	return opa_add_frame(jit->profile, &frame, &location->frame);
 }

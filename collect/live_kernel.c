@@ -61,8 +61,8 @@ static struct opa_error *read_symbols(struct live_kernel *kernel)
 {
 	TRY(image_set_name_locations(kernel->images));
 	while (kernel->named.count)
-		image_set_use_table(kernel->images, kernel->named.items[--kernel->named.count],
-				    NULL, 0);
+		image_set_use_namer(kernel->images, kernel->named.items[--kernel->named.count],
+				    (struct namer){ 0 });
 	kallsyms_destroy(TAKE(kernel->kallsyms));
 	if (access(KALLSYMS, R_OK) != 0)
 		return NULL;
@@ -75,12 +75,23 @@ static struct opa_error *read_symbols(struct live_kernel *kernel)
 	return NULL;
 }
 
+/** The names of the kernel, or of a @p module, that lies at @p address. */
+static struct namer namer_at(const struct live_kernel *kernel, struct opa_bytes module,
+			     uint64_t address)
+{
+	struct kernel_placement placement = { module, bytes_of(KERNEL_ANCHOR), address,
+					      .in_this_boot = true };
+	struct namer namer = { 0 };
+	if (kernel->kallsyms)
+		kallsyms_bind(kernel->kallsyms, placement, &namer);
+	return namer;
+}
+
 /** The listed size counts data, which since Linux 6.4 lies elsewhere. Gives 0 if it has gone. */
 static uint64_t size_of_code(const struct live_kernel *kernel, const struct range *module)
 {
 	struct opa_bytes name = string_pool_get(&kernel->module_names, module->value);
-	const struct symbol_table *table =
-		kernel->kallsyms ? kallsyms_of(kernel->kallsyms, name) : NULL;
+	const struct symbol_table *table = namer_at(kernel, name, module->start).table;
 	uint64_t size = 0;
 	for (size_t i = 0; table && i < table->symbols.count; i++) {
 		const struct symbol *symbol = &table->symbols.items[i];
@@ -209,18 +220,17 @@ struct opa_error *live_kernel_identify(struct live_kernel *kernel, const struct 
 	if (bytes_are(map->path, REST_NAME)) {
 		image.space = OPA_SPACE_ABSOLUTE;
 		region->kind = REGION_OPAQUE;
-		return image_set_add(images, &image, NULL, &region->image);
+		return image_set_add(images, &image, NULL, &region->image.id);
 	}
 
 	AUTO_FREE char_vector text = { 0 };
 	struct opa_bytes module = bytes_are(map->path, KERNEL_NAME) ? bytes_of(NULL) : map->path;
 	TRY(describe(module, &text, &image));
-	TRY(image_set_add(images, &image, NULL, &region->image));
-	if (image_set_file(images, region->image) || !kernel->kallsyms)
+	TRY(image_set_add(images, &image, NULL, &region->image.id));
+	if (image_set_file(images, region->image.id) || !kernel->kallsyms)
 		return NULL;
-	image_set_use_table(images, region->image, kallsyms_of(kernel->kallsyms, module),
-			    map->start);
-	return vector_push(&kernel->named, region->image);
+	image_set_use_namer(images, region->image.id, namer_at(kernel, module, map->start));
+	return vector_push(&kernel->named, region->image.id);
 }
 
 struct opa_error *live_kernel_use_file(struct live_kernel *kernel, const char *path)

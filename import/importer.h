@@ -4,7 +4,8 @@
 
 #include "common/input.h"
 #include "common/notices.h"
-#include "symbols/find/file_search.h"
+#include "symbols/find/finder.h"
+#include "symbols/name/image_set.h"
 
 /** How much of a file's start an importer is shown, if the file has that much. */
 #define IMPORT_PROBE_SIZE 8192

@@ -155,11 +155,12 @@ static struct opa_error *add_image(struct pprof_tables *tables, struct pprof_map
 		return NULL;
 	mapping->bias = classify(&image, message);
 
-	struct found_file found = { 0 };
+	struct located_file found = { 0 };
 	if (mapping->lacks_names && image.kind == OPA_IMAGE_FILE)
-		TRY(file_search_find(target->search, &image, false, target->notices, &found));
+		TRY(find_binary(target->search, &(struct wanted_binary){ .image = image },
+				target->notices, &found));
 	image_id id;
-	TRY(image_set_add(images, &image, found.file, &id));
+	TRY(image_set_add(images, &image, found.elf, &id));
 	return image_set_row(images, id, &mapping->image);
 }
 

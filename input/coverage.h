@@ -2,7 +2,7 @@
 #ifndef INPUT_COVERAGE_H
 #define INPUT_COVERAGE_H
 
-#include "symbols/find/file_search.h"
+#include "symbols/find/finder.h"
 
 /** Smaller gaps are in nearly every profile, and a warning that is always there goes unread. */
 #define NOTABLE_PERCENT 1

@@ -1,7 +1,7 @@
 /* Reading a selection's inputs, and leaving out what its specification does not choose. */
 #include "input/selection.h"
 #include "input/several.h"
-#include "symbols/find/image_files.h"
+#include "symbols/elf/module_name.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -277,7 +277,7 @@ struct opa_error *selection_read(struct selection *selection, const struct impor
 	struct import_target filtered = *target;
 	filtered.sink = (struct sample_sink){ take_sample, &filtering };
 	filtered.watch_block = NULL;
-	TRY(file_search_set_tree(target->search, selection->tree));
+	TRY(file_search_keep(target->search, selection->tree, &target->search->tree));
 	TRY(merge_read_several(selection->paths.items, selection->paths.count, &filtered));
 	TRY(selection_filter_tables(selection, target->profile));
 

@@ -1,5 +1,7 @@
 #include "input/search_options.h"
 
+#include "common/cursor.h"
+
 enum {
 	OPTION_KALLSYMS = OPTION_LONG_ONLY,
 	OPTION_EXECUTABLE,

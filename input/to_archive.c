@@ -3,7 +3,7 @@
 #include "common/hash.h"
 #include "config.h"
 #include "input/coverage.h"
-#include "symbols/name/completion.h"
+#include "symbols/name/missing_names.h"
 
 struct conversion {
 	struct opa_profile *profile;
@@ -84,8 +84,12 @@ struct opa_error *import_to_archive(const char *path, struct file_search *search
 		return import_no_samples(path);
 
 	// An archive's symbols may have been written by now, and a written row cannot change.
+	AUTO(finder_deinit) struct finder finder = { 0 };
+	TRY(finder_init(&finder, conversion.profile, search, notices));
+	struct name_sources sources = { finder_as_source(&finder), search->kallsyms,
+					.notices = notices };
 	if (importer != &archive_importer)
-		TRY(profile_complete_from_files(conversion.profile, NULL, search, notices));
+		TRY(profile_add_names(conversion.profile, &sources));
 	AUTO_FREE char *gaps = NULL;
 	TRY(coverage_describe(&conversion.coverage, conversion.profile, &gaps));
 	if (gaps)

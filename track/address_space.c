@@ -52,7 +52,7 @@ struct opa_error *address_space_map(address_space *space, const struct region *r
 	uint64_t done = region->start;
 	for (size_t i = first; region->kind == REGION_ANONYMOUS && i < last; i++) {
 		struct region copy = space->items[i];
-		if (!copy.image)
+		if (!mapped_image_exists(copy.image))
 			continue;
 		copy.kind = REGION_MAYBE_COPY;
 		copy.label = region->label;

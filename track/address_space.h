@@ -12,13 +12,27 @@ enum region_kind {
 	REGION_COPY,	   ///< Anonymous, and found to hold the image's bytes.
 };
 
+/**
+ * Most mappings are never sampled, so a finder may put off looking for their files. It then gives
+ * its own number for the mapping in `pending`, and the id stays 0 until a sample needs it.
+ */
+struct mapped_image {
+	image_id id;
+	uint32_t pending;
+};
+
+static inline bool mapped_image_exists(struct mapped_image image)
+{
+	return image.id || image.pending;
+}
+
 struct region {
 	uint64_t start;
 	uint64_t end;
 	uint64_t offset; ///< The image's address at start.
 	uint64_t time;
 	enum region_kind kind;
-	image_id image;
+	struct mapped_image image;
 	uint32_t label;
 	opa_index row; ///< Of the image, once a sample has made this mapping part of the profile.
 };

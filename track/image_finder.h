@@ -5,9 +5,6 @@
 #include "track/address_space.h"
 #include "track/record.h"
 
-/** Marks an image as the finder's own note of a mapping, and not yet a member of the image set. */
-#define IMAGE_PENDING (UINT32_C(1) << 31)
-
 struct image_finder {
 	/**
 	 * Sets region->image for the mapping of a file, the vDSO, the kernel or a module. It may
@@ -19,10 +16,7 @@ struct image_finder {
 	 */
 	bool (*holds_copy)(void *context, uint32_t pid, const struct region *region);
 	void *context;
-	/**
-	 * Replaces an IMAGE_PENDING once a sample needs it, and may correct the region's offset.
-	 * Most mappings are never sampled, so their files need not be looked for.
-	 */
+	/** Gives a pending image its id, and may correct the region's offset. */
 	struct opa_error *(*complete)(void *context, struct region *region);
 };
 

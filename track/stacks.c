@@ -91,7 +91,7 @@ static struct opa_error *add_mapping(struct stack_builder *builder, struct proce
 			region->kind = REGION_COPY;
 		} else {
 			region->kind = REGION_ANONYMOUS;
-			region->image = 0;
+			region->image = (struct mapped_image){ 0 };
 			region->offset = region->start;
 		}
 	}

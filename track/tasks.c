@@ -51,9 +51,9 @@ static struct opa_error *add_name(struct tasks *tasks, uint32_t name, opa_text *
 
 struct opa_error *tasks_image_row(struct tasks *tasks, struct region *region, opa_index *ret)
 {
-	if (region->image & IMAGE_PENDING)
+	if (region->image.pending)
 		TRY(tasks->finder->complete(tasks->finder->context, region));
-	return image_set_row(tasks->images, region->image, ret);
+	return image_set_row(tasks->images, region->image.id, ret);
 }
 
 struct opa_error *tasks_process_row(struct tasks *tasks, struct process *process, opa_index *ret)
@@ -137,8 +137,7 @@ void tasks_sweep(struct tasks *tasks, bool (*exists)(uint32_t id))
 	for (uint32_t i = 1; i <= tasks->processes.count; i++) {
 		const struct process *process = intern_row(&tasks->processes, i);
 		for (size_t n = 0; n < process->space.count; n++)
-			if (!(process->space.items[n].image & IMAGE_PENDING))
-				image_set_keep(tasks->images, process->space.items[n].image);
+			image_set_keep(tasks->images, process->space.items[n].image.id);
 	}
 	image_set_sweep(tasks->images);
 }

@@ -9,7 +9,7 @@ struct process {
 	uint32_t pid;
 	uint32_t parent_pid;
 	uint32_t name; ///< In tasks.names, like the names of threads and the labels of regions.
-	image_id application;
+	struct mapped_image application;
 	uint64_t start_time;
 	address_space space;
 	uint64_t space_version; ///< Unique to these regions of this process.
@@ -24,7 +24,7 @@ struct process {
 	struct {
 		bool possible;
 		uint32_t name;
-		image_id program; ///< The first file mapped since.
+		struct mapped_image program; ///< The first file mapped since.
 		uint64_t time;
 	} unmarked_exec;
 };

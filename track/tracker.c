@@ -68,8 +68,8 @@ static struct opa_error *is_wanted(const struct tracker *tracker, const struct p
 	const struct tracker_options *options = &tracker->options;
 	const struct opa_profile *profile = tracker->tasks.profile;
 	opa_index images[] = { sampled, 0 };
-	if (options->only_image_count && process->application)
-		TRY(image_set_row(options->images, process->application, &images[1]));
+	if (options->only_image_count && process->application.id)
+		TRY(image_set_row(options->images, process->application.id, &images[1]));
 	*ret = !options->only_image_count;
 	for (size_t i = 0; i < options->only_image_count; i++)
 		for (size_t j = 0; j < ARRAY_SIZE(images); j++)
@@ -90,8 +90,8 @@ static struct opa_error *may_be_wanted(const struct tracker *tracker, const stru
 		record->mode == MODE_KERNEL ? &tracker->tasks.kernel : process;
 	const struct region *region = address_space_find(&owner->space, record->sample.address);
 	opa_index sampled = 0;
-	if (region && region->image)
-		TRY(image_set_row(tracker->options.images, region->image, &sampled));
+	if (region && region->image.id)
+		TRY(image_set_row(tracker->options.images, region->image.id, &sampled));
 	return is_wanted(tracker, process, sampled, ret);
 }
 
@@ -196,7 +196,7 @@ static void start_program(struct tracker *tracker, struct process *process, uint
 			  uint64_t time)
 {
 	process->name = name;
-	process->application = 0;
+	process->application = (struct mapped_image){ 0 };
 	process->was_gone = false;
 	process->start_time = time;
 	process->unmarked_exec.possible = false;
@@ -224,10 +224,10 @@ static bool is_mapped_by_exec(struct opa_bytes path)
  * any program and then the loader or the vDSO.
  */
 static void settle_unmarked_exec(struct tracker *tracker, struct process *process,
-				 struct opa_bytes path, image_id image)
+				 struct opa_bytes path, struct mapped_image image)
 {
 	struct opa_bytes name = string_pool_get(&tracker->tasks.names, process->unmarked_exec.name);
-	if (!process->unmarked_exec.program) {
+	if (!mapped_image_exists(process->unmarked_exec.program)) {
 		process->unmarked_exec.program = image;
 		struct opa_bytes file = bytes_base_name(path);
 		if (!bytes_equal(bytes_at(file.data, MIN(file.size, (size_t)MAX_NAME_SIZE)), name))
@@ -246,12 +246,12 @@ static void settle_unmarked_exec(struct tracker *tracker, struct process *proces
 }
 
 static struct opa_error *note_program(struct tracker *tracker, struct process *process,
-				      struct opa_bytes path, image_id image)
+				      struct opa_bytes path, struct mapped_image image)
 {
 	if (process->unmarked_exec.possible)
 		settle_unmarked_exec(tracker, process, path, image);
 	// An exec maps the program first. A running process's mappings are listed by address.
-	if (process->application || bytes_are(path, "[vdso]") ||
+	if (mapped_image_exists(process->application) || bytes_are(path, "[vdso]") ||
 	    (!process->in_exec && is_library(path)))
 		return NULL;
 	process->application = image;
@@ -300,7 +300,7 @@ static struct opa_error *on_map(struct tracker *tracker, const struct record *re
 	}
 	TRY(address_space_map(&owner->space, &region));
 	tasks_space_changed(tasks, owner);
-	return record->mode == MODE_USER && region.image
+	return record->mode == MODE_USER && mapped_image_exists(region.image)
 		       ? note_program(tracker, owner, map->path, region.image)
 		       : NULL;
 }
@@ -326,10 +326,11 @@ static struct opa_error *on_name(struct tracker *tracker, const struct record *r
 		process->name = name;
 		tasks_forget_rows(tasks, process);
 	}
-	if (record->name.maybe_exec && record->tid == record->pid && process->application) {
+	if (record->name.maybe_exec && record->tid == record->pid &&
+	    mapped_image_exists(process->application)) {
 		process->unmarked_exec.possible = true;
 		process->unmarked_exec.name = name;
-		process->unmarked_exec.program = 0;
+		process->unmarked_exec.program = (struct mapped_image){ 0 };
 		process->unmarked_exec.time = stored_time(tracker, record);
 	}
 	if (record->name.by_exec || name != thread->name)
@@ -355,7 +356,8 @@ static struct opa_error *on_fork(struct tracker *tracker, const struct record *r
 		child->space.count = 0;
 		start_program(tracker, child, record->parent.existed ? 0 : name,
 			      stored_time(tracker, record));
-		child->application = record->parent.existed ? 0 : parent->application;
+		child->application =
+			record->parent.existed ? (struct mapped_image){ 0 } : parent->application;
 		if (!record->parent.existed)
 			TRY(vector_append(&child->space, parent->space.items, parent->space.count));
 		tasks_forget_rows(tasks, child);

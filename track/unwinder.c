@@ -160,10 +160,10 @@ static struct opa_error *step(struct unwinder *unwinder, const address_space *sp
 	bool has_file = region && (region->kind == REGION_IMAGE || region->kind == REGION_COPY);
 	*ret = STEP_FAILED;
 	opa_index row;
-	if (has_file && region->image & IMAGE_PENDING)
+	if (has_file && region->image.pending)
 		TRY(tasks_image_row(unwinder->tasks, region, &row));
 	if (has_file)
-		TRY(find_rule(unwinder, walk->stack.architecture, region->image,
+		TRY(find_rule(unwinder, walk->stack.architecture, region->image.id,
 			      address - region->start + region->offset, &found));
 	// Without the file, nothing says whether its code keeps a frame pointer.
 	if (!region || (has_file && !found))

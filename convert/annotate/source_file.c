@@ -41,15 +41,15 @@ static struct opa_error *search_folders(const struct annotate_options *options,
 static struct opa_error *find_build_time(const struct annotator *annotator, opa_index image,
 					 int64_t *ret)
 {
-	struct image_description wanted = image_description_of(annotator->view->profile, image);
-	*ret = wanted.mtime;
+	struct wanted_binary wanted = { image_description_of(annotator->view->profile, image),
+					.trusts_plain_path = true };
+	*ret = wanted.image.mtime;
 	if (*ret || !image)
 		return NULL;
-	struct found_file found;
-	TRY(file_search_find(&annotator->view->options->search, &wanted, true, annotator->notices,
-			     &found));
-	*ret = found.file ? found.file->status.st_mtime : 0;
-	elf_file_destroy(found.file);
+	struct located_file found;
+	TRY(find_binary(&annotator->view->options->search, &wanted, annotator->notices, &found));
+	*ret = found.elf ? found.elf->status.st_mtime : 0;
+	elf_file_destroy(found.elf);
 	return NULL;
 }
 

@@ -1,6 +1,6 @@
 #include "convert/archive/attach.h"
 
-#include "symbols/find/image_files.h"
+#include "symbols/find/finder.h"
 
 struct wanted_source {
 	opa_text file;
@@ -118,11 +118,11 @@ static struct opa_error *attach_file(struct opa_profile *profile, opa_index imag
 struct opa_error *attach_binaries(const struct recording *recording)
 {
 	struct opa_profile *profile = recording->profile;
-	AUTO(locator_deinit) struct locator locator = { 0 };
-	TRY(locator_init(&locator, profile, recording->search, recording->notices));
+	AUTO(finder_deinit) struct finder finder = { 0 };
+	TRY(finder_init(&finder, profile, recording->search, recording->notices));
 	for (opa_index image = 1; image <= opa_count(profile, OPA_IMAGES); image++) {
 		AUTO(image_files_deinit) struct image_files files = { 0 };
-		TRY(image_files_find(&locator, image, NEED_EVERYTHING, &files));
+		TRY(finder_find(&finder, image, NEED_EVERYTHING, &files));
 		TRY(attach_file(profile, image, OPA_ATTACHMENT_BINARY, &files.binary));
 		TRY(attach_file(profile, image, OPA_ATTACHMENT_DEBUG_FILE, &files.debug));
 		TRY(attach_file(profile, image, OPA_ATTACHMENT_DEBUG_FILE, &files.supplement));

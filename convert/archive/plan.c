@@ -3,7 +3,7 @@
 #include "common/path.h"
 #include "common/text.h"
 #include "convert/archive/attach.h"
-#include "symbols/find/image_files.h"
+#include "symbols/find/finder.h"
 
 void plan_deinit(struct plan *plan)
 {
@@ -79,8 +79,8 @@ static int compare_paths(const void *left, const void *right, void *profile)
 
 struct opa_error *plan_binaries(struct plan *plan, const struct recording *recording)
 {
-	AUTO(locator_deinit) struct locator locator = { 0 };
-	TRY(locator_init(&locator, recording->profile, recording->search, recording->notices));
+	AUTO(finder_deinit) struct finder finder = { 0 };
+	TRY(finder_init(&finder, recording->profile, recording->search, recording->notices));
 	AUTO_FREE u32_vector images = { 0 };
 	for (opa_index i = 1; i <= opa_count(recording->profile, OPA_IMAGES); i++)
 		// OProfile's objects of generated code are part of their session.
@@ -90,7 +90,7 @@ struct opa_error *plan_binaries(struct plan *plan, const struct recording *recor
 
 	for (size_t i = 0; i < images.count; i++) {
 		AUTO(image_files_deinit) struct image_files files = { 0 };
-		TRY(image_files_find(&locator, images.items[i], NEED_EVERYTHING, &files));
+		TRY(finder_find(&finder, images.items[i], NEED_EVERYTHING, &files));
 		struct image_description image =
 			image_description_of(recording->profile, images.items[i]);
 		TRY(plan_image(plan, &image, &files));

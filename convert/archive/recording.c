@@ -2,7 +2,7 @@
 
 #include "input/bins.h"
 #include "input/to_archive.h"
-#include "symbols/debug/complete.h"
+#include "symbols/debug/missing_lines.h"
 
 #define SPOOL_NAME "a temporary file for the samples"
 

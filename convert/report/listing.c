@@ -19,14 +19,14 @@ struct opa_error *report_image_path(const struct report *report, opa_index image
 {
 	struct view *view = report->view;
 	struct file_search *search = &view->options->search;
-	struct image_description wanted = image_description_of(view->profile, image);
-	struct found_file found = { 0 };
+	struct wanted_binary wanted = { .image = image_description_of(view->profile, image) };
+	struct located_file found = { 0 };
 	// Loading has given the same warnings.
 	AUTO(notices_deinit) struct notices repeated = { 0 };
-	if (wanted.identity_kind == OPA_IDENTITY_PATH && !report->options->xml &&
-	    (search->root || search->tree || search->image_paths.count))
-		TRY(file_search_find(search, &wanted, false, &repeated, &found));
-	AUTO(elf_file_guard) struct elf_file *file = found.file;
+	if (wanted.image.identity_kind == OPA_IDENTITY_PATH && !report->options->xml &&
+	    (file_search_has_root(search) || search->image_paths.count))
+		TRY(find_binary(search, &wanted, &repeated, &found));
+	AUTO(elf_file_guard) struct elf_file *file = found.elf;
 	*ret = view->image_paths[image];
 	return file ? text_escape(&view->arena, bytes_of(found.path), "", ret) : NULL;
 }

@@ -2,7 +2,7 @@
 
 #include "common/text.h"
 #include "input/bins.h"
-#include "symbols/debug/complete.h"
+#include "symbols/debug/missing_lines.h"
 
 struct loading {
 	struct opa_profile *profile;

@@ -10,7 +10,7 @@
 #include "format/model.h"
 #include "input/selection.h"
 #include "symbols/debug/demangle.h"
-#include "symbols/find/file_search.h"
+#include "symbols/find/finder.h"
 
 struct cost {
 	int64_t count;

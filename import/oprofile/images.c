@@ -1,6 +1,5 @@
 /* From the names in a session's paths to rows of images, processes and threads. */
 #include "import/oprofile/import.h"
-#include "symbols/name/kallsyms.h"
 
 #include <inttypes.h>
 
@@ -109,17 +108,20 @@ static struct opa_error *add_kallsyms(struct session_import *import, opa_index *
 				    "%s: kernel samples have no names; give --kallsyms a copy of"
 				    " /proc/kallsyms from the kernel that was sampled",
 				    import->session.samples);
-	struct opa_load text = { .image = *ret, .executable = true };
-	TRY(kallsyms_read_address(list, description.anchor, &text.address));
-	if (!text.address)
-		TRY(kallsyms_read_address(list, bytes_of("_stext"), &text.address));
-	if (!text.address)
-		return notices_warn(import->target->notices,
-				    "%s has no address for _text; copy /proc/kallsyms as root",
-				    list);
-	text.size = -text.address;
-	TRY(opa_add_load(import->target->profile, &text, NULL));
-	return image_set_use_kallsyms(import->images, id, list, bytes_of(NULL), text.address);
+	if (!import->kallsyms)
+		TRY(kallsyms_read(list, &import->kallsyms));
+	struct kernel_placement placement = { .anchor = description.anchor };
+	if (!kallsyms_bound(import->kallsyms, placement.anchor))
+		placement.anchor = bytes_of("_stext");
+	struct namer namer;
+	const char *fault = kallsyms_bind(import->kallsyms, placement, &namer);
+	if (fault)
+		return kallsyms_warn(import->target->notices, list, fault);
+	image_set_use_namer(import->images, id, namer);
+	struct opa_load text = {
+		.image = *ret, .executable = true, .address = namer.base, .size = -namer.base
+	};
+	return opa_add_load(import->target->profile, &text, NULL);
 }
 
 struct opa_error *session_add_file(struct session_import *import,
@@ -145,9 +147,10 @@ static struct opa_error *find_and_add(struct session_import *import,
 				      opa_index *ret)
 {
 	AUTO(notices_deinit) struct notices doubts = { 0 };
-	struct found_file found;
-	TRY(file_search_find(import->target->search, &description, true, &doubts, &found));
-	AUTO(elf_file_guard) struct elf_file *file = found.file;
+	struct wanted_binary wanted = { description, .trusts_plain_path = true };
+	struct located_file found;
+	TRY(find_binary(import->target->search, &wanted, &doubts, &found));
+	AUTO(elf_file_guard) struct elf_file *file = found.elf;
 	bool is_local = file && bytes_are(description.path, found.path);
 	if (is_local && file->status.st_mtime != description.mtime &&
 	    !cpu_type_runs(import->cpu, file->header.e_machine)) {

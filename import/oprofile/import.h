@@ -7,6 +7,7 @@
 #include "import/oprofile/cpu_types.h"
 #include "import/oprofile/sample_file.h"
 #include "import/oprofile/session.h"
+#include "symbols/name/kallsyms.h"
 
 /** Where the keys of a sample file lie: at `base` + key in a row of OPA_IMAGES. */
 struct key_space {
@@ -34,6 +35,7 @@ struct session_import {
 	struct fingerprint run_id;
 	opa_index run;
 	struct image_set *images;
+	struct kallsyms *kallsyms; ///< The list that the user gave, once it is needed.
 	struct jit_code *jit;
 	struct arena arena;
 };

@@ -8,6 +8,7 @@ static void session_import_deinit(struct session_import *import)
 	oprofile_session_deinit(&import->session);
 	free(import->files.items);
 	image_set_destroy(import->images);
+	kallsyms_destroy(import->kallsyms);
 	jit_code_destroy(import->jit);
 	arena_deinit(&import->arena);
 }
@@ -181,7 +182,7 @@ static struct opa_error *read_session(const struct import_source *source,
 	AUTO(session_import_deinit) struct session_import import = { .target = target };
 	TRY(oprofile_session_list(source->path, &import.session));
 	if (import.session.tree)
-		TRY(file_search_set_tree(target->search, import.session.tree));
+		TRY(file_search_keep(target->search, import.session.tree, &target->search->tree));
 	TRY(read_abi(&import));
 	TRY(read_headers(&import));
 	if (!import.files.count)

@@ -112,6 +112,16 @@ static struct opa_error *try_dump(struct session_import *import, struct opa_byte
 	return error ? notices_warn(import->target->notices, "%s", error->message) : NULL;
 }
 
+static struct opa_error *try_under_roots(struct session_import *import, const char *folder,
+					 struct process_dump *process)
+{
+	AUTO(rooted_paths_deinit) struct rooted_paths paths = { 0 };
+	TRY(file_search_under_roots(import->target->search, folder, false, &paths));
+	for (size_t i = 0; i < paths.count; i++)
+		TRY(try_dump(import, bytes_of(paths.items[i]), "", process));
+	return NULL;
+}
+
 /** Whether the process wrote @p path while the session's files were being written. */
 static bool is_of_this_session(const struct session_import *import, const char *path)
 {
@@ -136,13 +146,8 @@ static struct opa_error *find_dump(struct session_import *import, struct process
 	process->searched = true;
 	TRY(try_dump(import, bytes_of(import->session.directory), "/jitdump", process));
 	TRY(try_dump(import, bytes_of(import->session.directory), "", process));
-	const char *roots[] = { search->tree, search->root };
-	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
-		if (!roots[i])
-			continue;
-		TRY(try_dump(import, bytes_of(roots[i]), TEMPORARY_DUMPS, process));
-		TRY(try_dump(import, bytes_of(roots[i]), SYSTEM_DUMPS, process));
-	}
+	TRY(try_under_roots(import, TEMPORARY_DUMPS, process));
+	TRY(try_under_roots(import, SYSTEM_DUMPS, process));
 	for (size_t i = 0; i < search->image_paths.count; i++)
 		TRY(try_dump(import, search->image_paths.items[i], "", process));
 
@@ -151,12 +156,6 @@ static struct opa_error *find_dump(struct session_import *import, struct process
 	if (process->path || !is_of_this_session(import, local))
 		return NULL;
 	return try_dump(import, bytes_of(NULL), TEMPORARY_DUMPS, process);
-}
-
-static bool has_code_in(const struct jit_dump *dump, const struct named_image *region)
-{
-	const struct range *range = ranges_first_from(&dump->ranges, 0, region->start);
-	return range && range->start <= region->end;
 }
 
 struct opa_error *jit_find_image(struct session_import *import, struct opa_bytes label,
@@ -171,7 +170,7 @@ struct opa_error *jit_find_image(struct session_import *import, struct opa_bytes
 		       &process));
 	if (!process->searched)
 		TRY(find_dump(import, process));
-	if (!has_code_in(&process->dump, region))
+	if (!code_map_overlap(&process->dump.code, region->start, region->end))
 		return NULL;
 	if (process->dump.damaged)
 		TRY(notices_damage(import->target->notices,
@@ -189,18 +188,18 @@ struct opa_error *jit_find_image(struct session_import *import, struct opa_bytes
 	return NULL;
 }
 
-/** Each line reaches to the next, or to the function's end. */
+/** Each line reaches to the next, or to the end of the range. */
 static struct opa_error *add_lines(struct opa_profile *profile, const struct process_dump *process,
-				   struct jit_function function, opa_text name)
+				   const struct code_range *range, opa_text name)
 {
+	struct jit_function function = process->dump.functions.items[range->entry];
 	struct opa_frame frame = { 0 };
 	struct jit_line line, next;
 	for (bool more = jit_next_line(&process->dump, &function, &next); more;) {
 		line = next;
 		more = jit_next_line(&process->dump, &function, &next);
-		uint64_t end = function.start + function.size;
-		end = more ? MIN(next.address, end) : end;
-		if (line.address < function.start || line.address >= end)
+		uint64_t end = more ? MIN(next.address, range->end) : range->end;
+		if (line.address < range->start || line.address >= end)
 			continue;
 		TRY(opa_text_add(profile, line.file, &frame.file));
 		frame.line = line.line;
@@ -219,20 +218,12 @@ static struct opa_error *add_lines(struct opa_profile *profile, const struct pro
 
 static struct opa_error *add_function(struct opa_profile *profile,
 				      const struct process_dump *process,
-				      const struct jit_function *function)
+				      const struct code_range *range)
 {
-	struct opa_symbol symbol = {
-		.start = function->start,
-		.image = process->image,
-		.source = function->ambiguous ? OPA_SOURCE_JIT_AMBIGUOUS : OPA_SOURCE_JIT,
-		.size = function->size,
-	};
-	TRY(opa_text_add(profile,
-			 bytes_at(function->name.data, MIN(function->name.size, OPA_MAX_TEXT_SIZE)),
-			 &symbol.name));
 	opa_index known = opa_count(profile, OPA_SYMBOLS), row;
-	TRY(opa_add_symbol(profile, &symbol, &row));
-	return row <= known ? NULL : add_lines(profile, process, *function, symbol.name);
+	TRY(code_range_add_symbol(range, profile, process->image, &row));
+	return row <= known ? NULL
+			    : add_lines(profile, process, range, opa_symbols(profile)[row].name);
 }
 
 struct opa_error *jit_name_locations(struct session_import *import)
@@ -245,11 +236,10 @@ struct opa_error *jit_name_locations(struct session_import *import)
 			continue;
 		const struct process_dump *process =
 			intern_row(&import->jit->dumps, dump_of_image->items[location->image]);
-		const struct range *range =
-			ranges_find(&process->dump.ranges, 0, opa_lookup_address(location));
+		const struct code_range *range =
+			code_map_find(&process->dump.code, opa_lookup_address(location));
 		if (range)
-			TRY(add_function(profile, process,
-					 &process->dump.functions.items[range->value]));
+			TRY(add_function(profile, process, range));
 	}
 	return NULL;
 }

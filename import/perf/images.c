@@ -131,9 +131,7 @@ static struct opa_error *identify(void *context, const struct record *record, st
 					   bytes_of(KERNEL_NAME), map->build_id));
 	TRY(string_pool_add(&images->strings, map->path, &mapped.path));
 	TRY(string_pool_add(&images->strings, map->build_id, &mapped.build_id));
-	TRY(intern_add(&images->mapped, &mapped, &region->image));
-	region->image |= IMAGE_PENDING;
-	return NULL;
+	return intern_add(&images->mapped, &mapped, &region->image.pending);
 }
 
 /** Compressed, piped and killed recordings have no build-ids, but do have inodes. */
@@ -195,7 +193,8 @@ static struct opa_error *add_vdso(struct sources *sources, const struct map_reco
 		TRY(sources_in_this_boot(sources, &is_ours));
 	if (!is_ours) {
 		elf_file_destroy(TAKE(file));
-		TRY(sources_open_cached(sources, image.identity, "vdso", &file));
+		if (image.identity_kind)
+			TRY(sources_find_file(sources, &image, &file));
 	}
 	if (!file && !image.identity_kind)
 		TRY(sources_make_identity(sources, is_32_bit, &image));
@@ -256,10 +255,10 @@ static struct opa_error *add_image(struct images *images, struct mapped *mapped)
 static struct opa_error *complete(void *context, struct region *region)
 {
 	struct images *images = context;
-	struct mapped *mapped = intern_row(&images->mapped, region->image & ~IMAGE_PENDING);
+	struct mapped *mapped = intern_row(&images->mapped, region->image.pending);
 	if (!mapped->image)
 		TRY(add_image(images, mapped));
-	region->image = mapped->image;
+	region->image = (struct mapped_image){ .id = mapped->image };
 	region->offset += mapped->shift;
 	return NULL;
 }

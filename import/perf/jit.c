@@ -62,7 +62,7 @@ static struct opa_error *use_map(struct sources *sources, uint32_t pid,
 	// A process that is still running shows where its map is, in a container too.
 	AUTO_CLOSE int running = -1;
 	int64_t written_at = sources->recording->written_at ?: INT64_MAX;
-	if (is_local && !search->tree && !search->root)
+	if (is_local && !file_search_has_root(search))
 		TRY(running_open_jit_file(pid, NULL, written_at / NANOSECONDS_PER_SECOND,
 					  &running));
 	struct opa_bytes name;
@@ -71,18 +71,16 @@ static struct opa_error *use_map(struct sources *sources, uint32_t pid,
 		return jit_map_name(running, name.data, addresses, sources->target->profile,
 				    sources->target->notices);
 
-	const char *roots[] = { search->tree, search->root, is_local ? "" : NULL };
-	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
-		struct opa_bytes path;
+	AUTO(rooted_paths_deinit) struct rooted_paths paths = { 0 };
+	TRY(arena_format(&sources->arena, &name, "/tmp/perf-%u.map", pid));
+	TRY(file_search_under_roots(search, name.data, is_local, &paths));
+	for (size_t i = 0; i < paths.count; i++) {
 		struct stat status;
-		if (!roots[i])
+		if (stat(paths.items[i], &status) != 0 || !S_ISREG(status.st_mode))
 			continue;
-		TRY(arena_format(&sources->arena, &path, "%s/tmp/perf-%u.map", roots[i], pid));
-		if (stat(path.data, &status) != 0 || !S_ISREG(status.st_mode))
-			continue;
-		AUTO_CLOSE int fd = open(path.data, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		AUTO_CLOSE int fd = open(paths.items[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 		if (fd >= 0)
-			return jit_map_name(fd, path.data, addresses, sources->target->profile,
+			return jit_map_name(fd, paths.items[i], addresses, sources->target->profile,
 					    sources->target->notices);
 	}
 	return NULL;

@@ -3,11 +3,6 @@
 #include "symbols/elf/elf_symbols.h"
 #include "track/this_machine.h"
 
-enum {
-	/** Kernels and modules are moved by whole pages. */
-	SMALLEST_PAGE = 4096
-};
-
 void kernel_images_deinit(struct kernel_images *kernel)
 {
 	kallsyms_destroy(kernel->list);
@@ -43,47 +38,16 @@ static struct opa_error *try_list(struct kernel_images *kernel, const char *path
 	if (kernel->list || !path || (origin != LIST_VOUCHED_FOR && access(path, R_OK) != 0))
 		return NULL;
 	TRY(kallsyms_read(path, &list));
-	uint64_t anchor = kallsyms_bound(list, place->anchor);
-	const char *fault = NULL;
-	if (!kallsyms_of(list, bytes_of(NULL)))
-		fault = "lists no functions with addresses; copy /proc/kallsyms as root";
-	else if (place->anchor_address && !anchor)
-		fault = "lacks the symbol that the recording counts from; copy all of /proc/kallsyms";
-	else if (place->anchor_address && (anchor - place->anchor_address) % SMALLEST_PAGE)
-		fault = "is from another kernel than the recording";
+	struct kernel_placement placement = { .address = place->anchor_address };
+	if (place->anchor_address)
+		placement.anchor = place->anchor;
+	const char *fault = kallsyms_bind(list, placement, &kernel->namer);
 	if (fault)
-		return origin != LIST_VOUCHED_FOR
-			       ? NULL
-			       : notices_warn(sources->target->notices, "%s was not used: it %s",
-					      path, fault);
+		return origin == LIST_VOUCHED_FOR
+			       ? kallsyms_warn(sources->target->notices, path, fault)
+			       : NULL;
 	kernel->list = TAKE(list);
 	kernel->origin = origin;
-	return NULL;
-}
-
-static struct opa_error *find_vmlinux(struct sources *sources, struct image_description image,
-				      struct elf_file **ret)
-{
-	// Before and after the release. The last is found by its name in the image paths.
-	static const char *const places[][2] = {
-		{ "/boot/vmlinux-", "" },
-		{ "/usr/lib/debug/boot/vmlinux-", "" },
-		{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
-		{ "/lib/modules/", "/build/vmlinux" },
-		{ "/boot/vmlinux", NULL },
-		{ "/vmlinux", NULL },
-	};
-	const struct perf_data *recording = sources->recording;
-	*ret = NULL;
-	image.path = recording->vmlinux;
-	if (image.path.size)
-		TRY(sources_find_file(sources, &image, ret));
-	for (size_t i = 0; !*ret && i < ARRAY_SIZE(places); i++) {
-		struct opa_bytes release = places[i][1] ? recording->release : bytes_of(NULL);
-		TRY(arena_format(&sources->arena, &image.path, "%s%.*s%s", places[i][0],
-				 (int)release.size, release.data ?: "", places[i][1] ?: ""));
-		TRY(sources_find_file(sources, &image, ret));
-	}
 	return NULL;
 }
 
@@ -92,7 +56,9 @@ static struct opa_error *try_vmlinux(struct kernel_images *kernel, struct image_
 {
 	struct sources *sources = kernel->sources;
 	AUTO(elf_file_guard) struct elf_file *file = NULL;
-	TRY(find_vmlinux(sources, image, &file));
+	struct image_description named = image;
+	named.path = sources->recording->vmlinux;
+	TRY(sources_find_file(sources, &named, &file));
 	uint64_t recorded, usual;
 	if (!file || !elf_find_anchor(file, sources->kernel.anchor.data, &recorded) ||
 	    (recorded - sources->kernel.anchor_address) % SMALLEST_PAGE)
@@ -109,14 +75,11 @@ static struct opa_error *add_with_list(struct kernel_images *kernel, struct imag
 {
 	struct sources *sources = kernel->sources;
 	const struct kernel_place *place = &sources->kernel;
-	uint64_t base = 0;
-	if (kernel->list && place->anchor_address)
-		base = kallsyms_bound(kernel->list, place->anchor);
 	uint64_t usual = kernel->list ? kallsyms_bound(kernel->list, bytes_of(KERNEL_ANCHOR)) : 0;
 	if (usual) {
 		image.anchor = bytes_of(KERNEL_ANCHOR);
-		kernel->shift = base - usual;
-		base = usual;
+		kernel->shift = kernel->namer.base - usual;
+		kernel->namer.base = usual;
 	} else if (!place->anchor_address) {
 		image.space = OPA_SPACE_ABSOLUTE;
 		image.anchor = bytes_of(NULL);
@@ -125,9 +88,7 @@ static struct opa_error *add_with_list(struct kernel_images *kernel, struct imag
 	if (!image.identity_kind)
 		TRY(sources_make_identity(sources, 0, &image));
 	TRY(sources_add(sources, &image, NULL, &kernel->image));
-	if (kernel->list)
-		image_set_use_table(sources->set, kernel->image,
-				    kallsyms_of(kernel->list, bytes_of(NULL)), base);
+	image_set_use_namer(sources->set, kernel->image, kernel->namer);
 	return NULL;
 }
 
@@ -153,9 +114,9 @@ static struct opa_error *settle(struct kernel_images *kernel)
 		TRY(try_vmlinux(kernel, image));
 		if (kernel->image)
 			return NULL;
-		struct opa_bytes cached;
-		TRY(sources_cached_path(sources, image.identity, "kallsyms", &cached));
-		TRY(try_list(kernel, cached.data, LIST_FROM_CACHE));
+		const char *cached;
+		TRY(find_cached_kallsyms(sources->target->search, image.identity, &cached));
+		TRY(try_list(kernel, cached, LIST_FROM_CACHE));
 	}
 	return add_with_list(kernel, image);
 }
@@ -209,23 +170,18 @@ struct opa_error *kernel_images_add_module(struct kernel_images *kernel,
 	TRY(kernel_name_of(&sources->arena, map->path, &name));
 	TRY(is_running(sources, name, &image, &is_local));
 
-	const struct symbol_table *table = NULL;
+	struct namer namer = { 0 };
 	if (kernel->list && (kernel->origin == LIST_VOUCHED_FOR ||
 			     (kernel->origin == LIST_OF_THIS_MACHINE && is_local)))
-		table = kallsyms_of(kernel->list, name);
-	if (table && !table->symbols.count)
-		table = NULL;
+		kallsyms_bind(kernel->list,
+			      (struct kernel_placement){ name, .address = map->start }, &namer);
 	AUTO(elf_file_guard) struct elf_file *file = NULL;
-	if (!table)
+	if (!namer.table)
 		TRY(find_module_file(sources, image, &file));
 	if (!file && !image.identity_kind)
 		TRY(sources_make_identity(sources, 0, &image));
 	TRY(sources_add(sources, &image, TAKE(file), ret));
-	if (table) {
-		// The list may be of another boot. In any, the first function is in the first page.
-		uint64_t first = table->symbols.items[0].start;
-		image_set_use_table(sources->set, *ret, table,
-				    first - (first - map->start) % SMALLEST_PAGE);
-	}
+	if (namer.table)
+		image_set_use_namer(sources->set, *ret, namer);
 	return NULL;
 }

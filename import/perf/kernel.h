@@ -15,6 +15,7 @@ struct kernel_images {
 		LIST_OF_THIS_MACHINE,
 		LIST_FROM_CACHE,
 	} origin;
+	struct namer namer; ///< Of the kernel itself, from the list.
 	image_id image;
 	uint64_t shift;
 };

@@ -14,49 +14,16 @@ struct opa_error *sources_in_this_boot(struct sources *sources, bool *ret)
 	return NULL;
 }
 
-struct opa_error *sources_cached_path(struct sources *sources, struct opa_bytes build_id,
-				      const char *entry, struct opa_bytes *ret)
-{
-	*ret = bytes_of(NULL);
-	const char *folder = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME"), *hex;
-	if (build_id.size < 2 || (!folder && !home))
-		return NULL;
-	struct opa_bytes link, path;
-	TRY(text_hex(&sources->arena, build_id, &hex));
-	TRY(arena_format(&sources->arena, &link, "%s%s/.build-id/%.2s/%s", folder ?: home,
-			 folder ? "" : "/.debug", hex, hex + 2));
-	TRY(arena_format(&sources->arena, &path, "%s/%s", link.data, entry));
-	// Before perf 4.8 the link led to the file itself, and not to a folder.
-	struct stat status;
-	if (stat(path.data, &status) == 0 && S_ISREG(status.st_mode))
-		*ret = path;
-	else if (stat(link.data, &status) == 0 && S_ISREG(status.st_mode))
-		*ret = link;
-	return NULL;
-}
-
-struct opa_error *sources_open_cached(struct sources *sources, struct opa_bytes build_id,
-				      const char *entry, struct elf_file **ret)
-{
-	struct opa_bytes path;
-	TRY(sources_cached_path(sources, build_id, entry, &path));
-	TRY(elf_file_open(path.data, ret));
-	// The cache holds hard links, which follow a file that is overwritten.
-	if (*ret && !build_ids_match((*ret)->build_id, build_id))
-		elf_file_destroy(TAKE(*ret));
-	return NULL;
-}
-
 struct opa_error *sources_find_file(struct sources *sources, const struct image_description *image,
 				    struct elf_file **ret)
 {
-	struct found_file found;
-	TRY(file_search_find(sources->target->search, image, false, sources->target->notices,
-			     &found));
-	*ret = found.file;
+	struct wanted_binary wanted = { *image, .kernel_release = sources->recording->release };
+	struct located_file found;
+	TRY(find_binary(sources->target->search, &wanted, sources->target->notices, &found));
+	*ret = found.elf;
 	if (*ret && elf_file_is_big_endian(*ret) != sources->recording->big_endian)
 		elf_file_destroy(TAKE(*ret));
-	return *ret ? NULL : sources_open_cached(sources, image->identity, "elf", ret);
+	return NULL;
 }
 
 struct opa_error *sources_make_identity(struct sources *sources, uint64_t serial,

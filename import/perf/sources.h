@@ -18,14 +18,6 @@ struct sources {
 /** recorded_in_this_boot(), asked once. */
 struct opa_error *sources_in_this_boot(struct sources *sources, bool *ret);
 
-/** The path of @p entry under a build-id in perf's cache; or empty, if there is no such file. */
-struct opa_error *sources_cached_path(struct sources *sources, struct opa_bytes build_id,
-				      const char *entry, struct opa_bytes *ret);
-
-/** Opens @p entry in perf's cache, if it has that build-id. */
-struct opa_error *sources_open_cached(struct sources *sources, struct opa_bytes build_id,
-				      const char *entry, struct elf_file **ret);
-
 /**
  * Finds the file of @p image: by its build-id, if it has one, anywhere and in perf's cache; or
  * else on trust, in the places that the user named. Gives NULL if there is none.

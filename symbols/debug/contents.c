@@ -3,7 +3,7 @@
 #include "common/input.h"
 #include "common/path.h"
 #include "symbols/elf/elf_symbols.h"
-#include "symbols/find/image_files.h"
+#include "symbols/find/finder.h"
 
 #include <sys/param.h>
 
@@ -20,7 +20,7 @@ struct code_file {
 };
 
 struct contents {
-	struct locator locator;
+	struct finder finder;
 	VECTOR(struct code_file) images;
 	unsigned open_images;
 	struct code code;
@@ -36,7 +36,7 @@ struct opa_error *contents_create(const struct opa_profile *profile, struct file
 {
 	AUTO(contents_guard) struct contents *contents = NULL;
 	TRY(ALLOCATE(contents, 1));
-	TRY(locator_init(&contents->locator, profile, search, notices));
+	TRY(finder_init(&contents->finder, profile, search, notices));
 	TRY(vector_resize(&contents->images, (size_t)opa_count(profile, OPA_IMAGES) + 1));
 	*ret = TAKE(contents);
 	return NULL;
@@ -61,7 +61,7 @@ void contents_destroy(struct contents *contents)
 		return;
 	close_files(contents, false);
 	free(contents->images.items);
-	locator_deinit(&contents->locator);
+	finder_deinit(&contents->finder);
 	free(contents->code.stretches.items);
 	free(contents->code_bytes.items);
 	free(contents->archived_text.items);
@@ -74,7 +74,7 @@ void contents_destroy(struct contents *contents)
 static struct opa_error *read_attached(struct contents *contents, opa_index image, uint64_t start,
 				       uint64_t size)
 {
-	const struct attachments *attachments = &contents->locator.attachments;
+	const struct attachments *attachments = &contents->finder.attachments;
 	const struct attached *attached = attachments_seek(
 		attachments, (struct opa_attachment){
 				     .kind = OPA_ATTACHMENT_CODE, .image = image, .start = start });
@@ -117,12 +117,12 @@ static struct opa_error *open_image(struct contents *contents, opa_index image)
 		close_files(contents, true);
 	file->looked_for = true;
 	// A stripped file leaves ARM's markers to its debug file, and a kernel its anchor.
-	const struct opa_image *row = &opa_images(contents->locator.profile)[image];
+	const struct opa_image *row = &opa_images(contents->finder.profile)[image];
 	bool needs_names = row->machine == EM_ARM || row->machine == EM_AARCH64 ||
 			   row->kind == OPA_IMAGE_KERNEL;
 	struct image_files *files = &file->files;
-	TRY(image_files_find(&contents->locator, image, NEED_CODE | (needs_names ? NEED_NAMES : 0),
-			     files));
+	TRY(finder_find(&contents->finder, image, NEED_CODE | (needs_names ? NEED_NAMES : 0),
+			files));
 	if (!files->binary.elf) {
 		image_files_deinit(files);
 		return NULL;
@@ -224,33 +224,30 @@ static struct opa_error *find_source(struct contents *contents, const char *path
 				     const char *elsewhere)
 {
 	TRY(try_source(contents, elsewhere));
-	const char *prefixes[] = { contents->locator.search->tree, contents->locator.search->root };
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		AUTO_FREE char *whole = NULL;
-		if (prefixes[i])
-			TRY(path_join(prefixes[i], path + (*path == '/'), &whole));
-		TRY(try_source(contents, whole));
-	}
-	return try_source(contents, path);
+	AUTO(rooted_paths_deinit) struct rooted_paths paths = { 0 };
+	TRY(file_search_under_roots(contents->finder.search, path, true, &paths));
+	for (size_t i = 0; i < paths.count; i++)
+		TRY(try_source(contents, paths.items[i]));
+	return NULL;
 }
 
 struct opa_error *contents_source(struct contents *contents, opa_text file, opa_index image,
 				  const char *elsewhere, const struct source_text **ret)
 {
-	struct locator *locator = &contents->locator;
+	struct finder *finder = &contents->finder;
 	struct source_text *source = &contents->source;
-	const char *path = opa_text_get(locator->profile, file).data;
+	const char *path = opa_text_get(finder->profile, file).data;
 	free(TAKE(contents->local_path));
 	*source = (struct source_text){ 0 };
 	TRY(find_source(contents, path, elsewhere));
 
 	const struct attached *attached = attachments_seek(
-		&locator->attachments,
+		&finder->attachments,
 		(struct opa_attachment){ .kind = OPA_ATTACHMENT_SOURCE, .path = file });
-	if (attachments_match(&locator->attachments, attached, OPA_ATTACHMENT_SOURCE, 0) &&
+	if (attachments_match(&finder->attachments, attached, OPA_ATTACHMENT_SOURCE, 0) &&
 	    attached->first.path == file) {
 		contents->archived_text.count = 0;
-		TRY(attachments_read(&locator->attachments, attached, &contents->archived_text));
+		TRY(attachments_read(&finder->attachments, attached, &contents->archived_text));
 		source->differs = source->path &&
 				  !bytes_equal(source->bytes, bytes_in(&contents->archived_text));
 		source->bytes = bytes_in(&contents->archived_text);
@@ -258,10 +255,10 @@ struct opa_error *contents_source(struct contents *contents, opa_text file, opa_
 		source->is_archived = true;
 	}
 
-	struct image_description owner = image_description_of(locator->profile, image);
+	struct image_description owner = image_description_of(finder->profile, image);
 	if (!source->path && !source->is_archived && owner.identity_kind == OPA_IDENTITY_BUILD_ID) {
 		AUTO_FREE char *fetched = NULL;
-		TRY(server_fetch_source(&locator->server, owner.identity, path, locator->notices,
+		TRY(server_fetch_source(&finder->server, owner.identity, path, finder->notices,
 					&fetched));
 		TRY(try_source(contents, fetched));
 		// The time of the download says nothing of the text.

@@ -3,7 +3,7 @@
 #define SYMBOLS_DEBUG_CONTENTS_H
 
 #include "common/ranges.h"
-#include "symbols/find/file_search.h"
+#include "symbols/find/finder.h"
 
 struct contents;
 

@@ -2,7 +2,8 @@
 #ifndef SYMBOLS_DEBUG_DEBUG_INFO_H
 #define SYMBOLS_DEBUG_DEBUG_INFO_H
 
-#include "symbols/find/image_files.h"
+#include "common/notices.h"
+#include "symbols/elf/image_files.h"
 
 struct debug_info;
 

@@ -1,6 +1,7 @@
 /* Naming the functions that sampled code calls, though they were not sampled themselves. */
 #include "symbols/debug/disassemble.h"
-#include "symbols/name/completion.h"
+#include "symbols/find/finder.h"
+#include "symbols/name/missing_names.h"
 
 struct survey {
 	struct opa_profile *profile;
@@ -66,5 +67,9 @@ struct opa_error *profile_name_call_targets(struct opa_profile *profile, struct 
 		if (is_sampled[i])
 			TRY(survey_function(&survey));
 	}
-	return profile_name_addresses(profile, &survey.targets, search, notices);
+	AUTO(finder_deinit) struct finder finder = { 0 };
+	TRY(finder_init(&finder, profile, search, notices));
+	struct name_sources sources = { finder_as_source(&finder), search->kallsyms,
+					.notices = notices };
+	return profile_add_names_at(profile, &survey.targets, &sources);
 }

@@ -300,3 +300,30 @@ const struct opa_load *load_holding_offset(const load_vector *loads, uint64_t of
 	}
 	return found;
 }
+
+bool elf_has_section(const struct elf_file *file, const char *name)
+{
+	struct elf_section section;
+	return file && elf_find_section(file, name, &section) &&
+	       section.header.sh_type != SHT_NOBITS;
+}
+
+bool build_ids_match(struct opa_bytes actual, struct opa_bytes recorded)
+{
+	enum {
+		PADDED_BUILD_ID_SIZE = 20
+	};
+	if (recorded.size == PADDED_BUILD_ID_SIZE)
+		while (recorded.size > actual.size && !recorded.data[recorded.size - 1])
+			recorded.size--;
+	return actual.size && bytes_equal(actual, recorded);
+}
+
+struct opa_error *elf_file_fingerprint(const struct elf_file *file, const char *name,
+				       struct fingerprint *ret)
+{
+	if (!file->memory)
+		return hash_file(file->fd, name, ret);
+	*ret = hash_fingerprint(bytes_at(file->memory, (size_t)file->status.st_size));
+	return NULL;
+}

@@ -3,6 +3,7 @@
 #define SYMBOLS_ELF_ELF_FILE_H
 
 #include "common/cursor.h"
+#include "common/hash.h"
 #include "common/inflation.h"
 #include "common/vector.h"
 #include "format/model.h"
@@ -71,6 +72,14 @@ bool elf_section_is_plt(const struct elf_section *section);
 
 bool elf_find_section(const struct elf_file *file, const char *name, struct elf_section *ret);
 
+/** Whether @p file, which may be NULL, has such a section and its content. */
+bool elf_has_section(const struct elf_file *file, const char *name);
+
+static inline bool elf_has_dwarf(const struct elf_file *file)
+{
+	return elf_has_section(file, ".debug_info") || elf_has_section(file, ".zdebug_info");
+}
+
 /** The address of the section numbered @p index; 0 if there is none. */
 uint64_t elf_section_address(const struct elf_file *file, size_t index);
 
@@ -86,6 +95,13 @@ struct opa_bytes elf_debug_link(const struct elf_file *file, uint32_t *crc);
 
 /** The build-id among some notes whose fields are padded to @p alignment, or no bytes. */
 struct opa_bytes elf_notes_build_id(struct cursor notes, unsigned alignment);
+
+/** Whether a file's build-id is @p recorded, which old recordings pad with zeros to 20 bytes. */
+bool build_ids_match(struct opa_bytes actual, struct opa_bytes recorded);
+
+/** What identifies a file that has no build-id. @p name is for messages. */
+struct opa_error *elf_file_fingerprint(const struct elf_file *file, const char *name,
+				       struct fingerprint *ret);
 
 /** The load segment that holds a file offset, preferring an executable one; or NULL. */
 const struct opa_load *load_holding_offset(const load_vector *loads, uint64_t offset);

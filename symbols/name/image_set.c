@@ -2,7 +2,6 @@
 
 #include "common/hash.h"
 #include "symbols/elf/elf_symbols.h"
-#include "symbols/name/kallsyms.h"
 
 #include <inttypes.h>
 
@@ -24,18 +23,12 @@ struct known_image {
 	char_vector is_stored; ///< By symbol: the profile has it. Asking there misses the cache.
 	uint32_t last_kept;    ///< These two are counts of sweeps.
 	uint32_t last_named;
-
-	const struct symbol_table *borrowed_symbols;
-	bool uses_kallsyms;
-	opa_text module;
-	uint64_t base;
+	struct namer borrowed; ///< Is used instead of the file, if it has a table.
 };
 
 struct image_set {
 	struct opa_profile *catalogue; ///< An image's id is its row here.
 	VECTOR(struct known_image) images;
-	const char *kallsyms_path;
-	struct kallsyms *kallsyms;
 
 	struct opa_profile *profile;
 	u32_vector id_of_row;
@@ -77,7 +70,6 @@ void image_set_destroy(struct image_set *set)
 		forget_file(&set->images.items[i]);
 	free(set->images.items);
 	free(set->id_of_row.items);
-	kallsyms_destroy(set->kallsyms);
 	opa_profile_destroy(set->catalogue);
 	free(set);
 }
@@ -95,12 +87,8 @@ static struct opa_error *choose_identity(struct opa_profile *catalogue,
 	}
 	if (file) {
 		struct fingerprint fingerprint;
-		if (file->memory)
-			fingerprint = hash_fingerprint(
-				bytes_at(file->memory, (size_t)file->status.st_size));
-		else
-			TRY(hash_file(file->fd, opa_text_get(catalogue, row->path).data,
-				      &fingerprint));
+		TRY(elf_file_fingerprint(file, opa_text_get(catalogue, row->path).data,
+					 &fingerprint));
 		row->identity_kind = OPA_IDENTITY_FINGERPRINT;
 		return opa_text_add(catalogue, fingerprint_bytes(&fingerprint), &row->identity);
 	}
@@ -155,7 +143,7 @@ struct opa_error *image_set_add(struct image_set *set, const struct image_descri
 bool image_set_has_names(const struct image_set *set, image_id image)
 {
 	const struct known_image *known = &set->images.items[image];
-	return known->file || known->uses_kallsyms || known->borrowed_symbols;
+	return known->file || known->borrowed.table;
 }
 
 const struct elf_file *image_set_file(const struct image_set *set, image_id image)
@@ -163,23 +151,9 @@ const struct elf_file *image_set_file(const struct image_set *set, image_id imag
 	return set->images.items[image].file;
 }
 
-struct opa_error *image_set_use_kallsyms(struct image_set *set, image_id image, const char *path,
-					 struct opa_bytes module, uint64_t base)
+void image_set_use_namer(struct image_set *set, image_id image, struct namer namer)
 {
-	struct known_image *known = &set->images.items[image];
-	TRY(opa_text_add(set->catalogue, module, &known->module));
-	known->uses_kallsyms = true;
-	known->is_stored.count = 0;
-	known->base = base;
-	set->kallsyms_path = path;
-	return NULL;
-}
-
-void image_set_use_table(struct image_set *set, image_id image, const struct symbol_table *table,
-			 uint64_t base)
-{
-	set->images.items[image].borrowed_symbols = table;
-	set->images.items[image].base = base;
+	set->images.items[image].borrowed = namer;
 	set->images.items[image].is_stored.count = 0;
 }
 
@@ -212,14 +186,11 @@ struct opa_error *image_set_row(struct image_set *set, image_id image, opa_index
 static struct opa_error *read_symbols(struct known_image *image)
 {
 	TRY(ALLOCATE(image->symbols, 1));
-	TRY(elf_add_symbols(image->file, image->symbols));
-	// A file that was overwritten in place now holds another program's names.
-	if (elf_file_changed(image->file)) {
-		forget_file(image);
-		return NULL;
-	}
-	TRY(elf_file_release_sections(image->file));
-	return symbol_table_finish(image->symbols);
+	TRY(namer_read_files(&(struct image_files){ .binary.elf = image->file }, image->symbols));
+	if (!elf_file_changed(image->file))
+		return elf_file_release_sections(image->file);
+	forget_file(image);
+	return NULL;
 }
 
 struct opa_error *image_set_close_file(struct image_set *set, image_id image)
@@ -234,83 +205,42 @@ struct opa_error *image_set_close_file(struct image_set *set, image_id image)
 	return NULL;
 }
 
-/** Finds the image's symbols, and what must be added to @p address to look it up in them. */
-static struct opa_error *find_table(struct image_set *set, image_id id, uint64_t address,
-				    const struct symbol_table **table, uint64_t *bias)
+/** Reads the image's symbols if this is the first time that they are needed. */
+static struct opa_error *get_namer(struct image_set *set, image_id id, struct namer *ret)
 {
 	struct known_image *image = &set->images.items[id];
-	*table = image->borrowed_symbols;
-	*bias = image->base;
-	if (*table)
+	*ret = image->borrowed;
+	if (ret->table)
 		return NULL;
-	if (image->uses_kallsyms) {
-		if (!set->kallsyms)
-			TRY(kallsyms_read(set->kallsyms_path, &set->kallsyms));
-		*table = kallsyms_of(set->kallsyms, opa_text_get(set->catalogue, image->module));
-		return NULL;
-	}
-
 	if (image->file && !image->symbols)
 		TRY(read_symbols(image));
 	image->last_named = set->sweeps;
 	image->went_unnamed |= !image->file;
-	*bias = image->anchor;
-	if (image->file && opa_images(set->catalogue)[id].space == OPA_SPACE_FILE_OFFSET) {
-		const struct opa_load *load = load_holding_offset(&image->file->loads, address);
-		if (!load)
-			return NULL;
-		*bias = load->address - load->offset;
-	}
-	*table = image->symbols;
+	*ret = (struct namer){ .table = image->symbols,
+			       .base = image->anchor,
+			       .binary = image->file };
+	if (image->file && opa_images(set->catalogue)[id].space == OPA_SPACE_FILE_OFFSET)
+		ret->loads = &image->file->loads;
 	return NULL;
-}
-
-/** OProfile takes a function to reach the next one, and its reports show the padding between. */
-static uint64_t padding_after(const struct elf_file *file, const struct symbol_table *table,
-			      const struct symbol *symbol)
-{
-	const struct symbol *next = symbol + 1;
-	uint64_t end = symbol->start + symbol->size;
-	if (next == table->symbols.items + table->symbols.count || next->start <= end)
-		return 0;
-	for (struct elf_section section = { 0 }; elf_next_section(file, &section);) {
-		const GElf_Shdr *header = &section.header;
-		if (header->sh_flags & SHF_EXECINSTR && symbol->start >= header->sh_addr &&
-		    next->start - header->sh_addr < header->sh_size)
-			return next->start - end < header->sh_addralign ? next->start - end : 0;
-	}
-	return 0;
 }
 
 static struct opa_error *name_location(struct image_set *set, const struct opa_location *location)
 {
 	if (location->image >= set->id_of_row.count)
 		return NULL;
-	uint64_t address = opa_lookup_address(location), bias;
-	const struct symbol_table *table;
 	image_id id = set->id_of_row.items[location->image];
-	TRY(find_table(set, id, address, &table, &bias));
-	const struct symbol *symbol = table ? symbol_table_find(table, address + bias) : NULL;
-	if (!symbol)
+	struct namer namer;
+	TRY(get_namer(set, id, &namer));
+	struct found_symbol found = namer_find(&namer, opa_lookup_address(location));
+	if (!found.symbol)
 		return NULL;
 	struct known_image *image = &set->images.items[id];
-	TRY(vector_resize(&image->is_stored, table->symbols.count));
-	char *is_stored = &image->is_stored.items[symbol - table->symbols.items];
-	if (*is_stored || symbol->start - bias > address)
+	TRY(vector_resize(&image->is_stored, namer.table->symbols.count));
+	char *is_stored = &image->is_stored.items[found.symbol - namer.table->symbols.items];
+	if (*is_stored)
 		return NULL;
 	*is_stored = true;
-
-	struct opa_symbol row = {
-		.start = symbol->start - bias,
-		.image = location->image,
-		.source = symbol->source,
-		.size = symbol->size,
-	};
-	if (image->file &&
-	    opa_images(set->profile)[location->image].identity_kind == OPA_IDENTITY_PATH)
-		row.size += padding_after(image->file, table, symbol);
-	TRY(profile_add_string(set->profile, symbol->name, &row.name));
-	return opa_add_symbol(set->profile, &row, NULL);
+	return namer_add(&namer, found, set->profile, location->image, NULL);
 }
 
 struct opa_error *image_set_name_locations(struct image_set *set)

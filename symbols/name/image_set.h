@@ -5,22 +5,11 @@
 #ifndef SYMBOLS_NAME_IMAGE_SET_H
 #define SYMBOLS_NAME_IMAGE_SET_H
 
-#include "symbols/elf/elf_file.h"
-#include "symbols/elf/symbol_table.h"
+#include "format/image_description.h"
+#include "symbols/name/namer.h"
 
 /** Counts from 1. Unlike a row's number, it survives a change of profile. */
 typedef uint32_t image_id;
-
-/** As struct opa_image. */
-struct image_description {
-	enum opa_image_kind kind;
-	enum opa_identity_kind identity_kind; ///< 0 to take it from the file, or else the path.
-	struct opa_bytes identity;
-	enum opa_address_space space;
-	struct opa_bytes anchor;
-	struct opa_bytes path;
-	int64_t mtime;
-};
 
 struct image_set;
 
@@ -42,17 +31,8 @@ bool image_set_has_names(const struct image_set *set, image_id image);
 /** The image's open file, or NULL. */
 const struct elf_file *image_set_file(const struct image_set *set, image_id image);
 
-/**
- * Takes the image's names from the symbol list at @p path, which is borrowed, is the same for all
- * images, and is read when first needed. The image's address 0 is @p base in that list.
- * @p module is empty for the kernel itself.
- */
-struct opa_error *image_set_use_kallsyms(struct image_set *set, image_id image, const char *path,
-					 struct opa_bytes module, uint64_t base);
-
-/** Takes the image's names from @p table, which is borrowed. Its address 0 is @p base there. */
-void image_set_use_table(struct image_set *set, image_id image, const struct symbol_table *table,
-			 uint64_t base);
+/** Takes the image's names from @p namer and not from a file; with no table, no longer does. */
+void image_set_use_namer(struct image_set *set, image_id image, struct namer namer);
 
 /** Reads the names in the image's file now and closes it, so as not to run out of descriptors. */
 struct opa_error *image_set_close_file(struct image_set *set, image_id image);

@@ -2,36 +2,9 @@
 
 #include "common/cursor.h"
 #include "common/input.h"
-#include "common/intern.h"
+#include "symbols/name/code_map.h"
 
 #include <sys/param.h>
-
-struct entry {
-	uint64_t start;
-	uint64_t end;
-	uint32_t name;
-};
-
-/** What the map says of one sampled address. */
-struct verdict {
-	const struct entry *entry;
-	bool ambiguous;
-	size_t skip; ///< So many addresses from this one on are ambiguous already.
-};
-
-struct naming {
-	const jit_address_vector *addresses;
-	VECTOR(struct entry) entries; ///< Only those that hold a sampled address.
-	struct string_pool names;
-	struct verdict *verdicts; ///< By address, and one more.
-};
-
-static void naming_deinit(struct naming *naming)
-{
-	free(naming->entries.items);
-	string_pool_deinit(&naming->names);
-	free(naming->verdicts);
-}
 
 static int compare_addresses(const void *left, const void *right, void *unused)
 {
@@ -66,10 +39,10 @@ bool jit_map_parse_line(struct opa_bytes line, uint64_t *start, uint64_t *size,
 	return name->size && !memchr(name->data, '\r', name->size);
 }
 
-static struct opa_error *read_entries(struct naming *naming, struct input *input,
-				      struct notices *notices)
+/** Keeps only the entries that hold one of @p addresses, since a map can be very long. */
+static struct opa_error *read_entries(struct input *input, const jit_address_vector *addresses,
+				      struct notices *notices, struct code_map *ret)
 {
-	const jit_address_vector *addresses = naming->addresses;
 	size_t bad_lines = 0, first_bad = 0;
 	for (size_t number = 1;; number++) {
 		struct opa_bytes line, name;
@@ -77,19 +50,16 @@ static struct opa_error *read_entries(struct naming *naming, struct input *input
 		if (!line.data)
 			break;
 		line = bytes_trim(bytes_without_mark(line));
-		struct entry entry;
 		if (!line.size || line.data[0] == '#')
 			continue;
-		uint64_t size;
-		if (!jit_map_parse_line(line, &entry.start, &size, &name)) {
+		uint64_t start, size;
+		if (!jit_map_parse_line(line, &start, &size, &name)) {
 			first_bad = bad_lines++ ? first_bad : number;
 			continue;
 		}
-		entry.end = entry.start + size;
-		if (first_from(addresses, entry.start) == first_from(addresses, entry.end))
-			continue;
-		TRY(string_pool_add(&naming->names, name, &entry.name));
-		TRY(vector_push(&naming->entries, entry));
+		bool replaces;
+		if (first_from(addresses, start) != first_from(addresses, start + size))
+			TRY(code_map_add(ret, code_range_of(start, size, name), &replaces));
 	}
 	return bad_lines ? notices_warn(
 				   notices,
@@ -99,69 +69,17 @@ static struct opa_error *read_entries(struct naming *naming, struct input *input
 			 : NULL;
 }
 
-/** The first address from @p at on that is not yet ambiguous. Shortens the way for next time. */
-static size_t next_open(struct verdict *verdicts, size_t at)
-{
-	while (verdicts[at].skip) {
-		verdicts[at].skip += verdicts[at + verdicts[at].skip].skip;
-		at += verdicts[at].skip;
-	}
-	return at;
-}
-
-/** From the last entry backwards, so that each address is visited twice at most. */
-static struct opa_error *judge(struct naming *naming)
-{
-	AUTO(intern_deinit) struct intern seen = INTERN_OF(struct entry, name);
-	TRY(ALLOCATE(naming->verdicts, naming->addresses->count + 1));
-	for (size_t i = naming->entries.count; i-- > 0;) {
-		const struct entry *entry = &naming->entries.items[i];
-		uint32_t index, before = seen.count;
-		TRY(intern_add(&seen, entry, &index));
-		size_t end = index > before ? first_from(naming->addresses, entry->end) : 0;
-		for (size_t at = first_from(naming->addresses, entry->start);
-		     (at = next_open(naming->verdicts, at)) < end; at++) {
-			struct verdict *verdict = &naming->verdicts[at];
-			verdict->skip = verdict->ambiguous = verdict->entry;
-			verdict->entry = verdict->entry ?: entry;
-		}
-	}
-	return NULL;
-}
-
-/** Adds one symbol for neighbours with one entry, trimmed so as to hold no other address. */
-static struct opa_error *add_symbol(const struct naming *naming, size_t first, size_t end,
-				    struct opa_profile *profile)
-{
-	const struct jit_address *addresses = naming->addresses->items;
-	const struct entry *entry = naming->verdicts[first].entry;
-	struct opa_symbol symbol = { entry->start, addresses[first].image, OPA_SOURCE_JIT, 0, 0 };
-	if (first && addresses[first - 1].address >= entry->start)
-		symbol.start = addresses[first].address;
-	uint64_t limit = end < naming->addresses->count ? addresses[end].address : UINT64_MAX;
-	symbol.size = MIN(entry->end, MAX(limit, addresses[end - 1].address + 1)) - symbol.start;
-	for (size_t i = first; i < end; i++)
-		if (naming->verdicts[i].ambiguous)
-			symbol.source = OPA_SOURCE_JIT_AMBIGUOUS;
-	TRY(opa_text_add(profile, string_pool_get(&naming->names, entry->name), &symbol.name));
-	return opa_add_symbol(profile, &symbol, NULL);
-}
-
 struct opa_error *jit_map_name(int fd, const char *name, jit_address_vector *addresses,
 			       struct opa_profile *profile, struct notices *notices)
 {
 	vector_sort(addresses, compare_addresses, NULL);
-	AUTO(naming_deinit) struct naming naming = { .addresses = addresses };
+	AUTO(code_map_deinit) struct code_map code = { 0 };
 	AUTO(input_deinit) struct input input = input_from(fd, name);
-	TRY(read_entries(&naming, &input, notices));
-	TRY(judge(&naming));
-	for (size_t first = 0, end = 0; first < addresses->count; first = end) {
-		const struct entry *entry = naming.verdicts[first].entry;
-		while (end < addresses->count && naming.verdicts[end].entry == entry &&
-		       addresses->items[end].image == addresses->items[first].image)
-			end++;
-		if (entry)
-			TRY(add_symbol(&naming, first, end, profile));
+	TRY(read_entries(&input, addresses, notices, &code));
+	for (size_t i = 0; i < addresses->count; i++) {
+		const struct code_range *range = code_map_find(&code, addresses->items[i].address);
+		if (range)
+			TRY(code_range_add_symbol(range, profile, addresses->items[i].image, NULL));
 	}
 	return NULL;
 }

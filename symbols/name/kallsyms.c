@@ -3,6 +3,7 @@
 #include "common/cursor.h"
 #include "common/input.h"
 #include "common/intern.h"
+#include "symbols/elf/module_name.h"
 
 #include <fcntl.h>
 
@@ -145,12 +146,51 @@ void kallsyms_destroy(struct kallsyms *kallsyms)
 	free(kallsyms);
 }
 
-const struct symbol_table *kallsyms_of(const struct kallsyms *kallsyms, struct opa_bytes module)
+static const struct symbol_table *functions_of(const struct kallsyms *kallsyms,
+					       struct opa_bytes module)
 {
 	for (uint32_t owner = 0; owner < kallsyms->tables.count; owner++)
-		if (bytes_equal(string_pool_get(&kallsyms->owners, owner), module))
+		if (kallsyms->tables.items[owner].symbols.count &&
+		    module_names_match(string_pool_get(&kallsyms->owners, owner), module))
 			return &kallsyms->tables.items[owner];
 	return NULL;
+}
+
+static struct namer bind_module(const struct kallsyms *kallsyms, struct kernel_placement placement)
+{
+	struct namer namer = { functions_of(kallsyms, placement.module),
+			       .base = placement.address };
+	// In any boot, the first function is in the module's first page.
+	if (namer.table && !placement.in_this_boot) {
+		uint64_t first = namer.table->symbols.items[0].start;
+		namer.base = first - (first - placement.address) % SMALLEST_PAGE;
+	}
+	return namer;
+}
+
+const char *kallsyms_bind(const struct kallsyms *kallsyms, struct kernel_placement placement,
+			  struct namer *ret)
+{
+	*ret = (struct namer){ 0 };
+	if (placement.module.size) {
+		*ret = bind_module(kallsyms, placement);
+		return NULL;
+	}
+	struct namer namer = { functions_of(kallsyms, bytes_of(NULL)),
+			       .base = kallsyms_bound(kallsyms, placement.anchor) };
+	if (!namer.table)
+		return "lists no functions with addresses; copy /proc/kallsyms as root";
+	if (placement.anchor.size && !namer.base)
+		return "lacks the symbol that the recording counts from; copy all of /proc/kallsyms";
+	if (placement.address && (namer.base - placement.address) % SMALLEST_PAGE)
+		return "is from another kernel than the recording";
+	*ret = namer;
+	return NULL;
+}
+
+struct opa_error *kallsyms_warn(struct notices *notices, const char *path, const char *fault)
+{
+	return notices_warn(notices, "%s was not used: it %s", path, fault);
 }
 
 uint64_t kallsyms_bound(const struct kallsyms *kallsyms, struct opa_bytes name)

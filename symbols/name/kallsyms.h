@@ -2,7 +2,12 @@
 #ifndef SYMBOLS_NAME_KALLSYMS_H
 #define SYMBOLS_NAME_KALLSYMS_H
 
-#include "symbols/elf/symbol_table.h"
+#include "common/notices.h"
+#include "symbols/name/namer.h"
+
+enum {
+	SMALLEST_PAGE = 4096
+};
 
 struct kallsyms;
 
@@ -11,11 +16,27 @@ struct opa_error *kallsyms_read(const char *path, struct kallsyms **ret);
 void kallsyms_destroy(struct kallsyms *kallsyms);
 DEFINE_GUARD(kallsyms)
 
+/** Where a recording saw the kernel, or one of its modules. */
+struct kernel_placement {
+	struct opa_bytes module; ///< Empty for the kernel itself.
+	/** The kernel's bound that its addresses count from; empty if they are run-time addresses.
+	 */
+	struct opa_bytes anchor;
+	uint64_t address;  ///< Of that anchor, or of the module's code; 0 if it is not known.
+	bool in_this_boot; ///< The list is sure to be from the boot that was recorded.
+};
+
 /**
- * The functions of a module, or of the kernel itself if @p module is empty; NULL if it has none.
- * Each ends at the next symbol of any owner.
+ * Lines the list up with a recording, which may be of another boot: kernels and modules are only
+ * ever moved by whole pages. Returns NULL, or why the list cannot be used, to follow "it".
+ * The namer borrows from the list, and has no table if the list lacks the module. Each function
+ * in the table ends at the next symbol of any owner.
  */
-const struct symbol_table *kallsyms_of(const struct kallsyms *kallsyms, struct opa_bytes module);
+const char *kallsyms_bind(const struct kallsyms *kallsyms, struct kernel_placement placement,
+			  struct namer *ret);
+
+/** Warns that the list at @p path, which the user gave, has a @p fault from kallsyms_bind(). */
+struct opa_error *kallsyms_warn(struct notices *notices, const char *path, const char *fault);
 
 /** The address of one of the kernel's bounds, such as _text, _stext and _etext; or 0. */
 uint64_t kallsyms_bound(const struct kallsyms *kallsyms, struct opa_bytes name);

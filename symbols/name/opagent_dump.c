@@ -30,7 +30,7 @@ void jit_dump_deinit(struct jit_dump *dump)
 {
 	free(dump->content.items);
 	free(dump->functions.items);
-	free(dump->ranges.items);
+	code_map_deinit(&dump->code);
 }
 
 static bool parse_header(struct jit_dump *dump, struct cursor *records)
@@ -91,36 +91,17 @@ static void parse_lines(struct jit_dump *dump, struct cursor *record)
 	}
 }
 
-static int compare_starts(const void *left, const void *right, void *unused)
-{
-	const struct range *a = left, *b = right;
-	return COMPARE(a->start, b->start) ?: COMPARE(a->value, b->value);
-}
-
-/** Samples have no times, so nothing says which of two functions at one address they hit. */
 static struct opa_error *index_functions(struct jit_dump *dump)
 {
-	struct jit_function *functions = dump->functions.items;
-	range_vector *ranges = &dump->ranges;
-	for (uint32_t i = 0; i < dump->functions.count; i++)
-		TRY(vector_push(ranges,
-				(struct range){ functions[i].start, functions[i].size, 0, i }));
-	vector_sort(ranges, compare_starts, NULL);
-	size_t kept = 0;
-	for (size_t i = 0; i < ranges->count; i++) {
-		struct range next = ranges->items[i], *last = &ranges->items[kept ? kept - 1 : 0];
-		if (!kept || next.start - last->start >= last->size) {
-			ranges->items[kept++] = next;
-			continue;
-		}
-		struct jit_function *earlier = &functions[MIN(next.value, last->value)];
-		struct jit_function *later = &functions[MAX(next.value, last->value)];
-		later->ambiguous |= earlier->ambiguous || !bytes_equal(earlier->name, later->name);
-		if (next.value > last->value)
-			*last = next;
+	for (uint32_t i = 0; i < dump->functions.count; i++) {
+		const struct jit_function *function = &dump->functions.items[i];
+		struct code_range code =
+			code_range_of(function->start, function->size, function->name);
+		code.entry = i;
+		bool replaces;
+		TRY(code_map_add(&dump->code, code, &replaces));
 	}
-	ranges->count = kept;
-	return ranges_flatten(ranges);
+	return NULL;
 }
 
 struct opa_error *jit_dump_read(const char *path, struct jit_dump *ret)

@@ -4,7 +4,7 @@
 
 #include "common/cursor.h"
 #include "common/input.h"
-#include "common/ranges.h"
+#include "symbols/name/code_map.h"
 
 struct jit_function {
 	uint64_t start;
@@ -14,7 +14,6 @@ struct jit_function {
 	struct opa_bytes code; ///< May be empty.
 	struct cursor lines;
 	uint32_t line_count;
-	bool ambiguous; ///< Another function had some of its addresses too.
 };
 
 struct jit_line {
@@ -31,7 +30,7 @@ struct jit_dump {
 	uint16_t machine; ///< ELF's e_machine, or 0.
 	bool damaged;
 	VECTOR(struct jit_function) functions;
-	range_vector ranges; ///< Of the functions that no later one overlaps.
+	struct code_map code; ///< An entry is a place among the functions.
 };
 
 /** Reads all whole records into a zeroed @p ret, which needs deinit even after a failure. */

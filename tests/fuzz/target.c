@@ -112,8 +112,8 @@ static void try_agent_dump(const char *path)
 	for (size_t i = 0; i < dump.functions.count; i++) {
 		struct jit_function function = dump.functions.items[i];
 		for (struct jit_line line; jit_next_line(&dump, &function, &line);) {
-			const struct range *range = ranges_find(&dump.ranges, 0, line.address);
-			REQUIRE(!range || range->value < dump.functions.count);
+			const struct code_range *range = code_map_find(&dump.code, line.address);
+			REQUIRE(!range || range->entry < dump.functions.count);
 		}
 	}
 }

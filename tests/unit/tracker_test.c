@@ -26,7 +26,7 @@ static struct opa_error *identify(void *context, const struct record *map, struc
 	};
 	if (bytes_are(map->map.path, "hidden"))
 		region->kind = REGION_OPAQUE;
-	return image_set_add(world->images, &description, NULL, &region->image);
+	return image_set_add(world->images, &description, NULL, &region->image.id);
 }
 
 static bool holds_copy(void *context, uint32_t pid, const struct region *region)
@@ -245,7 +245,7 @@ static void random_overlaps_agree_with_a_page_table(void **state)
 			struct region region = { .start = start,
 						 .end = start + random_below(&random, 16),
 						 .offset = image * UINT64_C(100),
-						 .image = image };
+						 .image.id = image };
 			OK(address_space_map(&space, &region));
 			for (uint64_t page = region.start; page < region.end; page++)
 				pages[page] = region;
@@ -253,7 +253,7 @@ static void random_overlaps_agree_with_a_page_table(void **state)
 		for (uint64_t page = 0; page < ARRAY_SIZE(pages); page++) {
 			const struct region *found =
 				address_space_find(&space, page) ?: &(struct region){ 0 };
-			assert_int_equal(found->image, pages[page].image);
+			assert_int_equal(found->image.id, pages[page].image.id);
 			assert_int_equal(found->offset - found->start,
 					 pages[page].offset - pages[page].start);
 		}
