@@ -29,6 +29,7 @@ struct jit_process {
 struct live_jit {
 	struct opa_profile *profile;
 	VECTOR(struct jit_process) processes;
+	bool was_late; ///< A caveat has said so.
 };
 
 struct opa_error *live_jit_create(struct opa_profile *profile, struct live_jit **ret)
@@ -192,12 +193,14 @@ struct opa_error *live_jit_poll(struct live_jit *jit, struct tracker *tracker,
 		TRY(read_news(jit, process, &news));
 		if (news.reuse)
 			TRY(tracker_forget_locations(tracker, process->pid));
-		if (news.late_reuse)
-			TRY(notices_warn(
+		if (news.late_reuse && !jit->was_late)
+			TRY(notices_caveat(
 				notices,
-				"process %u wrote its jitdump late and reused addresses, so some"
-				" samples may have the older code's name; a perf map is written at once",
-				process->pid));
+				(struct caveat){ "late-jitdump",
+						 .cure = "have it write a perf map" },
+				"a JIT wrote its jitdump late and reused addresses, so some"
+				" samples may have the older code's name"));
+		jit->was_late |= news.late_reuse;
 		if (process->has_ended)
 			remove_process(jit, process);
 	}

@@ -1,5 +1,6 @@
 #include "collect/recorder.h"
 
+#include "collect/caveats.h"
 #include "collect/live_images.h"
 #include "collect/live_jit.h"
 #include "collect/live_kernel.h"
@@ -30,6 +31,7 @@ struct recorder {
 	struct live_jit *jit;
 	struct tracker *tracker;
 	struct recording_totals totals;
+	struct recorded_caveats caveats;
 	int64_t flushed_at;
 
 	// The current segment.
@@ -86,6 +88,12 @@ static struct opa_error *start_afresh(struct recorder *recorder)
 	return NULL;
 }
 
+static struct opa_error *store_caveats(struct recorder *recorder, bool is_new_segment)
+{
+	return recorded_caveats_store(&recorder->caveats, recorder->profile, recorder->run,
+				      recorder->events.items, is_new_segment);
+}
+
 static struct opa_error *begin_segment(struct recorder *recorder)
 {
 	const struct event_list *events = &recorder->options->sampling.events;
@@ -97,6 +105,12 @@ static struct opa_error *begin_segment(struct recorder *recorder)
 				  &recorder->events.items[i]));
 	struct opa_part part = { .run = recorder->run, .number = recorder->part, .copies = 1 };
 	TRY(opa_add_part(recorder->profile, &part, NULL));
+	uint64_t run_start = opa_runs(recorder->profile)[recorder->run].start_clock;
+	struct opa_part_start start = { recorder->run, recorder->part,
+					(uint64_t)recorder->flushed_at - run_start };
+	if (recorder->part)
+		TRY(opa_add_part_start(recorder->profile, &start, NULL));
+	TRY(store_caveats(recorder, true));
 
 	struct opa_writer_options options = {
 		.program = recorder->options->writer,
@@ -127,6 +141,8 @@ struct opa_error *recorder_create(const struct recording_options *options, struc
 	TRY(ALLOCATE(recorder, 1));
 	recorder->options = options;
 	recorder->notices = notices;
+	recorder->caveats =
+		(struct recorded_caveats){ .sampling = &options->sampling, .notices = notices };
 	recorder->flushed_at = clock_now(CLOCK_MONOTONIC);
 	TRY(opa_profile_create(&recorder->profile));
 	TRY(add_run(recorder));
@@ -190,6 +206,7 @@ struct opa_error *recorder_flush(struct recorder *recorder)
 	};
 	recorder->flushed_at = now;
 	TRY(opa_add_part(recorder->profile, &part, NULL));
+	TRY(store_caveats(recorder, false));
 	TRY(image_set_name_locations(recorder->images));
 	return opa_writer_flush(recorder->writer);
 }

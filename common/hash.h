@@ -5,6 +5,8 @@
 #include "common/bytes.h"
 #include "common/error.h"
 
+#include <endian.h>
+
 /** XXH32 with seed 0. */
 uint32_t hash_checksum(struct opa_bytes bytes);
 
@@ -18,6 +20,14 @@ struct fingerprint hash_fingerprint(struct opa_bytes bytes);
 static inline struct opa_bytes fingerprint_bytes(const struct fingerprint *fingerprint)
 {
 	return bytes_at(fingerprint->bytes, sizeof(fingerprint->bytes));
+}
+
+/** Its first 8 bytes, least significant first: for hashes that are added up or listed. */
+static inline uint64_t fingerprint_number(struct fingerprint fingerprint)
+{
+	uint64_t number;
+	memcpy(&number, fingerprint.bytes, sizeof(number));
+	return le64toh(number);
 }
 
 /** Makes the fingerprint of bytes that arrive in pieces. */

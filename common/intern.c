@@ -127,7 +127,7 @@ struct opa_error *intern_append(struct intern *table, const void *rows, size_t c
 	return NULL;
 }
 
-struct opa_error *intern_reveal(struct intern *table, uint32_t index)
+struct opa_error *intern_hash_row(struct intern *table, uint32_t index)
 {
 	TRY(reserve_slots(table, 1));
 	uint32_t hash = hash_key(table, intern_row(table, index));

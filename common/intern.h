@@ -29,6 +29,10 @@ struct intern {
 	((struct intern){ .row_size = sizeof(type),                                                \
 			  .key_size = offsetof(type, last_key) + sizeof(((type *)0)->last_key) })
 
+/** An empty set of uint32_t. */
+#define INTERN_OF_NUMBERS                                                                          \
+	((struct intern){ .row_size = sizeof(uint32_t), .key_size = sizeof(uint32_t) })
+
 void intern_deinit(struct intern *table);
 
 /** Removes every row, and keeps the memory. */
@@ -55,7 +59,7 @@ struct opa_error *intern_add(struct intern *table, const void *row, uint32_t *re
 struct opa_error *intern_append(struct intern *table, const void *rows, size_t count);
 
 /** Lets look-ups find an appended row after all, unless they find another with its key. */
-struct opa_error *intern_reveal(struct intern *table, uint32_t index);
+struct opa_error *intern_hash_row(struct intern *table, uint32_t index);
 
 /** So many rows' worth of memory can be on its way at once. */
 #define INTERN_PREFETCH_ROWS 32

@@ -158,16 +158,16 @@ void program_warn(const struct program *program, struct notices *notices)
 {
 	for (size_t i = 0; i < notices->warnings.count; i++)
 		say(program, "warning: ", notices->warnings.items[i]);
-	bool damaged = notices->damaged;
-	notices_deinit(notices);
-	notices->damaged = damaged;
+	notices_clear_warnings(notices);
 }
 
 int program_finish(const struct program *program, struct opa_error *error, struct notices *notices)
 {
 	program_warn(program, notices);
+	bool damaged = notices->damaged;
+	notices_deinit(notices);
 	if (!error)
-		return notices->damaged ? EXIT_DAMAGED : EXIT_SUCCESS;
+		return damaged ? EXIT_DAMAGED : EXIT_SUCCESS;
 	say(program, "error: ", error->message);
 	opa_error_destroy(error);
 	return EXIT_FAILURE;

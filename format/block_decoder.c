@@ -62,6 +62,7 @@ static struct opa_error *unpack(struct block_decoder *decoder, size_t size, stru
 	if (archive->n_block != 1)
 		return error_new(OPA_ERROR_CORRUPT, "it holds %zu messages", archive->n_block);
 	decoder->message = archive->block[0];
+	decoder->unknown_fields = protobuf_count_unknown_fields(&archive->base);
 	return NULL;
 }
 

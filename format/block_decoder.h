@@ -13,6 +13,7 @@ struct block_decoder {
 	const Oparchive__Block *message;
 	struct decoded_table tables[OPA_TABLE_COUNT];
 	u64_vector times; ///< Of a block of times, which has no tables.
+	size_t unknown_fields;
 
 	struct table_decoder table_decoder;
 	ZSTD_DCtx *inflater;

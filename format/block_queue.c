@@ -104,10 +104,27 @@ struct opa_error *block_queue_submit(struct block_queue *queue, enum block_kind 
 	return advance(queue);
 }
 
-struct opa_error *block_queue_submit_last(struct block_queue *queue, enum block_kind kind)
+static struct opa_error *retire_all(struct block_queue *queue)
 {
-	TRY(pack(number_block(queue, kind)));
 	for (size_t i = 0; i < ARRAY_SIZE(queue->blocks); i++)
 		TRY(advance(queue));
 	return NULL;
+}
+
+struct opa_error *block_queue_copy(struct block_queue *queue, const struct unknown_block *copied)
+{
+	struct block_prefix prefix = copied->prefix;
+	prefix.segment = queue->segment;
+	prefix.sequence = queue->sequence++;
+	char_vector *stored = &block_queue_current(queue)->packer.stored;
+	TRY(vector_resize(stored, BLOCK_PREFIX_SIZE));
+	block_prefix_encode(&prefix, stored->items);
+	TRY(vector_append(stored, copied->frame.data, copied->frame.size));
+	return retire_all(queue);
+}
+
+struct opa_error *block_queue_submit_last(struct block_queue *queue, enum block_kind kind)
+{
+	TRY(pack(number_block(queue, kind)));
+	return retire_all(queue);
 }

@@ -47,4 +47,7 @@ struct opa_error *block_queue_submit(struct block_queue *queue, enum block_kind 
 /** Writes this block and all before it. Its message need last only until this returns. */
 struct opa_error *block_queue_submit_last(struct block_queue *queue, enum block_kind kind);
 
+/** Writes all earlier blocks, and then @p copied. The current block must be empty. */
+struct opa_error *block_queue_copy(struct block_queue *queue, const struct unknown_block *copied);
+
 #endif

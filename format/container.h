@@ -16,7 +16,11 @@ enum {
 	/** For each byte of a block, so that a small file cannot ask for much memory or time. */
 	BLOCK_INFLATED_PER_BYTE = 256,
 	BLOCK_ROWS_PER_BYTE = 16,
+};
+
+enum block_flag {
 	BLOCK_MUST_UNDERSTAND = 1,
+	BLOCK_SAFE_TO_COPY = 2, ///< It refers to no row, and stays true in any merge or selection.
 };
 
 enum block_kind {
@@ -38,6 +42,12 @@ struct block_prefix {
 	uint64_t segment;
 	uint32_t sequence;
 	uint32_t stored_checksum;
+};
+
+/** A block of a kind that this release does not know. The frame is borrowed. */
+struct unknown_block {
+	struct block_prefix prefix;
+	struct opa_bytes frame;
 };
 
 /** What an end block states, so that a reader can tell what is missing. */
@@ -67,9 +77,12 @@ static inline bool block_kind_is_known(uint8_t kind)
 
 static inline enum block_kind block_kind_of(enum opa_table table)
 {
-	return table_is_summed(table)	  ? BLOCK_MEASUREMENTS
-	       : table == OPA_ATTACHMENTS ? BLOCK_ATTACHMENTS
-					  : BLOCK_DEFINITIONS;
+	static const enum block_kind kinds[] = {
+		[TABLE_DEFINITIONS] = BLOCK_DEFINITIONS,
+		[TABLE_ATTACHMENTS] = BLOCK_ATTACHMENTS,
+		[TABLE_MEASUREMENTS] = BLOCK_MEASUREMENTS,
+	};
+	return kinds[schema_of(table)->kind];
 }
 
 void block_prefix_encode(const struct block_prefix *prefix, char ret[BLOCK_PREFIX_SIZE]);

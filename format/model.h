@@ -2,8 +2,8 @@
 #ifndef FORMAT_MODEL_H
 #define FORMAT_MODEL_H
 
-#include "common/bytes.h"
-#include "common/error.h"
+#include "common/caveat.h"
+#include "common/hash.h"
 #include "format/oparchive.h"
 
 #define NANOSECONDS_PER_SECOND INT64_C(1000000000)
@@ -41,6 +41,9 @@ struct opa_error *profile_add_rows(struct opa_profile *profile, enum opa_table t
 struct opa_error *profile_append_stacks(struct opa_profile *profile, const struct opa_stack *stacks,
 					size_t count);
 
+/** Gives, by location, a stack of that location alone. The array lasts until the next call. */
+struct opa_error *profile_leaf_stacks(struct opa_profile *profile, const opa_index **ret);
+
 /** Starts to fetch what adding @p stack will touch. */
 void profile_expect_stack(const struct opa_profile *profile, struct opa_stack stack);
 
@@ -56,6 +59,24 @@ void profile_clear(struct opa_profile *profile, enum opa_table table);
 /** The total of one kind of loss, over every run and event. */
 struct opa_error *profile_count_losses(const struct opa_profile *profile, enum opa_loss_kind kind,
 				       int64_t *ret);
+
+/** Stores what only a collector or an importer knows. @p event is 0 if it holds for all. */
+struct opa_error *profile_add_caveat(struct opa_profile *profile, opa_index run, opa_index event,
+				     const struct caveat *caveat);
+
+/** The collector stores this with its share. A reader gives it without, if that was not stored. */
+static inline struct caveat user_code_only_caveat(void)
+{
+	return (struct caveat){
+		.kind = "user-code-only",
+		.cause = "time in the kernel was not sampled",
+		.cure = "record as root, or with kernel.perf_event_paranoid=1, and without ':u'",
+		.unit = "the CPU time",
+	};
+}
+
+struct opa_error *profile_add_origin(struct opa_profile *profile, opa_index run,
+				     enum opa_origin_kind kind, struct fingerprint id);
 
 /** Where a source of samples delivers them, once it has added the rows that they refer to. */
 struct sample_sink {

@@ -108,6 +108,11 @@ OPA_DEFINE_TABLE(OPA_LOSSES, loss, losses)
 OPA_DEFINE_TABLE(OPA_ARCS, arc, arcs)
 OPA_DEFINE_TABLE(OPA_BINS, bin, bins)
 OPA_DEFINE_TABLE(OPA_SAMPLES, sample, samples)
+OPA_DEFINE_TABLE(OPA_CAVEATS, caveat, caveats)
+OPA_DEFINE_TABLE(OPA_ORIGINS, origin, origins)
+OPA_DEFINE_TABLE(OPA_PART_STARTS, part_start, part_starts)
+OPA_DEFINE_TABLE(OPA_FILTERS, filter, filters)
+OPA_DEFINE_TABLE(OPA_PORTIONS, portion, portions)
 #undef OPA_DEFINE_TABLE
 
 // Looking up addresses
@@ -220,6 +225,7 @@ struct opa_condition {
 	uint64_t skipped_bytes;	 ///< Those that were in no whole block.
 	const char *first_fault; ///< What and where, or NULL.
 	bool being_written;	 ///< The last segment has no end because its writer is running.
+	uint64_t unknown_fields; ///< Of a later release, in the blocks that were inflated.
 };
 
 /** @p fd, @p name and @p profile are borrowed. The profile may hold rows already. */

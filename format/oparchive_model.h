@@ -17,7 +17,10 @@ typedef uint32_t opa_index;
 /** The number of a byte string, for opa_text_get(). 0 is the empty one. */
 typedef uint32_t opa_text;
 
-/** Each of these refers only to itself and to those before it. Later releases add at the end. */
+/**
+ * Each of these refers only to itself and to those before it. Later releases add at the end, so a
+ * table's place says nothing of its kind. In tables of measurements, rows with one key add up.
+ */
 enum opa_table {
 	OPA_LABELS,
 	OPA_RUNS,
@@ -36,12 +39,16 @@ enum opa_table {
 	OPA_STACKS,
 	OPA_HISTOGRAMS,
 	OPA_ATTACHMENTS,
-	// These five hold measurements: rows with the same key add up.
-	OPA_PARTS,
-	OPA_LOSSES,
-	OPA_ARCS,
-	OPA_BINS,
-	OPA_SAMPLES,
+	OPA_PARTS,   ///< Measurements.
+	OPA_LOSSES,  ///< Measurements.
+	OPA_ARCS,    ///< Measurements.
+	OPA_BINS,    ///< Measurements.
+	OPA_SAMPLES, ///< Measurements.
+	OPA_CAVEATS, ///< Measurements.
+	OPA_ORIGINS,
+	OPA_PART_STARTS,
+	OPA_FILTERS,
+	OPA_PORTIONS, ///< Measurements.
 	OPA_TABLE_COUNT
 };
 
@@ -320,7 +327,7 @@ struct opa_part {
 	opa_index run;
 	uint32_t number;
 
-	int64_t copies; ///< More than 1 means that the same data was included twice.
+	int64_t copies; ///< 0 if only portions are included; more than 1 if it is included twice.
 	int64_t duration;
 	int64_t damaged; ///< Copies that were taken from a damaged or unfinished file.
 };
@@ -376,6 +383,74 @@ struct opa_sample {
 
 	int64_t count;
 	int64_t weight;
+};
+
+/** Something that makes a run less than the whole truth, in words that any reader can show. */
+struct opa_caveat {
+	opa_index run;
+	opa_index event; ///< 0 if it holds for all of them.
+	opa_text kind;	 ///< For programs: "shared-counter".
+	opa_text cause;
+	opa_text cure;
+	opa_text unit; ///< What the two figures count.
+
+	int64_t amount; ///< How much is affected.
+	int64_t total;	///< Out of how much.
+};
+
+enum opa_origin_kind {
+	OPA_ORIGIN_SAMPLES = 1, ///< Of all samples. Runs that share it are one recording.
+	OPA_ORIGIN_START,	///< Of a first sample. Likewise, if one of the two is damaged.
+	OPA_ORIGIN_CONTENT,	///< Of the file. A run with this as its id is the same recording.
+	OPA_ORIGIN_DAMAGED,	///< Of the damaged file that the run's data came from.
+	OPA_ORIGIN_EXPORT,	///< Of the export, in another format, that it came from.
+};
+
+/** A fingerprint of where a run's data came from. */
+struct opa_origin {
+	opa_index run;
+	uint32_t kind; ///< enum opa_origin_kind
+	opa_text id;
+};
+
+/** When a part began, counted from the start of its run. Part 0 needs none. */
+struct opa_part_start {
+	opa_index run;
+	uint32_t number;
+
+	uint64_t offset;
+};
+
+/** What a filter chose samples by. */
+enum opa_property {
+	OPA_PROPERTY_UNKNOWN,
+	OPA_PROPERTY_EVENT,
+	OPA_PROPERTY_IMAGE,
+	OPA_PROPERTY_THREAD,
+	OPA_PROPERTY_CPU,
+	OPA_PROPERTY_LABELS,
+};
+
+/** The samples that passed the parent filter, and have one of some values of a property. */
+struct opa_filter {
+	opa_index parent;
+	uint32_t property; ///< enum opa_property
+	opa_text whole;	   ///< Hashes, of 8 bytes each, of values whose samples all passed.
+	opa_text partial;  ///< Likewise of values of which only some samples did.
+};
+
+/** What a selection holds of a part: the samples in a range of time that passed a filter. */
+struct opa_portion {
+	uint64_t start;	 ///< Counted from the start of the run.
+	uint64_t end;	 ///< Not included; UINT64_MAX if there is none.
+	uint64_t offset; ///< Where the range begins within the part,
+	uint64_t size;	 ///< and for how long it lies within it.
+	opa_index run;
+	uint32_t number;
+	opa_index filter;
+
+	int64_t copies;
+	int64_t damaged;
 };
 
 #endif

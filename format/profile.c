@@ -15,6 +15,7 @@ struct opa_profile {
 	struct string_pool texts;
 	struct row_store tables[OPA_TABLE_COUNT];
 	depth_vector depths[OPA_TABLE_COUNT]; ///< Of each row, in the tables that are trees.
+	u32_vector leaf_stacks;		      ///< By location.
 };
 
 const char *opa_version(void)
@@ -44,6 +45,7 @@ void opa_profile_destroy(struct opa_profile *profile)
 		row_store_deinit(&profile->tables[table]);
 		free(profile->depths[table].items);
 	}
+	free(profile->leaf_stacks.items);
 	free(profile);
 }
 
@@ -73,8 +75,9 @@ const void *opa_rows(const struct opa_profile *profile, enum opa_table table)
 size_t profile_memory(const struct opa_profile *profile)
 {
 	size_t size = profile->texts.storage.used + intern_memory(&profile->texts.entries);
-	for (enum opa_table table = 0; table < OPA_PARTS; table++)
-		size += intern_memory(&profile->tables[table].rows);
+	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++)
+		if (!table_has_measurements(table))
+			size += intern_memory(&profile->tables[table].rows);
 	return size;
 }
 
@@ -91,6 +94,25 @@ struct opa_error *profile_count_losses(const struct opa_profile *profile, enum o
 		if (opa_losses(profile)[i].kind == kind)
 			TRY(checked_add(ret, opa_losses(profile)[i].count));
 	return NULL;
+}
+
+struct opa_error *profile_add_caveat(struct opa_profile *profile, opa_index run, opa_index event,
+				     const struct caveat *caveat)
+{
+	struct opa_caveat row = { run, event, .amount = caveat->amount, .total = caveat->total };
+	TRY(profile_add_string(profile, caveat->kind, &row.kind));
+	TRY(profile_add_string(profile, caveat->cause, &row.cause));
+	TRY(profile_add_string(profile, caveat->cure, &row.cure));
+	TRY(profile_add_string(profile, caveat->unit, &row.unit));
+	return opa_add_caveat(profile, &row, NULL);
+}
+
+struct opa_error *profile_add_origin(struct opa_profile *profile, opa_index run,
+				     enum opa_origin_kind kind, struct fingerprint id)
+{
+	struct opa_origin row = { .run = run, .kind = kind };
+	TRY(opa_text_add(profile, fingerprint_bytes(&id), &row.id));
+	return opa_add_origin(profile, &row, NULL);
 }
 
 static struct opa_error *check_references(const struct opa_profile *profile,
@@ -211,6 +233,22 @@ struct opa_error *profile_append_stacks(struct opa_profile *profile, const struc
 	}
 	TRY(intern_append(&profile->tables[OPA_STACKS].rows, stacks, count));
 	depths->count += count;
+	return NULL;
+}
+
+struct opa_error *profile_leaf_stacks(struct opa_profile *profile, const opa_index **ret)
+{
+	u32_vector *leaves = &profile->leaf_stacks;
+	// While the profile has no other stacks, each of these is sure to be new.
+	bool is_new = leaves->count == opa_count(profile, OPA_STACKS);
+	while (leaves->count <= opa_count(profile, OPA_LOCATIONS)) {
+		struct opa_stack leaf = { .location = (opa_index)leaves->count };
+		opa_index index = opa_count(profile, OPA_STACKS) + 1;
+		TRY(is_new ? profile_append_stacks(profile, &leaf, 1)
+			   : opa_add_stack(profile, &leaf, &index));
+		TRY(vector_push(leaves, index));
+	}
+	*ret = leaves->items;
 	return NULL;
 }
 

@@ -34,3 +34,24 @@ struct opa_error *protobuf_unpack(const ProtobufCMessageDescriptor *descriptor, 
 	memcpy(ret, &message, sizeof(message));
 	return NULL;
 }
+
+// NOLINTNEXTLINE(misc-no-recursion): it goes only as deep as the schema.
+size_t protobuf_count_unknown_fields(const ProtobufCMessage *message)
+{
+	size_t unknown = message->n_unknown_fields;
+	for (unsigned f = 0; f < message->descriptor->n_fields; f++) {
+		const ProtobufCFieldDescriptor *field = &message->descriptor->fields[f];
+		if (field->type != PROTOBUF_C_TYPE_MESSAGE)
+			continue;
+		ProtobufCMessage *const *inner =
+			(const void *)((const char *)message + field->offset);
+		size_t count = *inner != NULL;
+		if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+			count = *(const size_t *)((const char *)message + field->quantifier_offset);
+			inner = (const void *)*inner;
+		}
+		for (size_t i = 0; i < count; i++)
+			unknown += protobuf_count_unknown_fields(inner[i]);
+	}
+	return unknown;
+}

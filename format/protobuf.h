@@ -13,6 +13,9 @@
 struct opa_error *protobuf_unpack(const ProtobufCMessageDescriptor *descriptor, struct arena *arena,
 				  struct opa_bytes bytes, void *ret);
 
+/** In @p message and all those within it. Its schema must not be recursive. */
+size_t protobuf_count_unknown_fields(const ProtobufCMessage *message);
+
 static inline ProtobufCBinaryData protobuf_from_bytes(struct opa_bytes bytes)
 {
 	return (ProtobufCBinaryData){ bytes.size, (uint8_t *)bytes.data };

@@ -68,7 +68,7 @@ void opa_reader_destroy(struct opa_reader *reader)
 		return;
 	input_deinit(&reader->own_input);
 	read_ahead_deinit(&reader->ahead);
-	segment_rows_deinit(&reader->rows);
+	segment_rows_clear(&reader->rows);
 	free(reader->times.items);
 	free(reader->places.items);
 	free(reader);
@@ -77,6 +77,12 @@ void opa_reader_destroy(struct opa_reader *reader)
 const struct opa_condition *opa_reader_condition(const struct opa_reader *reader)
 {
 	return &reader->scanner.condition;
+}
+
+bool reader_block_is_unknown(const struct opa_reader *reader, struct unknown_block *ret)
+{
+	*ret = (struct unknown_block){ reader->scanner.prefix, reader->scanner.frame };
+	return !block_kind_is_known(ret->prefix.kind);
 }
 
 static struct opa_error *start(struct opa_reader *reader)
@@ -134,7 +140,7 @@ static bool follow_sequence(struct opa_reader *reader)
 	if (!same_segment) {
 		if (reader->in_segment)
 			note_unfinished(reader, scanner->offset);
-		segment_rows_restart(&reader->rows);
+		segment_rows_clear(&reader->rows);
 		reader->times_are_of = 0;
 		reader->totals = (struct sample_totals){ 0 };
 		reader->faults_before = scanner->condition.faults;
@@ -255,6 +261,7 @@ static struct opa_error *read_content(struct opa_reader *reader)
 
 	struct block_decoder *decoder;
 	TRY(read_ahead_decode(&reader->ahead, scanner, &decoder));
+	scanner->condition.unknown_fields += decoder->unknown_fields;
 	if (kind == BLOCK_TIMES) {
 		take_times(reader, &decoder->times);
 		return NULL;

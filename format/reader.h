@@ -3,7 +3,7 @@
 #define FORMAT_READER_H
 
 #include "common/input.h"
-#include "format/model.h"
+#include "format/container.h"
 
 /** How many bytes archive_starts_here() wants, so as to see past a damaged header block. */
 #define ARCHIVE_PROBE_SIZE 8192
@@ -14,5 +14,8 @@ bool archive_starts_here(struct opa_bytes start);
 /** Like opa_reader_create(), but borrows @p input. */
 struct opa_error *reader_create(struct input *input, struct opa_profile *profile, unsigned flags,
 				struct opa_reader **ret);
+
+/** Whether the block that was read last is of an unknown kind. It lasts until the next is read. */
+bool reader_block_is_unknown(const struct opa_reader *reader, struct unknown_block *ret);
 
 #endif

@@ -129,7 +129,8 @@ struct opa_error *order_new_rows(const struct opa_profile *profile, enum opa_tab
 		.first = (opa_index)numbers->of[table].count ?: 1,
 	};
 	batch.count = opa_count(profile, table) + 1 - batch.first;
-	*ret = (struct row_slice){ table, table_is_summed(table) ? 0 : batch.first, 0, NULL };
+	*ret = (struct row_slice){ table, table_has_measurements(table) ? 0 : batch.first, 0,
+				   NULL };
 	if (!batch.count)
 		return NULL;
 
@@ -141,7 +142,7 @@ struct opa_error *order_new_rows(const struct opa_profile *profile, enum opa_tab
 	TRY(vector_reserve(&batch.order, batch.count));
 	TRY(table_is_tree(batch.schema) ? order_depth_first(profile, &batch)
 					: order_by_columns(profile, &batch));
-	if (!table_is_summed(table))
+	if (!table_has_measurements(table))
 		TRY(assign_numbers(&batch, &numbers->of[table]));
 
 	TRY(ALLOCATE(ret->rows, size));

@@ -26,7 +26,7 @@ void row_store_clear(struct row_store *store)
 {
 	intern_clear(&store->rows);
 	store->first_by_stack.count = 0;
-	store->revealed = 0;
+	store->hashed = 0;
 	store->latest_time = 0;
 }
 
@@ -45,11 +45,11 @@ static bool needs_hashing(const struct row_store *store, opa_index index)
 
 static struct opa_error *add_by_hash(struct row_store *store, const void *row, opa_index *ret)
 {
-	for (; store->revealed < store->rows.count; store->revealed++)
-		if (needs_hashing(store, store->revealed + 1))
-			TRY(intern_reveal(&store->rows, store->revealed + 1));
+	for (; store->hashed < store->rows.count; store->hashed++)
+		if (needs_hashing(store, store->hashed + 1))
+			TRY(intern_hash_row(&store->rows, store->hashed + 1));
 	TRY(intern_add(&store->rows, row, ret));
-	store->revealed = store->rows.count;
+	store->hashed = store->rows.count;
 	return NULL;
 }
 

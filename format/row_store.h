@@ -1,6 +1,15 @@
 /*
- * One table's rows, and finding the one that has a key. A profile's large tables are stacks and
- * samples, and most of their rows can be found, or known to be new, without hashing.
+ * One table's rows, and finding the one that has a key.
+ *
+ * A look-up in a large hash table misses the processor's caches, and stacks and samples make up
+ * most of a profile. So their rows are found in cheaper ways where that is possible:
+ *
+ * - In a tree, most rows come straight after their parent, and are looked for there first.
+ * - Most stacks have one sample with no time, which `first_by_stack` gives.
+ * - Samples mostly arrive in order of time, so a new one can equal only the last few.
+ *
+ * Rows that those ways find are appended without being hashed. When one of the ways fails, the
+ * rows that it could have missed are hashed first, so no row is ever stored twice.
  */
 #ifndef FORMAT_ROW_STORE_H
 #define FORMAT_ROW_STORE_H
@@ -12,7 +21,7 @@ struct row_store {
 	const struct table_schema *schema;
 	bool holds_samples;
 	struct intern rows; ///< Rows may be appended to those of a tree.
-	opa_index revealed; ///< Up to this, the hash table has each row that nothing else finds.
+	opa_index hashed;   ///< Of the rows up to this, those that need hashing have been hashed.
 
 	u32_vector first_by_stack; ///< The first sample with no time.
 	uint64_t latest_time;

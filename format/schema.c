@@ -5,12 +5,13 @@
 // clang-format off
 
 // Each of these describes a member of the structure that ROW names at that point.
-#define MEMBER(name, type, target) \
-	{ #name, offsetof(ROW, name), sizeof(((ROW *)0)->name), type, target }
-#define NUMBER(name) MEMBER(name, COLUMN_NUMBER, 0)
-#define TEXT(name) MEMBER(name, COLUMN_TEXT, 0)
-#define REFERENCE(name, table) MEMBER(name, COLUMN_REFERENCE, table)
-#define PARENT(table) MEMBER(parent, COLUMN_PARENT, table)
+#define MEMBER(name, type, target, is_subject) \
+	{ #name, offsetof(ROW, name), sizeof(((ROW *)0)->name), type, target, is_subject }
+#define NUMBER(name) MEMBER(name, COLUMN_NUMBER, 0, false)
+#define TEXT(name) MEMBER(name, COLUMN_TEXT, 0, false)
+#define REFERENCE(name, table) MEMBER(name, COLUMN_REFERENCE, table, false)
+#define SUBJECT(name, table) MEMBER(name, COLUMN_REFERENCE, table, true)
+#define PARENT(table) MEMBER(parent, COLUMN_PARENT, table, false)
 
 #define ROW struct opa_label
 static const struct column labels[] = {
@@ -45,7 +46,7 @@ static const struct column images[] = {
 
 #define ROW struct opa_load
 static const struct column loads[] = {
-	REFERENCE(image, OPA_IMAGES), NUMBER(offset), NUMBER(executable), NUMBER(address),
+	SUBJECT(image, OPA_IMAGES), NUMBER(offset), NUMBER(executable), NUMBER(address),
 	NUMBER(size),
 };
 #undef ROW
@@ -66,14 +67,14 @@ static const struct column threads[] = {
 
 #define ROW struct opa_exit
 static const struct column exits[] = {
-	REFERENCE(thread, OPA_THREADS), NUMBER(time), NUMBER(by_exec),
+	SUBJECT(thread, OPA_THREADS), NUMBER(time), NUMBER(by_exec),
 };
 #undef ROW
 
 #define ROW struct opa_mapping
 static const struct column mappings[] = {
-	REFERENCE(run, OPA_RUNS), REFERENCE(process, OPA_PROCESSES), NUMBER(start), NUMBER(time),
-	REFERENCE(image, OPA_IMAGES), NUMBER(offset), NUMBER(size), NUMBER(copied),
+	SUBJECT(run, OPA_RUNS), SUBJECT(process, OPA_PROCESSES), NUMBER(start), NUMBER(time),
+	SUBJECT(image, OPA_IMAGES), NUMBER(offset), NUMBER(size), NUMBER(copied),
 };
 #undef ROW
 
@@ -92,13 +93,13 @@ static const struct column frames[] = {
 
 #define ROW struct opa_symbol
 static const struct column symbols[] = {
-	REFERENCE(image, OPA_IMAGES), NUMBER(start), NUMBER(source), TEXT(name), NUMBER(size),
+	SUBJECT(image, OPA_IMAGES), NUMBER(start), NUMBER(source), TEXT(name), NUMBER(size),
 };
 #undef ROW
 
 #define ROW struct opa_line
 static const struct column lines[] = {
-	REFERENCE(image, OPA_IMAGES), NUMBER(start), NUMBER(size), REFERENCE(frame, OPA_FRAMES),
+	SUBJECT(image, OPA_IMAGES), NUMBER(start), NUMBER(size), REFERENCE(frame, OPA_FRAMES),
 };
 #undef ROW
 
@@ -123,7 +124,7 @@ static const struct column histograms[] = {
 
 #define ROW struct opa_attachment
 static const struct column attachments[] = {
-	NUMBER(kind), REFERENCE(image, OPA_IMAGES), TEXT(path), NUMBER(start), NUMBER(total_size),
+	NUMBER(kind), SUBJECT(image, OPA_IMAGES), TEXT(path), NUMBER(start), NUMBER(total_size),
 	NUMBER(mtime), NUMBER(offset), TEXT(data),
 };
 #undef ROW
@@ -163,33 +164,75 @@ static const struct column samples[] = {
 };
 #undef ROW
 
-#define TABLE(columns, type, last_key) \
+#define ROW struct opa_caveat
+static const struct column caveats[] = {
+	REFERENCE(run, OPA_RUNS), REFERENCE(event, OPA_EVENTS), TEXT(kind), TEXT(cause), TEXT(cure),
+	TEXT(unit), NUMBER(amount), NUMBER(total),
+};
+#undef ROW
+
+#define ROW struct opa_origin
+static const struct column origins[] = {
+	SUBJECT(run, OPA_RUNS), NUMBER(kind), TEXT(id),
+};
+#undef ROW
+
+#define ROW struct opa_part_start
+static const struct column part_starts[] = {
+	SUBJECT(run, OPA_RUNS), NUMBER(number), NUMBER(offset),
+};
+#undef ROW
+
+#define ROW struct opa_filter
+static const struct column filters[] = {
+	PARENT(OPA_FILTERS), NUMBER(property), TEXT(whole), TEXT(partial),
+};
+#undef ROW
+
+#define ROW struct opa_portion
+static const struct column portions[] = {
+	REFERENCE(run, OPA_RUNS), NUMBER(number), REFERENCE(filter, OPA_FILTERS), NUMBER(start),
+	NUMBER(end), NUMBER(offset), NUMBER(size), NUMBER(copies), NUMBER(damaged),
+};
+#undef ROW
+
+#define TABLE(columns, type, last_key, ...) \
 	{ #columns, columns, ARRAY_SIZE(columns), sizeof(type), \
-	  offsetof(type, last_key) + sizeof(((type *)0)->last_key) }
+	  offsetof(type, last_key) + sizeof(((type *)0)->last_key), __VA_ARGS__ }
+#define DEFINITIONS .kind = TABLE_DEFINITIONS, .rule = KEEP_LESSER_ROW
+#define ATTACHMENTS .kind = TABLE_ATTACHMENTS, .rule = KEEP_LESSER_ROW
+#define MEASUREMENTS .kind = TABLE_MEASUREMENTS, .rule = ADD_UP_ROWS
+#define PROVENANCE .is_provenance = true
 
 static const struct table_schema tables[OPA_TABLE_COUNT] = {
-	[OPA_LABELS] = TABLE(labels, struct opa_label, is_number),
-	[OPA_RUNS] = TABLE(runs, struct opa_run, id),
-	[OPA_EVENTS] = TABLE(events, struct opa_event, weight_unit),
-	[OPA_IMAGES] = TABLE(images, struct opa_image, anchor),
-	[OPA_LOADS] = TABLE(loads, struct opa_load, executable),
-	[OPA_PROCESSES] = TABLE(processes, struct opa_process, parent_id),
-	[OPA_THREADS] = TABLE(threads, struct opa_thread, id),
-	[OPA_EXITS] = TABLE(exits, struct opa_exit, by_exec),
-	[OPA_MAPPINGS] = TABLE(mappings, struct opa_mapping, copied),
-	[OPA_FUNCTIONS] = TABLE(functions, struct opa_function, start_line),
-	[OPA_FRAMES] = TABLE(frames, struct opa_frame, column),
-	[OPA_SYMBOLS] = TABLE(symbols, struct opa_symbol, image),
-	[OPA_LINES] = TABLE(lines, struct opa_line, frame),
-	[OPA_LOCATIONS] = TABLE(locations, struct opa_location, frame),
-	[OPA_STACKS] = TABLE(stacks, struct opa_stack, cut),
-	[OPA_HISTOGRAMS] = TABLE(histograms, struct opa_histogram, bin_count),
-	[OPA_ATTACHMENTS] = TABLE(attachments, struct opa_attachment, data),
-	[OPA_PARTS] = TABLE(parts, struct opa_part, number),
-	[OPA_LOSSES] = TABLE(losses, struct opa_loss, kind),
-	[OPA_ARCS] = TABLE(arcs, struct opa_arc, callee),
-	[OPA_BINS] = TABLE(bins, struct opa_bin, bin),
-	[OPA_SAMPLES] = TABLE(samples, struct opa_sample, cpu_plus_1),
+	[OPA_LABELS] = TABLE(labels, struct opa_label, is_number, DEFINITIONS),
+	[OPA_RUNS] = TABLE(runs, struct opa_run, id, DEFINITIONS),
+	[OPA_EVENTS] = TABLE(events, struct opa_event, weight_unit, DEFINITIONS),
+	[OPA_IMAGES] = TABLE(images, struct opa_image, anchor, DEFINITIONS),
+	[OPA_LOADS] = TABLE(loads, struct opa_load, executable, DEFINITIONS),
+	[OPA_PROCESSES] = TABLE(processes, struct opa_process, parent_id, DEFINITIONS),
+	[OPA_THREADS] = TABLE(threads, struct opa_thread, id, DEFINITIONS),
+	[OPA_EXITS] = TABLE(exits, struct opa_exit, by_exec, DEFINITIONS),
+	[OPA_MAPPINGS] = TABLE(mappings, struct opa_mapping, copied, DEFINITIONS),
+	[OPA_FUNCTIONS] = TABLE(functions, struct opa_function, start_line, DEFINITIONS),
+	[OPA_FRAMES] = TABLE(frames, struct opa_frame, column, DEFINITIONS),
+	[OPA_SYMBOLS] = TABLE(symbols, struct opa_symbol, image, DEFINITIONS),
+	[OPA_LINES] = TABLE(lines, struct opa_line, frame, DEFINITIONS),
+	[OPA_LOCATIONS] = TABLE(locations, struct opa_location, frame, DEFINITIONS),
+	[OPA_STACKS] = TABLE(stacks, struct opa_stack, cut, DEFINITIONS),
+	[OPA_HISTOGRAMS] = TABLE(histograms, struct opa_histogram, bin_count, DEFINITIONS),
+	[OPA_ATTACHMENTS] = TABLE(attachments, struct opa_attachment, data, ATTACHMENTS),
+	[OPA_PARTS] = TABLE(parts, struct opa_part, number, MEASUREMENTS, PROVENANCE),
+	[OPA_LOSSES] = TABLE(losses, struct opa_loss, kind, MEASUREMENTS, PROVENANCE),
+	[OPA_ARCS] = TABLE(arcs, struct opa_arc, callee, MEASUREMENTS),
+	[OPA_BINS] = TABLE(bins, struct opa_bin, bin, MEASUREMENTS),
+	[OPA_SAMPLES] = TABLE(samples, struct opa_sample, cpu_plus_1, MEASUREMENTS),
+	[OPA_CAVEATS] = TABLE(caveats, struct opa_caveat, unit, MEASUREMENTS, PROVENANCE),
+	[OPA_ORIGINS] = TABLE(origins, struct opa_origin, id, DEFINITIONS, PROVENANCE),
+	[OPA_PART_STARTS] =
+		TABLE(part_starts, struct opa_part_start, number, DEFINITIONS, PROVENANCE),
+	[OPA_FILTERS] = TABLE(filters, struct opa_filter, partial, DEFINITIONS),
+	[OPA_PORTIONS] = TABLE(portions, struct opa_portion, filter, MEASUREMENTS, PROVENANCE),
 };
 // clang-format on
 

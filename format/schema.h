@@ -1,6 +1,11 @@
 /*
- * The columns of every table. Checking, ordering, copying, encoding and decoding rows are all
- * driven from here, so a new column is a member, a row in schema.c and a field in archive.proto.
+ * Every table and its columns. Checking, ordering, copying, encoding and decoding rows are all
+ * driven from here, and nothing follows from a table's place in enum opa_table but the tables that
+ * it may refer to.
+ *
+ * The format grows in one way. A row never gains a member, so a new fact is a new table: at the end
+ * of enum opa_table and of archive.proto's Block, with an entry in schema.c that gives its kind and
+ * its rule for equal rows, and a paragraph in spec/format.md.
  */
 #ifndef FORMAT_SCHEMA_H
 #define FORMAT_SCHEMA_H
@@ -13,8 +18,7 @@ enum column_type {
 	COLUMN_NUMBER,
 	COLUMN_TEXT,
 	COLUMN_REFERENCE,
-	COLUMN_PARENT, ///< A reference to an earlier row of the same table. Always the first
-		       ///< column.
+	COLUMN_PARENT, ///< A reference to an earlier row of its own table. It is the first column.
 };
 
 struct column {
@@ -23,6 +27,22 @@ struct column {
 	uint8_t width;	///< 4 or 8 bytes.
 	uint8_t type;	///< enum column_type
 	uint8_t target; ///< enum opa_table, for a reference or parent.
+	/** The row says something about the row that this refers to, and is of no use without it.
+	 */
+	bool is_subject;
+};
+
+/** Which blocks hold a table, and how long its rows stay in memory. */
+enum table_kind {
+	TABLE_DEFINITIONS,
+	TABLE_ATTACHMENTS,
+	TABLE_MEASUREMENTS, ///< Nothing refers to its rows, and a writer's flush removes them.
+};
+
+/** What becomes of two rows with one key. */
+enum merge_rule {
+	KEEP_LESSER_ROW,
+	ADD_UP_ROWS, ///< The columns after the key, which are signed and have 64 bits.
 };
 
 struct table_schema {
@@ -31,6 +51,11 @@ struct table_schema {
 	size_t column_count;
 	uint32_t row_size;
 	uint32_t key_size;
+	enum table_kind kind;
+	enum merge_rule rule;
+	/** It says what is held of a run, and how far to trust that. Its first column is the run.
+	 */
+	bool is_provenance;
 };
 
 /** Room for a row of any table. */
@@ -61,7 +86,12 @@ static inline bool table_is_known(enum opa_table table)
 
 static inline bool table_is_summed(enum opa_table table)
 {
-	return table >= OPA_PARTS;
+	return schema_of(table)->rule == ADD_UP_ROWS;
+}
+
+static inline bool table_has_measurements(enum opa_table table)
+{
+	return schema_of(table)->kind == TABLE_MEASUREMENTS;
 }
 
 static inline bool table_is_tree(const struct table_schema *schema)
@@ -105,6 +135,11 @@ static inline void column_set(const struct column *column, void *row, uint64_t v
 		*(uint64_t *)member = value;
 	else
 		*(uint32_t *)member = (uint32_t)value;
+}
+
+static inline opa_index provenance_run(enum opa_table table, const void *row)
+{
+	return (opa_index)column_get(schema_of(table)->columns, row);
 }
 
 /** Orders two values of a column: texts bytewise, anything else as unsigned numbers. */

@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-void segment_rows_restart(struct segment_rows *segment)
+void segment_rows_clear(struct segment_rows *segment)
 {
 	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++) {
 		free(segment->maps[table].indexes.items);
@@ -12,12 +12,6 @@ void segment_rows_restart(struct segment_rows *segment)
 		segment->maps[table] = (struct row_map){ 0 };
 	}
 	segment->dangling = 0;
-}
-
-void segment_rows_deinit(struct segment_rows *segment)
-{
-	segment_rows_restart(segment);
-	free(segment->leaves.items);
 }
 
 static inline opa_index translate(struct segment_rows *segment, enum opa_table table,
@@ -96,15 +90,8 @@ static struct opa_error *add_leaves(struct segment_rows *segment, struct opa_pro
 {
 	struct row_map *map = &segment->maps[OPA_STACKS];
 	const struct opa_stack *stacks = (const void *)slice->rows;
-	while (segment->leaves.count <= opa_count(profile, OPA_LOCATIONS)) {
-		struct opa_stack leaf = { .location = (opa_index)segment->leaves.count };
-		opa_index index = opa_count(profile, OPA_STACKS) + 1;
-		TRY(segment->flags & OPA_ALLOW_EQUAL_STACKS
-			    ? profile_append_stacks(profile, &leaf, 1)
-			    : opa_add_stack(profile, &leaf, &index));
-		TRY(vector_push(&segment->leaves, index));
-	}
-	const opa_index *leaves = segment->leaves.items;
+	const opa_index *leaves;
+	TRY(profile_leaf_stacks(profile, &leaves));
 	uint32_t done = 0;
 	while (done < slice->count && (!done || !map->extents.count)) {
 		TRY(map_row(map, slice->first + done, leaves[stacks[done].location]));
@@ -141,8 +128,9 @@ static struct opa_error *add_stacks(struct segment_rows *segment, struct opa_pro
 struct opa_error *segment_check_numbers(const struct segment_rows *segment,
 					const struct decoded_table *tables)
 {
-	for (enum opa_table i = 0; !table_is_summed(i); i++)
-		if (tables[i].message && tables[i].slice.first < next_number(&segment->maps[i]))
+	for (enum opa_table i = 0; i < OPA_TABLE_COUNT; i++)
+		if (tables[i].message && !table_has_measurements(i) &&
+		    tables[i].slice.first < next_number(&segment->maps[i]))
 			return error_new(OPA_ERROR_CORRUPT, "row %u of %s is defined again",
 					 tables[i].slice.first, opa_table_name(i));
 	return NULL;
@@ -169,7 +157,7 @@ struct opa_error *segment_add_rows(struct segment_rows *segment, struct opa_prof
 		count = MIN(slice->count - done, (uint32_t)INTERN_PREFETCH_ROWS);
 		TRY(profile_add_rows(profile, table, slice->rows + (size_t)done * schema->row_size,
 				     count, indexes));
-		for (uint32_t i = 0; !table_is_summed(table) && i < count; i++)
+		for (uint32_t i = 0; !table_has_measurements(table) && i < count; i++)
 			TRY(map_row(&segment->maps[table], slice->first + done + i, indexes[i]));
 	}
 	return NULL;

@@ -16,13 +16,11 @@ struct row_map {
 struct segment_rows {
 	unsigned flags; ///< enum opa_reader_flags
 	struct row_map maps[OPA_TABLE_COUNT];
-	u32_vector leaves; ///< By location: its stack, where callers are skipped.
 	uint64_t dangling; ///< References to rows that were never read. They become unknown.
 };
 
-/** Makes @p segment ready for the next one. */
-void segment_rows_restart(struct segment_rows *segment);
-void segment_rows_deinit(struct segment_rows *segment);
+/** Frees its memory, and makes it ready for the next segment. */
+void segment_rows_clear(struct segment_rows *segment);
 
 /** Fails unless the rows of each of a block's tables are numbered after all those added so far. */
 struct opa_error *segment_check_numbers(const struct segment_rows *segment,

@@ -1,4 +1,6 @@
 /* Dividing a profile's new rows among blocks. */
+#include "format/writer.h"
+
 #include "config.h"
 #include "format/block_queue.h"
 #include "format/protobuf.h"
@@ -141,21 +143,38 @@ static struct opa_error *write_table(struct opa_writer *writer, enum opa_table t
 	return NULL;
 }
 
+static struct opa_error *write_tables(struct opa_writer *writer, enum table_kind kind)
+{
+	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++)
+		if (schema_of(table)->kind == kind && table != OPA_SAMPLES)
+			TRY(write_table(writer, table));
+	return NULL;
+}
+
+struct opa_error *writer_copy_block(struct opa_writer *writer, const struct unknown_block *block)
+{
+	return block_queue_copy(&writer->blocks, block);
+}
+
 struct opa_error *opa_writer_flush(struct opa_writer *writer)
 {
 	if (writer->closed)
 		return error_new(OPA_ERROR_USAGE, "%s: the segment is finished or has failed",
 				 writer->blocks.name);
 	writer->closed = true;
-	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++)
-		TRY(write_table(writer, table));
+	TRY(write_tables(writer, TABLE_DEFINITIONS));
+	TRY(write_tables(writer, TABLE_ATTACHMENTS));
+	TRY(write_tables(writer, TABLE_MEASUREMENTS));
+	// Last, so that a file that is cut among its samples still says what they are.
+	TRY(write_table(writer, OPA_SAMPLES));
 	TRY(end_block(writer));
 	writer->closed = false;
 
 	for (opa_index i = 1; i <= opa_count(writer->profile, OPA_SAMPLES); i++)
 		sample_totals_add(&writer->totals, &opa_samples(writer->profile)[i]);
-	for (enum opa_table table = OPA_PARTS; table < OPA_TABLE_COUNT; table++)
-		profile_clear(writer->profile, table);
+	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++)
+		if (table_has_measurements(table))
+			profile_clear(writer->profile, table);
 	return NULL;
 }
 

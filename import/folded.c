@@ -1,7 +1,7 @@
 /* Folded stacks, the text that flame graph tools read. */
 #include "import/folded_line.h"
+#include "import/identity.h"
 #include "import/importer.h"
-#include "import/whole_run.h"
 
 #include <inttypes.h>
 
@@ -166,15 +166,15 @@ static struct opa_error *report_doubts(const struct folded_reading *reading, con
 	return NULL;
 }
 
-/** Comes last, since the run's id needs the whole file, and a sink may write the run at once. */
+/** Comes last, since the run's id needs the whole file. */
 static struct opa_error *deliver(const struct folded_reading *reading,
-				 const struct sample_sink *sink)
+				 const struct import_source *source, const struct sample_sink *sink)
 {
 	struct opa_profile *profile = reading->profile;
 	struct opa_sample sample = { 0 };
-	TRY(import_whole_run(profile, "folded", hasher_result(reading->hasher),
-			     (struct opa_run){ .stack_method = OPA_STACKS_IMPORTED }, 0,
-			     &sample.run));
+	struct whole_run whole = { "folded", hasher_result(reading->hasher),
+				   .run.stack_method = OPA_STACKS_IMPORTED, .file = source };
+	TRY(import_whole_run(profile, whole, &sample.run));
 	struct opa_event event = { 0 };
 	TRY(profile_add_string(profile, "samples", &event.name));
 	TRY(profile_add_string(profile, "count", &event.count_unit));
@@ -202,7 +202,7 @@ static struct opa_error *read_folded(const struct import_source *source,
 	TRY(hasher_create(&reading.hasher));
 	TRY(take_lines(&reading, source->input));
 	TRY(report_doubts(&reading, source->name, target->notices));
-	struct opa_error *error = deliver(&reading, &target->sink);
+	struct opa_error *error = deliver(&reading, source, &target->sink);
 	return error ? error_prefix(error, "%s", source->name) : NULL;
 }
 

@@ -2,8 +2,8 @@
 #include "spec/gmon.h"
 #include "common/whole_file.h"
 #include "format/histogram.h"
+#include "import/identity.h"
 #include "import/importer.h"
-#include "import/whole_run.h"
 #include "symbols/elf/elf_symbols.h"
 
 #include <inttypes.h>
@@ -18,7 +18,7 @@ enum {
 
 struct gmon_reading {
 	const struct import_target *target;
-	const char *name;
+	const struct import_source *source;
 	struct image_set *images;
 	const struct elf_file *program;
 	struct symbol_table symbols;
@@ -139,7 +139,7 @@ static struct opa_error *check_extent(struct gmon_reading *reading, uint64_t low
 	return notices_warn(reading->target->notices,
 			    "%s covers code up to 0x%" PRIx64 ", but that of %s ends at 0x%" PRIx64
 			    "; if that is another build than the one that ran, the names are wrong",
-			    reading->name, high, reading->target->search->executable,
+			    reading->source->name, high, reading->target->search->executable,
 			    reading->code_end);
 }
 
@@ -226,7 +226,7 @@ static struct opa_error *read_records(struct gmon_reading *reading, struct curso
 			cursor_array(file, cursor_u32(file), UINT64_C(2) * reading->bits / 8);
 			TRY(notices_warn(reading->target->notices,
 					 "%s has counts of basic blocks, which were left out",
-					 reading->name));
+					 reading->source->name));
 		} else {
 			reading->fault = "a record is of no known kind";
 		}
@@ -255,8 +255,9 @@ static struct opa_error *read_all(struct gmon_reading *reading, struct opa_bytes
 		.word_bits = reading->bits,
 		.byte_order = file.big_endian ? OPA_BIG_ENDIAN : OPA_LITTLE_ENDIAN,
 	};
-	TRY(import_whole_run(reading->target->profile, "gmon", hash_fingerprint(content), run, 0,
-			     &reading->run));
+	struct whole_run whole = { "gmon", hash_fingerprint(content), run,
+				   .file = reading->source };
+	TRY(import_whole_run(reading->target->profile, whole, &reading->run));
 	return read_records(reading, &file);
 }
 
@@ -264,7 +265,7 @@ static struct opa_error *read_gmon(const struct import_source *source,
 				   const struct import_target *target)
 {
 	AUTO(gmon_reading_deinit)
-	struct gmon_reading reading = { .target = target, .name = source->name };
+	struct gmon_reading reading = { .target = target, .source = source };
 	struct opa_bytes content;
 	TRY(whole_input(source->input, MAX_FILE_SIZE, &content));
 	struct opa_error *error = read_all(&reading, content);

@@ -1,7 +1,7 @@
 /* pprof files, in two passes: the tables, and then the samples, which may come before them. */
 #include "common/whole_file.h"
 #include "import/pprof_events.h"
-#include "import/whole_run.h"
+#include "import/pprof_runs.h"
 
 #include <inttypes.h>
 
@@ -19,6 +19,7 @@ struct known_frame {
 
 struct pprof_reading {
 	const struct import_target *target;
+	const struct import_source *source;
 	struct opa_bytes file;
 	struct pprof_tables tables;
 	pprof_event_vector events;
@@ -84,26 +85,6 @@ static struct opa_error *read_tables(struct pprof_reading *reading)
 				 "it defines things twice, as pprof files that were joined with cat"
 				 " do; give the separate files to opmerge");
 	return NULL;
-}
-
-static struct opa_error *add_run(struct pprof_reading *reading)
-{
-	struct pprof_tables *tables = &reading->tables;
-	AUTO_FREE char_vector comment = { 0 };
-	for (size_t i = 0; i < tables->comments.count; i++) {
-		struct opa_bytes line = opa_text_get(
-			tables->profile, pprof_tables_text(tables, tables->comments.items[i]));
-		if (comment.count + line.size >= OPA_MAX_TEXT_SIZE)
-			return error_new(OPA_ERROR_LIMIT,
-					 "its comments are past the limit of 1 MiB");
-		TRY(vector_append(&comment, "\n", i > 0));
-		TRY(vector_append(&comment, line.data, line.size));
-	}
-	struct opa_run run = { .stack_method = OPA_STACKS_IMPORTED,
-			       .start_time = tables->start_time };
-	TRY(opa_text_add(tables->profile, bytes_in(&comment), &run.comment));
-	return import_whole_run(tables->profile, "pprof", hash_fingerprint(reading->file), run,
-				tables->duration > 0 ? tables->duration : 0, &reading->run);
 }
 
 static struct opa_error *add_stack(struct pprof_reading *reading, const Pprof__Sample *message,
@@ -195,7 +176,7 @@ static struct opa_error *read_samples(struct pprof_reading *reading)
 static struct opa_error *read_all(struct pprof_reading *reading)
 {
 	TRY(read_tables(reading));
-	TRY(add_run(reading));
+	TRY(pprof_add_runs(&reading->tables, reading->source, reading->file, &reading->run));
 	TRY(pprof_add_events(&reading->tables, &reading->events));
 	TRY(pprof_tables_add_code(&reading->tables, reading->target));
 	return read_samples(reading);
@@ -224,6 +205,7 @@ static struct opa_error *read_pprof(const struct import_source *source,
 {
 	AUTO(pprof_reading_deinit)
 	struct pprof_reading reading = { .target = target,
+					 .source = source,
 					 .tables = pprof_tables_for(target->profile) };
 	if (is_legacy(source->start))
 		return error_new(OPA_ERROR_UNSUPPORTED,

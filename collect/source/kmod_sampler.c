@@ -81,8 +81,9 @@ static struct opa_error *adapt(struct sampling *sampling, struct notices *notice
 	if (sampling->stack_method != OPA_STACKS_UNWOUND)
 		return NULL;
 	sampling->stack_method = OPA_STACKS_FRAME_POINTERS;
-	return notices_warn(notices, "the module follows frame pointers, so it skips callers"
-				     " built without -fno-omit-frame-pointer");
+	return notices_caveat(
+		notices, frame_pointers_caveat(),
+		"the module follows frame pointers, so it skips callers without them");
 }
 
 static uint32_t buffer_size(const struct sampling *sampling, uint64_t period, uint64_t cpu_count)
@@ -239,11 +240,11 @@ static struct opa_error *finish(void *self)
 	TRY(record_order_finish(&source->order));
 	if (!source->records.late_samples)
 		return NULL;
-	return notices_warn(source->notices,
-			    "%" PRIu64
-			    " samples were tied to their files a moment late, and are wrong"
-			    " if a library was replaced in that moment",
-			    source->records.late_samples);
+	struct caveat caveat = { "late-mappings", .unit = "samples",
+				 .amount = (int64_t)source->records.late_samples };
+	return notices_caveat(source->notices, caveat,
+			      "samples were tied to their files a moment late, and are wrong"
+			      " if a library was replaced in that moment");
 }
 
 const struct sampler kmod_sampler = { "kmod", create, destroy, start, ready_fd, deliver, finish };

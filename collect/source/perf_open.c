@@ -149,16 +149,16 @@ static struct opa_error *probe(struct perf_opening *opening)
 	opening->is_settled = true;
 	opening->missing = perf_missing_features();
 	if (opening->missing & PERF_FEATURE_INODES)
-		TRY(notices_warn(
-			opening->notices,
+		TRY(notices_caveat(
+			opening->notices, (struct caveat){ .kind = "files-by-path" },
 			"this kernel reports mapped files only by path, so a short process in"
 			" a chroot or container may get another file's names"));
 	if (sampling->stack_method != OPA_STACKS_UNWOUND ||
 	    perf_copies_stacks(opening->register_mask, opening->missing))
 		return NULL;
 	sampling->stack_method = OPA_STACKS_FRAME_POINTERS;
-	return notices_warn(
-		opening->notices,
+	return notices_caveat(
+		opening->notices, frame_pointers_caveat(),
 		"this kernel cannot copy stacks for unwinding; following frame pointers");
 }
 

@@ -56,6 +56,13 @@ struct sampler {
 
 extern const struct sampler perf_sampler, kmod_sampler, ptrace_sampler;
 
+/** For a sampler that was asked to unwind, and cannot. */
+static inline struct caveat frame_pointers_caveat(void)
+{
+	return (struct caveat){ .kind = "frame-pointers",
+				.cure = "build with -fno-omit-frame-pointer" };
+}
+
 /** Whether the kernel was built with perf events, whether or not this user may use them. */
 bool kernel_has_perf_events(void);
 

@@ -1,6 +1,5 @@
 #include "collect/source/shortfall.h"
 
-#include <inttypes.h>
 #include <linux/perf_event.h>
 
 #define LEAST_SHARE_ON_COUNTER 0.9
@@ -18,11 +17,16 @@ static struct opa_error *check_turns(const struct event_type *type, const struct
 	if (type->perf_type == PERF_TYPE_SOFTWARE ||
 	    tally->time_running >= LEAST_SHARE_ON_COUNTER * tally->time_wanted)
 		return NULL;
-	return notices_warn(
-		notices,
-		"%s had a hardware counter for only %.0f%% of the time, so its totals are"
-		" that much of the truth; sample fewer events at once",
-		type->name, 100 * tally->time_running / tally->time_wanted);
+	struct caveat caveat = {
+		.kind = "shared-counter",
+		.cure = "sample fewer events at once",
+		.unit = "the time",
+		.amount = (int64_t)(tally->time_wanted - tally->time_running),
+		.total = (int64_t)tally->time_wanted,
+	};
+	return notices_caveat(notices, caveat,
+			      "%s had to wait for a hardware counter, so its totals are too low",
+			      type->name);
 }
 
 /** Each thread counts its own first period, so one that ends before that has no sample. */
@@ -35,11 +39,15 @@ static struct opa_error *check_short_threads(const struct event_type *type,
 	if (ended < MANY_THREADS || unsampled <= MOST_SHARE_UNSAMPLED * tally->counted ||
 	    ended <= MOST_SHARE_UNSAMPLED * (ended + (double)tally->samples))
 		return NULL;
-	return notices_warn(notices,
-			    "up to %.0f%% of %s has no samples, since %" PRIu64 " threads and"
-			    " processes ended before their next one; sample more often with -F, or"
-			    " the whole system with -s",
-			    100 * unsampled / tally->counted, type->name, tally->ended_threads);
+	struct caveat caveat = {
+		.kind = "short-threads",
+		.cure = "sample more often with -F, or the whole system with -s",
+		.unit = type->name,
+		.amount = (int64_t)unsampled,
+		.total = (int64_t)tally->counted,
+	};
+	return notices_caveat(notices, caveat,
+			      "threads and processes ended before their next sample");
 }
 
 struct opa_error *shortfall_warn(const struct event_type *type, const struct event_tally *tally,

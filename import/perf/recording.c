@@ -1,6 +1,6 @@
 #include "import/perf/recording.h"
 
-#include "import/whole_run.h"
+#include "import/identity.h"
 #include "track/architecture.h"
 
 #include <linux/perf_event.h>
@@ -93,5 +93,6 @@ struct opa_error *perf_data_add_run(const struct perf_data *recording, struct op
 	TRY(opa_text_add(profile, recording->architecture, &run.architecture));
 	TRY(opa_text_add(profile, recording->command, &run.command));
 	TRY(describe_cpu(recording, profile, &run));
-	return import_whole_run(profile, "perf.data", recording->content, run, 0, ret);
+	return import_whole_run(
+		profile, (struct whole_run){ "perf.data", recording->content, .run = run }, ret);
 }

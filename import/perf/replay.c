@@ -1,5 +1,6 @@
 #include "import/perf/replay.h"
 
+#include "import/identity.h"
 #include "import/perf/images.h"
 #include "track/order.h"
 #include "track/tracker.h"
@@ -28,13 +29,13 @@ struct replay {
 	struct tracker *tracker; ///< NULL until the first record is released.
 	opa_index run;
 	struct intern counters;
+	struct sample_identity identity;
 
 	uint64_t earliest; ///< Of the times of the records so far; 0 until one has a time.
 	uint64_t first_sample_time;
 	uint64_t last_sample_time;
 	uint64_t lost_as_reported; ///< By the kernel, whenever a full buffer had room again.
 	uint64_t lost_in_total;	   ///< By perf, at the end.
-	uint64_t not_unwound;
 
 	uint64_t unknown_records;
 	uint32_t first_unknown_type;
@@ -82,8 +83,6 @@ static struct opa_error *feed_sample(struct replay *replay, const struct record 
 	}
 	replay->first_sample_time = MIN(replay->first_sample_time, record->time);
 	replay->last_sample_time = MAX(replay->last_sample_time, record->time);
-	replay->not_unwound +=
-		record->sample.has_user_stack && !perf_data_can_unwind(replay->recording);
 	return tracker_feed(replay->tracker, record, event->row);
 }
 
@@ -211,6 +210,10 @@ static struct opa_error *take_kernel_record(struct replay *replay, struct record
 	uint64_t time = record.time == UINT64_MAX ? 0 : record.time;
 	if (time)
 		replay->earliest = MIN(replay->earliest ?: time, time);
+	if (record.kind == RECORD_SAMPLE)
+		sample_identity_add(
+			&replay->identity,
+			(struct identifying_sample){ time, record.sample.address, record.tid });
 	// Unless mappings have times too, only the order of the file relates samples to them.
 	if (!event_has_times(event))
 		time = replay->order.latest;
@@ -322,22 +325,27 @@ static struct opa_error *warn_of_omissions(const struct replay *replay)
 				 "%s has %" PRIu64 " features that this release does not know; they"
 				 " were skipped",
 				 recording->name, recording->unknown_features));
-	if (replay->has_hardware_trace)
-		TRY(notices_warn(notices,
-				 "%s holds a hardware trace, which was not decoded; 'perf inject"
-				 " --itrace' turns it into samples",
-				 recording->name));
-	if (replay->events_are_mixed)
-		TRY(notices_warn(notices,
-				 "%s has samples that do not say which event caused them; they are"
-				 " counted under the first",
-				 recording->name));
-	if (replay->not_unwound)
-		TRY(notices_warn(
-			notices,
-			"%s: the user stacks of %" PRIu64 " samples were not unwound, so"
-			" their callers are missing; record with '--call-graph fp' for them",
-			recording->name, replay->not_unwound));
+	return NULL;
+}
+
+static struct opa_error *add_caveats(const struct replay *replay)
+{
+	const struct {
+		bool applies;
+		struct caveat caveat;
+	} known[] = {
+		{ replay->has_hardware_trace,
+		  { "hardware-trace", "it holds a hardware trace, which was not decoded",
+		    .cure = "'perf inject --itrace' turns it into samples" } },
+		{ replay->events_are_mixed,
+		  { "mixed-events",
+		    .cause =
+			    "some samples do not say which event caused them, and are counted under the first" } },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (known[i].applies)
+			TRY(profile_add_caveat(replay->target->profile, replay->run, 0,
+					       &known[i].caveat));
 	return NULL;
 }
 
@@ -371,7 +379,9 @@ struct opa_error *replay_finish(struct replay *replay)
 		TRY(start_tracking(replay));
 	TRY(tracker_finish(replay->tracker));
 	TRY(add_totals(replay));
+	TRY(sample_identity_store(&replay->identity, replay->target->profile, replay->run));
 	TRY(warn_of_damage(replay));
 	TRY(warn_of_omissions(replay));
+	TRY(add_caveats(replay));
 	return images_finish(replay->images);
 }

@@ -13,9 +13,9 @@ from typing import Any, Iterator
 # In the order of archive.proto, so that a table refers only to itself and to those before it.
 TABLES = """labels runs events images loads processes threads exits mappings functions frames
             symbols lines locations stacks histograms attachments parts losses arcs bins samples
-            """.split()
+            caveats origins part_starts filters portions""".split()
 TARGETS = {name: name + "s" for name in
-           "run event image thread function frame location stack histogram".split()}
+           "run event image thread function frame location stack histogram filter".split()}
 TARGETS.update(labels="labels", process="processes", application="images", caller="locations",
                callee="locations")
 

@@ -25,12 +25,15 @@ MIB, WRAP = 1 << 20, 1 << 64
 TARGETS = dict(labels="labels", run="runs", event="events", image="images", process="processes",
                thread="threads", function="functions", frame="frames", location="locations",
                stack="stacks", histogram="histograms", application="images", caller="locations",
-               callee="locations")
-SIGNED = "mtime labels.number runs.start_time count weight copies duration damaged".split()
+               callee="locations", filter="filters")
+SIGNED = """mtime labels.number runs.start_time count weight copies duration damaged amount
+            total""".split()
 WIDE = """address start offset size total_size time start_time start_clock time_resolution cpu_hz
-          code mask period frequency""".split()
-SUMS = dict(parts="copies", losses="count", arcs="count", bins="count", samples="count")
-AFTER_KEY = dict(SUMS, runs="start_time", images="path", loads="address", symbols="source")
+          code mask period frequency end""".split()
+SUMS = dict(parts="copies", losses="count", arcs="count", bins="count", samples="count",
+            caveats="amount", portions="copies")
+AFTER_KEY = dict(SUMS, runs="start_time", images="path", loads="address", symbols="source",
+                 part_starts="offset")
 KINDS = dict.fromkeys(SUMS, MEASUREMENTS) | {"attachments": ATTACHMENTS}
 STEPS = ("sibling_steps", "callee_steps", "stated_locations")
 Row = dict[str, Any]

@@ -3,6 +3,12 @@
 #include <search.h>
 #include <sys/param.h>
 
+enum {
+	/** Code that lies over more than this is marked whole, which bounds the time that adding
+	 * takes. */
+	MAX_STRETCHES = 16
+};
+
 void code_map_deinit(struct code_map *map)
 {
 	tdestroy(map->tree, free);
@@ -39,6 +45,33 @@ static struct opa_error *insert(struct code_map *map, struct code_range range, u
 	return error_no_memory();
 }
 
+/** The stretches of new code that other functions have had, in no order. */
+struct reused_stretches {
+	struct code_range items[MAX_STRETCHES];
+	size_t count; ///< May be more than there is room for.
+};
+
+/** Makes room for @p code, and tells whether a function of another name was there. */
+static struct opa_error *clear(struct code_map *map, const struct code_range *code,
+			       struct reused_stretches *reused, bool *ret)
+{
+	for (struct code_range *found; (found = find_overlap(map, code));) {
+		struct code_range earlier = *found;
+		tdelete(found, &map->tree, compare_ranges);
+		free(found);
+		TRY(insert(map, earlier, 0, code->start));
+		TRY(insert(map, earlier, code->end, UINT64_MAX));
+		bool is_other = !bytes_equal(earlier.name, code->name);
+		*ret |= is_other;
+		if (!is_other && !earlier.reuses)
+			continue;
+		if (reused->count < MAX_STRETCHES)
+			reused->items[reused->count] = earlier;
+		reused->count++;
+	}
+	return NULL;
+}
+
 struct opa_error *code_map_add(struct code_map *map, struct code_range code, bool *ret)
 {
 	*ret = false;
@@ -49,16 +82,25 @@ struct opa_error *code_map_add(struct code_map *map, struct code_range code, boo
 	TRY(string_pool_add(&map->names, code.name, &name));
 	code.name = string_pool_get(&map->names, name);
 
-	for (struct code_range *found; (found = find_overlap(map, &code));) {
-		struct code_range earlier = *found;
-		tdelete(found, &map->tree, compare_ranges);
-		free(found);
-		TRY(insert(map, earlier, 0, code.start));
-		TRY(insert(map, earlier, code.end, UINT64_MAX));
-		*ret |= !bytes_equal(earlier.name, code.name);
-		code.reuses |= *ret || earlier.reuses;
+	struct reused_stretches reused;
+	reused.count = 0;
+	TRY(clear(map, &code, &reused, ret));
+	struct code_range marked = code;
+	marked.reuses = true;
+	if (reused.count > MAX_STRETCHES)
+		return insert(map, marked, 0, UINT64_MAX);
+
+	qsort(reused.items, reused.count, sizeof(*reused.items), compare_ranges);
+	uint64_t done = 0;
+	for (size_t i = 0; i < reused.count; i++) {
+		uint64_t start = reused.items[i].start;
+		while (i + 1 < reused.count && reused.items[i + 1].start == reused.items[i].end)
+			i++;
+		TRY(insert(map, code, done, start));
+		done = reused.items[i].end;
+		TRY(insert(map, marked, start, done));
 	}
-	return insert(map, code, 0, UINT64_MAX);
+	return insert(map, code, done, UINT64_MAX);
 }
 
 const struct code_range *code_map_overlap(const struct code_map *map, uint64_t first, uint64_t last)

@@ -1,8 +1,8 @@
 /*
  * The code that a JIT compiler has announced, by address, with the one rule for overlaps: later
- * code takes the addresses that it covers, and earlier code keeps the rest. Code is marked as
- * reusing addresses if a function of another name ever had any of them, since a sample there may
- * then belong to either. Adding and finding take logarithmic time. Zeroed means empty.
+ * code takes the addresses that it covers, and earlier code keeps the rest. Addresses that a
+ * function of another name has ever had are marked as reused, since a sample there may belong to
+ * either. Adding and finding take logarithmic time. Zeroed means empty.
  */
 #ifndef SYMBOLS_NAME_CODE_MAP_H
 #define SYMBOLS_NAME_CODE_MAP_H

@@ -3,22 +3,25 @@
 
 load helpers
 
-# Everything that a folder may include besides itself, the nearest folder first.
+# The folders whose headers a folder may include, its own among them.
 may_use() {
-	local format='common spec format' elf track
-	elf="$format symbols/elf"
-	track="$elf collect/track"
+	local format='common spec format'
+	local elf="$format symbols/elf"
+	local track="$elf symbols/name track"
+	local import="$track symbols/find import"
 	case $1 in
 	common/*) echo common ;;
 	format/*) echo "$format" ;;
 	symbols/elf/*) echo "$elf" ;;
-	symbols/files/*) echo "$elf symbols/files" ;;
-	symbols/debug/*) echo "$elf symbols/files symbols/debug" ;;
-	collect/track/*) echo "$track" ;;
+	symbols/find/*) echo "$elf symbols/find" ;;
+	symbols/name/*) echo "$elf symbols/name" ;;
+	symbols/debug/*) echo "$elf symbols/find symbols/name symbols/debug" ;;
+	track/*) echo "$track" ;;
 	collect/*) echo "$track collect kmod" ;;
-	import/*) echo "$track symbols/files import" ;;
-	merge/*) echo "$track symbols/files import merge" ;;
-	convert/*) echo "$track symbols/files import merge symbols/debug convert" ;;
+	import/*) echo "$import" ;;
+	input/*) echo "$import input" ;;
+	merge/*) echo "$format input merge" ;;
+	convert/*) echo "$elf symbols/find symbols/name symbols/debug input convert" ;;
 	esac
 }
 
@@ -27,10 +30,9 @@ may_use() {
 	checked=0
 	while IFS='"' read -r file header _; do
 		allowed=" $(may_use "$file") "
-		[[ $allowed == *" ${header%/*} "* || $allowed == *" ${header%%/*} "* ||
-			$allowed == *" $(cut -d/ -f1,2 <<<"$header") "* ]] || fail "$file $header"
+		[[ $allowed == *" ${header%/*} "* || $allowed == *" ${header%%/*} "* ]] || fail "$file $header"
 		checked=$((checked + 1))
-	done < <(grep -rE --include='*.[ch]' '^#include ".*/' common format symbols collect import merge convert)
+	done < <(grep -rE --include='*.[ch]' '^#include ".*/' common format symbols track collect import input merge convert)
 	((checked > 100))
 }
 

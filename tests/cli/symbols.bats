@@ -215,7 +215,7 @@ kernel_names() {
 	kallsyms | sed 's/^[0-9a-f]*/0000000000000000/' >list
 	equal "$(kernel_names list 100)" '[kernel.kallsyms]'
 	exits 0 opreport -l --kallsyms list run.opa
-	contains "$stderr" 'list has no address for _stext'
+	contains "$stderr" 'list was not used: it lists no functions with addresses'
 }
 
 @test "a copy of kallsyms that cannot be the same kernel's is refused" {

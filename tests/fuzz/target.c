@@ -134,7 +134,11 @@ static void try_kallsyms(const char *path)
 	uint64_t address = 0;
 	opa_error_destroy(kallsyms_read_address(path, bytes_of("_stext"), &address));
 	opa_error_destroy(kallsyms_read(path, &kallsyms));
-	const struct symbol_table *table = kallsyms ? kallsyms_of(kallsyms, bytes_of("")) : NULL;
+	struct namer namer = { 0 };
+	if (kallsyms)
+		kallsyms_bind(kallsyms, (struct kernel_placement){ .module = bytes_of("") },
+			      &namer);
+	const struct symbol_table *table = namer.table;
 	const struct symbol *symbol = table ? symbol_table_find(table, address) : NULL;
 	REQUIRE(!symbol || symbol->start <= address);
 }

@@ -1,0 +1,68 @@
+#include "import/identity.h"
+
+#include "track/clock.h"
+
+#include <endian.h>
+
+static struct opa_error *identify_file(const struct whole_run *whole, struct fingerprint *ret)
+{
+	struct stat status;
+	if (fstat(whole->file->input->fd, &status) != 0)
+		return error_system("cannot read %s", whole->file->name);
+	struct {
+		struct fingerprint content;
+		uint64_t inode;
+		uint64_t mtime;
+	} file = { whole->content, htole64(status.st_ino),
+		   htole64((uint64_t)nanoseconds_in(status.st_mtim)) };
+	*ret = hash_fingerprint(bytes_at(&file, sizeof(file)));
+	return NULL;
+}
+
+struct opa_error *import_whole_run(struct opa_profile *profile, struct whole_run whole,
+				   opa_index *ret)
+{
+	struct fingerprint id = whole.content;
+	if (whole.file)
+		TRY(identify_file(&whole, &id));
+	TRY(opa_text_add(profile, fingerprint_bytes(&id), &whole.run.id));
+	TRY(profile_add_string(profile, whole.format, &whole.run.sampler));
+	TRY(opa_add_run(profile, &whole.run, ret));
+	if (whole.file)
+		TRY(profile_add_origin(profile, *ret, OPA_ORIGIN_CONTENT, whole.content));
+	struct opa_part part = { .run = *ret, .copies = 1, .duration = whole.duration };
+	return opa_add_part(profile, &part, NULL);
+}
+
+static struct fingerprint fingerprint_of(struct identifying_sample sample)
+{
+	uint64_t words[] = { htole64(sample.time), htole64(sample.address),
+			     htole64(sample.thread) };
+	return hash_fingerprint(bytes_at(words, sizeof(words)));
+}
+
+void sample_identity_add(struct sample_identity *identity, struct identifying_sample sample)
+{
+	if (!sample.time)
+		return;
+	if (!identity->first.time)
+		identity->first = sample;
+	if (!identity->earliest.time || sample.time < identity->earliest.time)
+		identity->earliest = sample;
+	// A sum, since tools put the samples in other orders.
+	identity->sum += fingerprint_number(fingerprint_of(sample));
+}
+
+struct opa_error *sample_identity_store(const struct sample_identity *identity,
+					struct opa_profile *profile, opa_index run)
+{
+	if (!identity->first.time)
+		return NULL;
+	struct identifying_sample all = { identity->earliest.time, identity->sum, 0 };
+	TRY(profile_add_origin(profile, run, OPA_ORIGIN_SAMPLES, fingerprint_of(all)));
+	// A cut file keeps its first sample, and one that was sorted by time starts with the
+	// earliest.
+	TRY(profile_add_origin(profile, run, OPA_ORIGIN_START, fingerprint_of(identity->first)));
+	return profile_add_origin(profile, run, OPA_ORIGIN_START,
+				  fingerprint_of(identity->earliest));
+}
