@@ -261,7 +261,7 @@ write_kallsyms() {
 	for edit in '' 's/$/\r/; 1s/^/\xef\xbb\xbf/' 's/^/0x/; s/ /\t0x/; G'; do
 		sed "$edit" clean >root/tmp/perf-7.map
 		imports 0 --root root in
-		holds symbol 'wide~' 'JS:*late a.js:1~' wide 'wide~' '?' twice
+		holds symbol wide 'JS:*late a.js:1~' wide 'wide~' '?' twice
 	done
 	echo 'nonsense here' >>root/tmp/perf-7.map
 	imports 0 --root root in
