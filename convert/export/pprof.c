@@ -60,7 +60,7 @@ static int compare_codes(const void *left, const void *right, void *context)
 	       COMPARE(a->measure, b->measure) ?: COMPARE(a->is_weight, b->is_weight);
 }
 
-/** Columns that came from pprof files go back in their own order: see import/pprof_events.h. */
+/** Columns that came from pprof files go back in their own order: see import/pprof/events.h. */
 static struct opa_error *list_columns(struct writing *writing)
 {
 	const struct opa_profile *profile = writing->job->view->profile;

@@ -4,7 +4,7 @@
 
 #include "common/intern.h"
 #include "import/importer.h"
-#include "import/pprof_fields.h"
+#include "import/pprof/fields.h"
 
 enum {
 	PPROF_MAX_SAMPLE_TYPES = 256

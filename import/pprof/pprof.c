@@ -1,7 +1,7 @@
 /* pprof files, in two passes: the tables, and then the samples, which may come before them. */
 #include "common/whole_file.h"
-#include "import/pprof_events.h"
-#include "import/pprof_runs.h"
+#include "import/pprof/events.h"
+#include "import/pprof/runs.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "import/pprof_runs.h"
+#include "import/pprof/runs.h"
 
 #include "format/provenance.h"
 #include "import/identity.h"

@@ -1,4 +1,4 @@
-#include "import/folded_line.h"
+#include "import/folded/line.h"
 
 #define DIGITS "0123456789"
 /** With the mark that DOS programs end a file with. */

@@ -1,4 +1,4 @@
-#include "import/pprof_tables.h"
+#include "import/pprof/tables.h"
 
 #include "track/this_machine.h"
 

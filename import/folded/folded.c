@@ -1,5 +1,5 @@
 /* Folded stacks, the text that flame graph tools read. */
-#include "import/folded_line.h"
+#include "import/folded/line.h"
 #include "import/identity.h"
 #include "import/importer.h"
 

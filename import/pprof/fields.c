@@ -1,4 +1,4 @@
-#include "import/pprof_fields.h"
+#include "import/pprof/fields.h"
 
 #include <sys/param.h>
 

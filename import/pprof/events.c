@@ -1,4 +1,4 @@
-#include "import/pprof_events.h"
+#include "import/pprof/events.h"
 
 struct column {
 	opa_text name;

@@ -6,7 +6,7 @@
 #ifndef IMPORT_PPROF_EVENTS_H
 #define IMPORT_PPROF_EVENTS_H
 
-#include "import/pprof_tables.h"
+#include "import/pprof/tables.h"
 
 struct pprof_event {
 	opa_index row;
