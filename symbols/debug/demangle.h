@@ -17,4 +17,11 @@ struct opa_error *demangle(struct arena *arena, struct opa_bytes name, enum dema
 struct opa_error *demangle_shorten(struct arena *arena, struct opa_bytes name,
 				   struct opa_bytes *ret);
 
+/**
+ * The start of a mangled or demangled name, without what a compiler adds and may change in each
+ * build: .llvm.123, .lto_priv.0, .constprop.1, .isra.0, .part.2, .cold, " [clone .isra.0]" and
+ * Rust's hash. It is a key for matching two builds, and need not demangle.
+ */
+struct opa_bytes name_without_build_suffix(struct opa_bytes name);
+
 #endif

@@ -1,6 +1,7 @@
 #include "symbols/elf/elf_file.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/param.h>
 
 enum {
@@ -106,9 +107,18 @@ static bool strings_inflate_too_far(const struct elf_file *file)
 	return excess;
 }
 
+static void begin_reading(struct elf_file *file)
+{
+	// A mapped file that is truncated raises SIGBUS; one that is read does not.
+	elf_version(EV_CURRENT);
+	file->elf = file->memory ? elf_memory(file->memory, (size_t)file->status.st_size)
+				 : elf_begin(file->fd, ELF_C_READ, NULL);
+}
+
 /** Hands @p file over to @p ret if libelf has recognised it. */
 static struct opa_error *accept_if_elf(struct elf_file **file, struct elf_file **ret)
 {
+	begin_reading(*file);
 	if (!(*file)->elf || !gelf_getehdr((*file)->elf, &(*file)->header) ||
 	    strings_inflate_too_far(*file))
 		return NULL;
@@ -117,39 +127,88 @@ static struct opa_error *accept_if_elf(struct elf_file **file, struct elf_file *
 	return NULL;
 }
 
+int open_regular_file(const char *path, struct stat *status)
+{
+	// Merely opening a device can have effects, and the path may change between the two calls.
+	if (stat(path, status) != 0 || !S_ISREG(status->st_mode))
+		return -1;
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	return fd >= 0 && fstat(fd, status) == 0 && S_ISREG(status->st_mode) ? take_fd(&fd) : -1;
+}
+
+/** Takes over *memory, of @p status's size. */
+static struct opa_error *open_memory(char **memory, const struct stat *status,
+				     struct elf_file **ret)
+{
+	AUTO(elf_file_guard) struct elf_file *file = NULL;
+	TRY(ALLOCATE(file, 1));
+	*file = (struct elf_file){ .fd = -1, .status = *status, .memory = TAKE(*memory) };
+	return accept_if_elf(&file, ret);
+}
+
+/** libelf cannot start at an offset in a descriptor. */
+static struct opa_error *open_member(int fd, struct stat status, const struct zip_member *member,
+				     struct elf_file **ret)
+{
+	char magic[SELFMAG];
+	if (!member->size || member->size > SSIZE_MAX ||
+	    pread(fd, magic, SELFMAG, (off_t)member->offset) != SELFMAG ||
+	    memcmp(magic, ELFMAG, SELFMAG) != 0)
+		return NULL;
+	AUTO_FREE char *memory = NULL;
+	TRY(ALLOCATE(memory, (size_t)member->size));
+	status.st_size = pread(fd, memory, (size_t)member->size, (off_t)member->offset);
+	return (uint64_t)status.st_size == member->size ? open_memory(&memory, &status, ret) : NULL;
+}
+
+static struct opa_error *open_in_zip(const char *path, struct elf_file **ret)
+{
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	for (const char *at = path; !*ret && (at = strstr(at, ZIP_SEPARATOR));) {
+		struct opa_bytes zip_path;
+		TRY(arena_copy(&scratch, bytes_at(path, (size_t)(at - path)), &zip_path));
+		at += strlen(ZIP_SEPARATOR);
+		struct stat status = { 0 };
+		struct zip_member member;
+		AUTO_CLOSE int fd = open_regular_file(zip_path.data, &status);
+		TRY(zip_member_named(fd, bytes_of(at), &scratch, &member));
+		TRY(open_member(fd, status, &member, ret));
+	}
+	return NULL;
+}
+
 struct opa_error *elf_file_open(const char *path, struct elf_file **ret)
 {
 	*ret = NULL;
 	AUTO(elf_file_guard) struct elf_file *file = NULL;
 	TRY(ALLOCATE(file, 1));
-	file->fd = -1;
+	file->fd = open_regular_file(path, &file->status);
+	return file->fd < 0 ? open_in_zip(path, ret) : accept_if_elf(&file, ret);
+}
 
-	// Merely opening a device can have effects, and the path may change between the two calls.
-	if (stat(path, &file->status) != 0 || !S_ISREG(file->status.st_mode))
+struct opa_error *elf_file_open_mapped(const char *path, uint64_t offset, struct arena *arena,
+				       struct zip_member *member, struct elf_file **ret)
+{
+	*member = (struct zip_member){ 0 };
+	TRY(elf_file_open(path, ret));
+	if (*ret || !offset)
 		return NULL;
-	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (file->fd < 0 || fstat(file->fd, &file->status) != 0 || !S_ISREG(file->status.st_mode))
-		return NULL;
-
-	// A mapped file that is truncated raises SIGBUS; one that is read does not.
-	elf_version(EV_CURRENT);
-	file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
-	return accept_if_elf(&file, ret);
+	struct stat status = { 0 };
+	AUTO_CLOSE int fd = open_regular_file(path, &status);
+	TRY(zip_member_at(fd, offset, arena, member));
+	TRY(open_member(fd, status, member, ret));
+	if (!*ret)
+		*member = (struct zip_member){ 0 };
+	return NULL;
 }
 
 struct opa_error *elf_file_from_memory(struct opa_bytes image, struct elf_file **ret)
 {
 	*ret = NULL;
-	AUTO(elf_file_guard) struct elf_file *file = NULL;
-	TRY(ALLOCATE(file, 1));
-	file->fd = -1;
-	TRY(ALLOCATE(file->memory, image.size));
-	memcpy(file->memory, image.data, image.size);
-	file->status.st_size = (off_t)image.size;
-
-	elf_version(EV_CURRENT);
-	file->elf = elf_memory(file->memory, image.size);
-	return accept_if_elf(&file, ret);
+	AUTO_FREE char *memory = NULL;
+	TRY(ALLOCATE(memory, image.size));
+	memcpy(memory, image.data, image.size);
+	return open_memory(&memory, &(struct stat){ .st_size = (off_t)image.size }, ret);
 }
 
 struct opa_error *elf_file_duplicate(const struct elf_file *file, struct elf_file **ret)
@@ -162,7 +221,6 @@ struct opa_error *elf_file_duplicate(const struct elf_file *file, struct elf_fil
 	TRY(ALLOCATE(copy, 1));
 	copy->status = file->status;
 	copy->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
-	copy->elf = elf_begin(copy->fd, ELF_C_READ, NULL);
 	return accept_if_elf(&copy, ret);
 }
 
@@ -192,7 +250,7 @@ struct opa_error *elf_file_release_sections(struct elf_file *file)
 	if (file->fd < 0)
 		return NULL;
 	elf_end(file->elf);
-	file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+	begin_reading(file);
 	file->build_id = bytes_at(NULL, 0);
 	file->loads.count = 0;
 	return read_layout(file);

@@ -7,6 +7,7 @@
 #include "common/inflation.h"
 #include "common/vector.h"
 #include "format/model.h"
+#include "symbols/elf/zip.h"
 
 #include <gelf.h>
 #include <sys/stat.h>
@@ -22,13 +23,27 @@ struct elf_file {
 	struct opa_bytes build_id; ///< At its true length; empty if there is none.
 	load_vector loads;	   ///< Their image is 0.
 	int fd;			   ///< -1 for an image in memory.
-	struct stat status;	   ///< When it was opened.
+	struct stat status; ///< When it was opened. A zip's member has the zip's, but for size.
 	char *memory;
 	u64_vector placed_at; ///< By section, for a module: its sections have no addresses.
 };
 
-/** Gives NULL if @p path is not a readable, regular ELF file. Never opens a FIFO or a device. */
+/** Gives -1 if @p path is not a readable, regular file. Never opens a FIFO or a device. */
+int open_regular_file(const char *path, struct stat *status);
+
+/**
+ * Gives NULL if @p path is not a readable, regular ELF file. A path such as app.apk!/lib/libx.so
+ * names an uncompressed member of a zip file, which is read into memory.
+ */
 struct opa_error *elf_file_open(const char *path, struct elf_file **ret);
+
+/**
+ * Opens what a mapping of @p path at @p offset holds: the file, or else the member of a zip that
+ * lies there. @p member is zeroed in the first case. In the second, the image's path is @p path,
+ * ZIP_SEPARATOR and the member's name, and its offsets count from the member's.
+ */
+struct opa_error *elf_file_open_mapped(const char *path, uint64_t offset, struct arena *arena,
+				       struct zip_member *member, struct elf_file **ret);
 
 /** Copies @p image. Gives NULL if it is not ELF. */
 struct opa_error *elf_file_from_memory(struct opa_bytes image, struct elf_file **ret);

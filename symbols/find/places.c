@@ -22,6 +22,26 @@ static struct opa_error *try_executable(struct query *query)
 	return NULL;
 }
 
+/** For a path such as /data/base.apk!/lib/libx.so, looks in each base.apk of the image paths. */
+static struct opa_error *try_zip_by_name(struct query *query)
+{
+	struct opa_bytes path = query->image.path;
+	const char *member = memmem(path.data, path.size, ZIP_SEPARATOR, strlen(ZIP_SEPARATOR));
+	if (!member || query->files->binary.elf)
+		return NULL;
+	struct opa_bytes zip = bytes_at(path.data, (size_t)(member - path.data));
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	AUTO_FREE path_vector zips = { 0 };
+	TRY(file_index_find(&query->search->in_image_paths, bytes_base_name(zip), &zips));
+	for (size_t i = 0; i < zips.count; i++) {
+		struct opa_bytes whole;
+		TRY(arena_format(&scratch, &whole, "%s%.*s", zips.items[i],
+				 (int)(path.size - zip.size), member));
+		TRY(query_try(query, whole.data));
+	}
+	return NULL;
+}
+
 struct opa_error *try_recorded_path(struct query *query)
 {
 	struct opa_bytes path = query->image.path, name = bytes_base_name(path);
@@ -30,6 +50,7 @@ struct opa_error *try_recorded_path(struct query *query)
 	TRY(try_executable(query));
 	TRY(try_name(query, name, ""));
 	TRY(try_name(query, name, ".ko"));
+	TRY(try_zip_by_name(query));
 	if (query->files->binary.elf || query->image.kind != OPA_IMAGE_MODULE ||
 	    !query->search->tree)
 		return NULL;

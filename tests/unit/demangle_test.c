@@ -34,10 +34,36 @@ static void only_default_arguments_are_dropped(void **state)
 	}
 }
 
+static void only_a_builds_suffix_is_dropped(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "parse.llvm.1234567890123", "parse" },
+		{ "parse.constprop.0.isra.12.cold", "parse" },
+		{ "parse.lto_priv.0", "parse" },
+		{ "_ZL5parsev.__uniq.4711.llvm.42", "_ZL5parsev" },
+		{ "parse(int) [clone .part.0] [clone .cold]", "parse(int)" },
+		{ "_ZN4demo4step17h0123456789abcdefE.llvm.9", "_ZN4demo4step" },
+		{ "_ZN4demo4stepE", "_ZN4demo4stepE" },
+		{ "main.init.0", "main.init.0" },
+		{ "main.part", "main.part" },
+		{ "main.main.func1.2", "main.main.func1.2" },
+		{ "libc.so.6", "libc.so.6" },
+		{ "main.f[go.shape.part.0]", "main.f[go.shape.part.0]" },
+		{ ".cold", ".cold" },
+		{ "", "" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct opa_bytes stem = name_without_build_suffix(bytes_of(cases[i][0]));
+		AUTO_FREE char *text = strndup(stem.data, stem.size);
+		assert_string_equal(text, cases[i][1]);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_default_arguments_are_dropped),
+		cmocka_unit_test(only_a_builds_suffix_is_dropped),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
