@@ -1,6 +1,7 @@
 #include "collect/destination.h"
 
 #include "common/path.h"
+#include "format/container.h"
 #include "format/model.h"
 #include "format/session.h"
 
@@ -35,8 +36,33 @@ static struct opa_error *open_to_append(struct destination *destination, const c
 		   : NULL;
 }
 
+/** A slip such as `operf -o program ./program` must not cost the file. */
+static struct opa_error *check_replaceable(const char *path)
+{
+	struct stat status;
+	if (output_is_standard(path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+	    !status.st_size)
+		return NULL;
+	TRY(output_check_link(path));
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	char start[BLOCK_MARKER_SIZE];
+	ssize_t size = fd < 0 ? -1 : read(fd, start, sizeof(start));
+	if (size < 0)
+		return error_system("cannot tell whether %s is a profile archive, so it is kept",
+				    path);
+	if (bytes_equal(bytes_at(start, (size_t)size), bytes_at(BLOCK_MARKER, BLOCK_MARKER_SIZE)))
+		return NULL;
+	return error_new(
+		OPA_ERROR_USAGE,
+		"%s is not a profile archive, so it is kept; remove it, or choose another file",
+		path);
+}
+
 static struct opa_error *open_afresh(struct destination *destination, const char *path)
 {
+	// A session's file is not replaced, but renamed.
+	if (!destination->previous)
+		TRY(check_replaceable(path));
 	TRY(output_create(path, ARCHIVE_MODE, &destination->output));
 	TRY(output_check_not_terminal(destination->output));
 	destination->name = destination->output->name;
