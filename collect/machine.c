@@ -56,7 +56,7 @@ struct opa_error *machine_describe(struct opa_profile *profile, struct opa_run *
 	// The kernel's words, which may be wider than this program's.
 	run->word_bits = sizeof(long) == 8 || strstr(names.machine, "64") ? 64 : 32;
 	run->byte_order = HOST_IS_BIG_ENDIAN ? OPA_BIG_ENDIAN : OPA_LITTLE_ENDIAN;
-	run->cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+	run->cpu_count = cpus_count_online();
 
 	AUTO_FREE char_vector text = { 0 };
 	TRY(read_optional_file("/proc/cpuinfo", &text));

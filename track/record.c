@@ -18,6 +18,9 @@ enum {
 	WORD = sizeof(uint64_t),
 	BRANCH_ENTRY_SIZE = 3 * WORD,
 	BUILD_ID_FIELD_SIZE = 20,
+	MD5_SIZE = 16,
+	MAJOR_LIMIT = 1 << 12,
+	MINOR_LIMIT = 1 << 20,
 	TRAILER_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
 			 PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
 };
@@ -148,7 +151,23 @@ void map_set_path(struct map_record *map, struct opa_bytes path)
 	map->path = bytes_at(path.data, path.size - (map->deleted ? strlen(" (deleted)") : 0));
 }
 
-static void read_map(struct cursor *cursor, struct record_header header, struct record *record)
+/**
+ * Many kernels leave the flag set for every event after one that asked for build-ids, on records
+ * that hold a device and an inode. But perf inject really adds build-ids that no event asked for,
+ * so there the flag is believed if the bytes cannot be a disk's number.
+ */
+static bool has_build_id(const struct record_layout *layout, struct record_header header,
+			 struct cursor file)
+{
+	uint32_t major = cursor_u32(&file), minor = cursor_u32(&file);
+	// In little-endian order, the size of an MD5 or SHA-1 id reads as a major that no disk has.
+	bool may_be_device = major < MAJOR_LIMIT && minor < MINOR_LIMIT && major != MD5_SIZE &&
+			     major != BUILD_ID_FIELD_SIZE;
+	return header.misc & MISC_MAP_BUILD_ID && (layout->asks_for_build_ids || !may_be_device);
+}
+
+static void read_map(struct cursor *cursor, const struct record_layout *layout,
+		     struct record_header header, struct record *record)
 {
 	struct map_record *map = &record->map;
 	*map = (struct map_record){ 0 };
@@ -160,7 +179,7 @@ static void read_map(struct cursor *cursor, struct record_header header, struct 
 	map->offset = cursor_u64(cursor);
 	if (header.type == PERF_RECORD_MMAP2) {
 		struct cursor file = cursor_over(cursor_array(cursor, 3, WORD), cursor->big_endian);
-		if (header.misc & MISC_MAP_BUILD_ID) {
+		if (has_build_id(layout, header, file)) {
 			uint8_t size = cursor_u8(&file);
 			cursor_skip(&file, file.left - BUILD_ID_FIELD_SIZE);
 			map->build_id = cursor_bytes(&file, size);
@@ -203,12 +222,13 @@ static void set_loss(struct record *record, enum opa_loss_kind kind, uint64_t co
 	record->loss.count = count;
 }
 
-static void read_other(struct cursor *cursor, struct record_header header, struct record *record)
+static void read_other(struct cursor *cursor, const struct record_layout *layout,
+		       struct record_header header, struct record *record)
 {
 	switch (header.type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		read_map(cursor, header, record);
+		read_map(cursor, layout, header, record);
 		break;
 	case TYPE_KSYMBOL:
 		read_kernel_function(cursor, record);
@@ -262,7 +282,7 @@ struct opa_error *record_decode(const struct record_layout *layout, struct opa_b
 			cursor_over(cursor_bytes(&cursor, cursor.left - size_of_words(fields)),
 				    cursor.big_endian);
 		read_context(&cursor, fields, ret);
-		read_other(&body, header, ret);
+		read_other(&body, layout, header, ret);
 		cursor.overrun |= body.overrun;
 	}
 	if (cursor.overrun && ret->kind != RECORD_IGNORED)

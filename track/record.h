@@ -104,6 +104,7 @@ struct record_layout {
 	uint64_t sample_regs_user;
 	uint64_t fixed_period; ///< 0 in frequency mode.
 	bool sample_id_all;
+	bool asks_for_build_ids;
 	bool big_endian;
 };
 

@@ -7,6 +7,9 @@
 
 #include <dirent.h>
 #include <fnmatch.h>
+#include <sys/param.h>
+
+#define CPU_FOLDER "/sys/devices/system/cpu"
 
 enum {
 	MAX_CPU = 16383
@@ -35,6 +38,40 @@ bool cpus_include(const u32_vector *cpus, uint32_t cpu)
 		if (cpus->items[i] == cpu)
 			return true;
 	return false;
+}
+
+/** Leaves @p ret empty if the kernel has no such list. */
+static void read_kernel_list(const char *name, u32_vector *ret)
+{
+	AUTO_FREE char_vector text = { 0 };
+	AUTO_ERROR struct opa_error *error =
+		read_whole_file(name, &text) ?: cpus_parse(bytes_trim(bytes_in(&text)), ret);
+	if (error)
+		ret->count = 0;
+}
+
+// sysconf() alone would miss CPUs: musl counts those that this process may run on, and older
+// versions of glibc those that are present.
+uint32_t cpus_possible(void)
+{
+	AUTO_FREE u32_vector cpus = { 0 };
+	read_kernel_list(CPU_FOLDER "/possible", &cpus);
+	uint32_t listed = cpus.count ? cpus.items[cpus.count - 1] + 1 : 0;
+	return MAX(listed, (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
+}
+
+uint32_t cpus_count_online(void)
+{
+	AUTO_FREE u32_vector cpus = { 0 };
+	read_kernel_list(CPU_FOLDER "/online", &cpus);
+	return (uint32_t)cpus.count ?: (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+bool cpus_is_online(uint32_t cpu)
+{
+	AUTO_FREE u32_vector cpus = { 0 };
+	read_kernel_list(CPU_FOLDER "/online", &cpus);
+	return !cpus.count || cpus_include(&cpus, cpu);
 }
 
 static struct opa_error *read_line(const char *folder, const char *pmu, const char *name,
@@ -92,7 +129,7 @@ struct opa_error *cpus_core_types(const char *folder, char_vector *ret)
 
 bool cpus_have_counters(const char *folder)
 {
-	static const char *const patterns[] = { "cpu", "cpu_*", "cpum_sf", "armv[678]*",
+	static const char *const patterns[] = { "cpu", "cpu_*", "cpum_sf", "armv[6789]*",
 						"apple_*" };
 	AUTO(pmu_list_deinit) struct pmu_list pmus = list_pmus(folder);
 	for (int i = 0; i < pmus.count; i++)

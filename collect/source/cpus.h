@@ -12,6 +12,14 @@ struct opa_error *cpus_parse(struct opa_bytes list, u32_vector *cpus);
 
 bool cpus_include(const u32_vector *cpus, uint32_t cpu);
 
+/** One more than the highest number that a CPU of this machine can have, online or not. */
+uint32_t cpus_possible(void);
+
+uint32_t cpus_count_online(void);
+
+/** True also if the kernel does not say. */
+bool cpus_is_online(uint32_t cpu);
+
 /**
  * Gives "NAME=CPUS" for each PMU under @p folder, with spaces between, if more than one lists its
  * CPUs, as they do where cores differ. Otherwise @p ret is left empty.

@@ -8,7 +8,10 @@
 #include <linux/perf_event.h>
 #include <sys/param.h>
 
+#define PRECISION_PREFIX "precise="
+
 enum {
+	BOTH_MODES = OPA_MODE_KERNEL | OPA_MODE_USER,
 	SUGGESTIONS = 3,
 	MAX_COMPARED = 64,
 };
@@ -18,6 +21,11 @@ void event_list_deinit(struct event_list *events)
 	free(events->requests.items);
 	arena_deinit(&events->names);
 	*events = (struct event_list){ 0 };
+}
+
+bool event_is_hardware(const struct event_request *event)
+{
+	return event->type.perf_type != PERF_TYPE_SOFTWARE;
 }
 
 uint64_t event_fixed_period(const struct event_request *event)
@@ -93,9 +101,7 @@ static struct opa_error *parse_oprofile_fields(struct cursor fields, struct spel
 		TRY(option_number(cursor_until(&fields, ':'), 0, 1, &kernel));
 	if (fields.left)
 		TRY(option_number(cursor_rest(&fields), 0, 1, &user));
-	if (!kernel && !user)
-		return error_new(OPA_ERROR_USAGE, "it leaves out both the kernel and user code");
-	event->excluded = (kernel ? 0 : OPA_MODE_KERNEL) | (user ? 0 : OPA_MODE_USER);
+	event->excluded |= (kernel ? 0 : OPA_MODE_KERNEL) | (user ? 0 : OPA_MODE_USER);
 	if (!spelling->mask.size || !isdigit((uint8_t)spelling->mask.data[0]))
 		return NULL;
 	TRY(option_number(spelling->mask, 0, UINT32_MAX, &event->mask));
@@ -103,23 +109,97 @@ static struct opa_error *parse_oprofile_fields(struct cursor fields, struct spel
 	return NULL;
 }
 
-/** The name ends at a field that starts with a digit, or at a last field of u or k. */
+static size_t count_of(struct opa_bytes text, const char *letters)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < text.size; i++)
+		count += strchr(letters, text.data[i]) != NULL;
+	return count;
+}
+
+/** Gives what follows the last colon of @p text, or nothing if it has none. */
+static struct opa_bytes last_field(struct opa_bytes text)
+{
+	const char *colon = text.size ? memrchr(text.data, ':', text.size) : NULL;
+	return colon ? bytes_at(colon + 1, text.size - (size_t)(colon + 1 - text.data))
+		     : bytes_at(NULL, 0);
+}
+
+static struct opa_error *set_precision(struct event_request *event, uint64_t least, uint64_t most)
+{
+	if (event->has_precision)
+		return error_new(OPA_ERROR_USAGE, "it has more than one precision");
+	if (least > MAX_PRECISION)
+		return error_new(OPA_ERROR_USAGE, "the highest precision is ppp");
+	event->precision = (struct precision_range){ (unsigned)least, (unsigned)most };
+	event->has_precision = true;
+	return NULL;
+}
+
+/** Adds the modes that @p field asks for to @p modes. */
+static struct opa_error *apply_modifiers(struct opa_bytes field, struct event_request *event,
+					 unsigned *modes)
+{
+	if (bytes_start_with(field, PRECISION_PREFIX)) {
+		struct cursor number = cursor_over(field, false);
+		uint64_t level;
+		cursor_skip(&number, strlen(PRECISION_PREFIX));
+		TRY(option_number(cursor_rest(&number), 0, MAX_PRECISION, &level));
+		return set_precision(event, level, level);
+	}
+	*modes |= count_of(field, "u") ? OPA_MODE_USER : 0;
+	*modes |= count_of(field, "k") ? OPA_MODE_KERNEL : 0;
+	if (count_of(field, "h") && *modes != BOTH_MODES)
+		return error_new(OPA_ERROR_USAGE,
+				 "a hypervisor is sampled only with everything else; write ukh");
+	size_t level = count_of(field, "p");
+	if (count_of(field, "P"))
+		return set_precision(event, level, MAX_PRECISION);
+	return level ? set_precision(event, level, level) : NULL;
+}
+
+/** Takes the fields of modifiers off the end of @p text. H, for the host alone, is the default. */
+static struct opa_error *take_modifiers(struct opa_bytes *text, struct event_request *event)
+{
+	unsigned modes = 0;
+	for (struct opa_bytes field; (field = last_field(*text)).size;) {
+		if (count_of(field, "ukhpPH") != field.size &&
+		    !bytes_start_with(field, PRECISION_PREFIX))
+			break;
+		TRY(apply_modifiers(field, event, &modes));
+		text->size -= field.size + 1;
+	}
+	event->excluded = modes ? BOTH_MODES & ~modes : 0;
+	return NULL;
+}
+
+/** The name ends at a field that starts with a digit, or at the modifiers. */
 static struct opa_error *split_event(struct opa_bytes text, struct spelling *spelling,
 				     struct event_request *event)
 {
+	TRY(take_modifiers(&text, event));
 	struct cursor fields = cursor_over(text, false);
 	*spelling = (struct spelling){ .name = cursor_until(&fields, ':') };
 	while (fields.left) {
-		struct opa_bytes rest = bytes_at(fields.next, fields.left);
-		if (isdigit((uint8_t)rest.data[0]))
+		if (isdigit((uint8_t)*fields.next))
 			return parse_oprofile_fields(fields, spelling, event);
-		if (bytes_are(rest, "u") || bytes_are(rest, "k")) {
-			event->excluded = bytes_are(rest, "u") ? OPA_MODE_KERNEL : OPA_MODE_USER;
-			break;
-		}
 		spelling->name.size += 1 + cursor_until(&fields, ':').size;
 	}
 	return NULL;
+}
+
+static bool parse_raw_code(struct opa_bytes name, uint64_t *ret)
+{
+	return bytes_start_with(name, "r") &&
+	       parse_number(bytes_at(name.data + 1, name.size - 1), 16, ret);
+}
+
+/** Only libpfm4's events have attributes, so after any other name they were meant as modifiers. */
+static bool has_unknown_modifier(struct opa_bytes name)
+{
+	struct cursor fields = cursor_over(name, false);
+	struct opa_bytes first = cursor_until(&fields, ':');
+	return fields.left && (event_type_named(first) || parse_raw_code(first, &(uint64_t){ 0 }));
 }
 
 static struct opa_error *identify(struct arena *names, struct spelling spelling,
@@ -137,14 +217,16 @@ static struct opa_error *identify(struct arena *names, struct spelling spelling,
 			 spelling.mask.size ? ":" : "", BYTES_FORMAT(spelling.mask)));
 	event->type = (struct event_type){ name.data, "Raw event code", PERF_TYPE_RAW, 0 };
 	event->is_native = true;
-	if (!has_mask && bytes_start_with(name, "r") &&
-	    parse_number(bytes_at(name.data + 1, name.size - 1), 16, &event->type.perf_config))
+	if (!has_mask && parse_raw_code(name, &event->type.perf_config))
 		return NULL;
 
 	bool found;
 	TRY(native_encode(event, &found));
 	if (!found && generic)
 		return error_new(OPA_ERROR_USAGE, "this event has no unit mask");
+	if (!found && has_unknown_modifier(spelling.name))
+		return error_new(OPA_ERROR_USAGE,
+				 "the modifiers are u, k, h, H, p, pp, ppp, P and precise=N");
 	return found ? NULL : no_such_event(spelling.name);
 }
 
@@ -154,6 +236,8 @@ static struct opa_error *parse_event(struct opa_bytes text, struct event_list *e
 	struct spelling spelling;
 	TRY(split_event(text, &spelling, &event));
 	TRY(identify(&events->names, spelling, &event));
+	if (event.excluded == BOTH_MODES)
+		return error_new(OPA_ERROR_USAGE, "it leaves out both the kernel and user code");
 	if (event_type_is_clock(&event.type) && event.period &&
 	    event.period < SHORTEST_CLOCK_PERIOD)
 		return error_new(OPA_ERROR_USAGE, "a clock's count is in nanoseconds, from %d up",
@@ -163,7 +247,7 @@ static struct opa_error *parse_event(struct opa_bytes text, struct event_list *e
 	for (size_t i = 0; i < events->requests.count; i++) {
 		const struct event_request *other = &events->requests.items[i];
 		if (strcmp(other->type.name, event.type.name) == 0 && other->mask == event.mask &&
-		    (other->excluded | event.excluded) != (OPA_MODE_KERNEL | OPA_MODE_USER))
+		    (other->excluded | event.excluded) != BOTH_MODES)
 			return error_new(OPA_ERROR_USAGE, "this event is given twice");
 	}
 	return vector_push(&events->requests, event);
@@ -186,9 +270,18 @@ struct opa_error *events_complete(struct event_list *events, uint64_t frequency)
 	if (!events->requests.count)
 		TRY(vector_push(&events->requests, (struct event_request){ .type = *event_types,
 									   .is_default = true }));
+	size_t counters = 0;
 	for (size_t i = 0; i < events->requests.count; i++)
-		if (!events->requests.items[i].period)
-			events->requests.items[i].frequency = frequency;
+		counters += event_is_hardware(&events->requests.items[i]);
+	for (size_t i = 0; i < events->requests.count; i++) {
+		struct event_request *event = &events->requests.items[i];
+		if (!event->period)
+			event->frequency = frequency;
+		// Intel's cores have one counter for the highest precision, which several would
+		// share.
+		if (event_is_hardware(event) && !event->has_precision)
+			event->precision.most = counters > 1 ? MAX_PRECISION - 1 : MAX_PRECISION;
+	}
 	return NULL;
 }
 

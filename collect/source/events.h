@@ -11,6 +11,14 @@
 #define MAX_FREQUENCY 100000
 /** The kernel would fire a clock no more often, yet weigh each sample by the period asked for. */
 #define SHORTEST_CLOCK_PERIOD 10000
+/** perf_event_attr's precise_ip: 0 lets a sample land some instructions late, and 3 is exact. */
+#define MAX_PRECISION 3
+
+/** The precisions to try, from the highest down. */
+struct precision_range {
+	unsigned least;
+	unsigned most;
+};
 
 struct event_request {
 	struct event_type type;
@@ -19,9 +27,12 @@ struct event_request {
 	uint64_t period;    ///< 0 to sample at a frequency.
 	uint64_t frequency; ///< 0 to sample at a period.
 	unsigned excluded;  ///< Bits of enum opa_mode.
+	struct precision_range precision;
+	bool has_precision; ///< The user chose it.
 	bool is_native;	    ///< It means something else, or nothing, on another type of CPU.
 	bool is_default;    ///< May be replaced by cpu-clock.
 	bool is_open;	    ///< Somewhere, so it must be the same everywhere else.
+	bool is_partial;    ///< Some of the cores that were to be sampled lack it.
 };
 
 /** Zeroed means empty. */
@@ -33,13 +44,20 @@ struct event_list {
 void event_list_deinit(struct event_list *events);
 
 /**
- * Appends a comma-separated list of NAME[:count[:mask[:kernel[:user]]]], NAME:u or NAME:k, where
- * NAME is a generic name, libpfm4's name with its attributes, or r and a hexadecimal code.
+ * Appends a comma-separated list of NAME[:count[:mask[:kernel[:user]]]][:MODIFIERS], where NAME is
+ * a generic name, libpfm4's name with its attributes, or r and a hexadecimal code. The modifiers
+ * are perf's letters, or precise=N.
  */
 struct opa_error *events_parse(const char *list, struct event_list *events);
 
-/** Adds the default event if there is none, and gives @p frequency to those without a period. */
+/**
+ * Adds the default event if there is none, gives @p frequency to those without a period, and lets
+ * hardware events have the best precision unless the user chose one.
+ */
 struct opa_error *events_complete(struct event_list *events, uint64_t frequency);
+
+/** Whether the event needs one of the processor's counters. */
+bool event_is_hardware(const struct event_request *event);
 
 /** The weight of every sample, or 0 if the kernel varies it to hold a frequency. */
 uint64_t event_fixed_period(const struct event_request *event);

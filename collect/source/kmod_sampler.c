@@ -1,4 +1,5 @@
 /* Sampling with the timer of our own kernel module, for kernels without perf events. */
+#include "collect/source/cpus.h"
 #include "collect/source/kmod_device.h"
 #include "collect/source/kmod_records.h"
 #include "track/clock.h"
@@ -103,7 +104,7 @@ static struct opa_error *begin(struct kmod_source *source)
 	const struct sampling *sampling = source->sampling;
 	const struct target *target = &sampling->target;
 	unsigned excluded = sampling->events.requests.items->excluded;
-	uint32_t cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_CONF);
+	uint32_t cpu_count = cpus_possible();
 	struct oparchive_request request = {
 		.version = OPARCHIVE_VERSION,
 		.flags = (excluded & OPA_MODE_KERNEL ? 0 : OPARCHIVE_KERNEL_CODE) |

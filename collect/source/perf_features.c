@@ -1,12 +1,16 @@
 #include "collect/source/perf_features.h"
 
+#include "common/input.h"
 #include "track/clock.h"
 #include "track/record.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 enum {
 	/** PERF_FORMAT_LOST, which older headers lack. */
@@ -14,13 +18,47 @@ enum {
 	TASK_NAME_SIZE = 16,
 };
 
+long kernel_setting(const char *name, long fallback)
+{
+	char path[PATH_MAX];
+	snprintf(path, sizeof(path), "/proc/sys/kernel/%s", name);
+	AUTO_FREE char_vector text = { 0 };
+	AUTO_ERROR struct opa_error *error = read_whole_file(path, &text);
+	return error ? fallback : strtol(text.items, NULL, 10);
+}
+
+bool perf_build_ids_are_harmless(const char *release)
+{
+	// The first release of each series that has the fix.
+	static const struct {
+		unsigned major, minor, patch;
+	} backports[] = { { 6, 1, 193 }, { 6, 12, 113 } };
+	char *rest;
+	unsigned long major = strtoul(release, &rest, 10);
+	unsigned long minor = *rest == '.' ? strtoul(rest + 1, &rest, 10) : 0;
+	unsigned long patch = *rest == '.' ? strtoul(rest + 1, &rest, 10) : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(backports); i++)
+		if (major == backports[i].major && minor == backports[i].minor)
+			return patch >= backports[i].patch;
+	if (major == 7 && minor == 3)
+		return !strstr(rest, "rc");
+	return major > 7 || (major == 7 && minor > 3);
+}
+
+static bool may_ask_for_build_ids(void)
+{
+	struct utsname system;
+	return uname(&system) == 0 && perf_build_ids_are_harmless(system.release);
+}
+
 int perf_open_with_features(struct perf_event_attr *attr, int task, int cpu, unsigned long flags,
 			    unsigned missing)
 {
 	attr->size = sizeof(*attr);
 	attr->mmap2 = attr->mmap && !(missing & PERF_FEATURE_INODES);
 	attr->comm_exec = attr->mmap && !(missing & PERF_FEATURE_EXEC_MARKS);
-	attr->build_id = attr->mmap && !(missing & PERF_FEATURE_BUILD_IDS);
+	attr->build_id =
+		attr->mmap && !(missing & PERF_FEATURE_BUILD_IDS) && may_ask_for_build_ids();
 	attr->use_clockid = !(missing & PERF_FEATURE_CLOCK);
 	attr->clockid = missing & PERF_FEATURE_CLOCK ? 0 : CLOCK_MONOTONIC;
 	attr->read_format |= missing & PERF_FEATURE_LOST_COUNT ? 0 : FORMAT_LOST;

@@ -8,6 +8,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/** The value of /proc/sys/kernel/NAME, or @p fallback. */
+long kernel_setting(const char *name, long fallback);
+
 /** Bits of a set. Vendors add features to old kernels, so that a version says little. */
 enum perf_feature {
 	PERF_FEATURE_CLOSE_ON_EXEC = 1 << 0, ///< Linux 3.14
@@ -20,8 +23,15 @@ enum perf_feature {
 };
 
 /**
- * As perf_event_open(2), asking for every feature that is not among the @p missing. Those about
- * mappings and names are added only if @p attr asks for mappings.
+ * Whether the kernel with this `uname -r` is known to keep one event's build-ids to itself. Others
+ * mark the records of every later event as having one too, which corrupts another profiler's
+ * recording. A trial would do that harm, so only the version can tell.
+ */
+bool perf_build_ids_are_harmless(const char *release);
+
+/**
+ * As perf_event_open(2), asking for every harmless feature that is not among the @p missing. Those
+ * about mappings and names are added only if @p attr asks for mappings.
  */
 int perf_open_with_features(struct perf_event_attr *attr, int task, int cpu, unsigned long flags,
 			    unsigned missing);

@@ -1,22 +1,10 @@
 #include "collect/source/perf_open.h"
 
 #include "collect/source/cpus.h"
+#include "collect/source/perf_failure.h"
 #include "collect/source/perf_features.h"
-#include "common/input.h"
 
-#include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
-#include <sys/resource.h>
-
-long kernel_setting(const char *name, long fallback)
-{
-	char path[PATH_MAX];
-	snprintf(path, sizeof(path), "/proc/sys/kernel/%s", name);
-	AUTO_FREE char_vector text = { 0 };
-	AUTO_ERROR struct opa_error *error = read_whole_file(path, &text);
-	return error ? fallback : strtol(text.items, NULL, 10);
-}
 
 static uint64_t sample_fields(const struct perf_opening *opening, bool has_fixed_period)
 {
@@ -60,84 +48,6 @@ static struct perf_event_attr describe(const struct perf_opening *opening,
 	};
 }
 
-static bool means_refused(int errnum)
-{
-	return errnum == EACCES || errnum == EPERM;
-}
-
-static bool means_unsupported(int errnum)
-{
-	return errnum == ENOENT || errnum == EOPNOTSUPP || errnum == ENODEV || errnum == ENXIO;
-}
-
-static struct opa_error *explain_refusal(const struct target *target,
-					 const struct event_request *request, int errnum)
-{
-	long paranoid = kernel_setting("perf_event_paranoid", LONG_MIN);
-	long needed = target->kind == TARGET_SYSTEM	    ? 0
-		      : request->excluded & OPA_MODE_KERNEL ? 2
-							    : 1;
-	const char *unprivileged = target->kind == TARGET_COMMAND
-					   ? "; or use --sampler=ptrace, which needs no privilege"
-					   : "";
-	if (errnum == ENOSYS && paranoid == LONG_MIN)
-		return error_new(
-			OPA_ERROR_UNSUPPORTED,
-			"this kernel was built without CONFIG_PERF_EVENTS; load the oparchive"
-			" module, as 'opcontrol --init' does%s",
-			unprivileged);
-	if (paranoid > needed)
-		return error_new(
-			OPA_ERROR_UNSUPPORTED,
-			"perf events are not permitted, because kernel.perf_event_paranoid is"
-			" %ld; run 'sudo sysctl kernel.perf_event_paranoid=%ld'; or run with"
-			" CAP_PERFMON or as root, which a container's seccomp profile must allow%s",
-			paranoid, needed, unprivileged);
-	return error_new(
-		OPA_ERROR_UNSUPPORTED,
-		"perf events are not permitted (%s), and kernel.perf_event_paranoid is %ld,"
-		" where %ld would do; %sa container's seccomp profile may forbid them; run with"
-		" CAP_PERFMON, or allow perf_event_open in that profile%s",
-		strerror(errnum), paranoid, needed,
-		target->kind == TARGET_PROCESS ? "the process may be another user's, or " : "",
-		unprivileged);
-}
-
-static struct opa_error *explain(const struct sampling *sampling,
-				 const struct event_request *request, int errnum)
-{
-	if (errnum == EPERM && request->excluded && request->type.perf_type != PERF_TYPE_SOFTWARE &&
-	    perf_is_permitted())
-		return error_new(
-			OPA_ERROR_UNSUPPORTED,
-			"this machine cannot sample %s in only user code or only the kernel;"
-			" sample both, as root, or use cpu-clock",
-			request->type.name);
-	if (means_refused(errnum) || errnum == ENOSYS)
-		return explain_refusal(&sampling->target, request, errnum);
-	if (errnum == ENOENT && sampling->target.cgroup &&
-	    request->type.perf_type == PERF_TYPE_SOFTWARE)
-		return error_new(
-			OPA_ERROR_UNSUPPORTED,
-			"it lacks the perf_event controller; under cgroup v1, name a cgroup of that"
-			" hierarchy; under v2, enable any controller in cgroup.subtree_control");
-	if (means_unsupported(errnum))
-		return error_new(OPA_ERROR_UNSUPPORTED,
-				 "this machine cannot sample %s; virtual machines often have no"
-				 " hardware counters, but cpu-clock works everywhere",
-				 request->type.name);
-	struct rlimit files = { 0 };
-	getrlimit(RLIMIT_NOFILE, &files);
-	errno = errnum;
-	if (errnum == EMFILE)
-		return error_system(
-			"each thread needs %ld descriptors, one for each event on each CPU,"
-			" and the limit is %" PRIu64 " (ulimit -n)",
-			(long)sampling->events.requests.count * sysconf(_SC_NPROCESSORS_CONF),
-			(uint64_t)files.rlim_cur);
-	return error_system("cannot sample %s", request->type.name);
-}
-
 static bool may_mean_too_new(int errnum)
 {
 	return errnum == EINVAL || errnum == E2BIG || errnum == ENOSYS || errnum == EOPNOTSUPP;
@@ -162,21 +72,131 @@ static struct opa_error *probe(struct perf_opening *opening)
 		"this kernel cannot copy stacks for unwinding; following frame pointers");
 }
 
-/** Asks for less after a failure, if there is a way to. Otherwise returns the explanation. */
-static struct opa_error *settle_for_less(struct perf_opening *opening,
-					 struct event_request *request, int errnum)
+/** The kernel's answer to a request. */
+struct attempt {
+	int fd; ///< Or -1.
+	int errnum;
+	struct perf_event_attr attr;
+};
+
+static void attempt_deinit(struct attempt *attempt)
 {
-	if (may_mean_too_new(errnum) && !opening->is_settled)
-		return probe(opening);
-	// Unlike EACCES, EPERM may also mean that a counter cannot leave the kernel out.
-	if (means_refused(errnum) && !request->excluded && !request->is_open)
-		request->excluded = OPA_MODE_KERNEL;
-	else if (request->is_default && !request->is_open && errnum != EACCES &&
-		 !event_type_is_clock(&request->type))
-		request->type = *event_type_named(bytes_of("cpu-clock"));
-	else
-		return explain(opening->sampling, request, errnum);
+	close_guard(&attempt->fd);
+}
+
+/** Lowers the precision until the event opens. Gives whether any refusal was EINVAL. */
+static bool try_precisions(const struct perf_opening *opening, struct precision_range range,
+			   struct perf_place place, struct attempt *attempt)
+{
+	bool was_invalid = false;
+	for (unsigned precision = range.most + 1; precision-- > range.least;) {
+		attempt->attr.precise_ip = precision & MAX_PRECISION;
+		attempt->fd = perf_open_with_features(&attempt->attr, place.task, place.cpu,
+						      place.is_cgroup ? PERF_FLAG_PID_CGROUP : 0,
+						      opening->missing);
+		attempt->errnum = attempt->fd < 0 ? errno : 0;
+		if (attempt->fd >= 0 || attempt->errnum == ESRCH)
+			break;
+		was_invalid |= attempt->errnum == EINVAL;
+	}
+	return was_invalid;
+}
+
+/** Asks for the event as it stands, with whatever may differ from one type of core to another. */
+static struct opa_error *try_open(const struct perf_opening *opening,
+				  const struct event_request *request, struct perf_place place,
+				  struct attempt *ret)
+{
+	attempt_deinit(ret);
+	*ret = (struct attempt){ .fd = -1,
+				 .attr = describe(opening, request, place.reports_tasks) };
+	uint32_t pmu = 0;
+	if (ret->attr.type == PERF_TYPE_HARDWARE || ret->attr.type == PERF_TYPE_HW_CACHE)
+		TRY(cpus_hybrid_pmu(PMU_FOLDER, (uint32_t)place.cpu, &pmu));
+	ret->attr.config |= (uint64_t)pmu << 32;
+
+	// Apple's counters insist on this, and without it a KVM host may be unable to start guests.
+	ret->attr.exclude_guest = event_is_hardware(request);
+	bool was_invalid = try_precisions(opening, request->precision, place, ret);
+	if (ret->fd >= 0 || !was_invalid || !ret->attr.exclude_guest)
+		return NULL;
+	// A PMU that can exclude nothing refuses it, as does AMD's precise sampling.
+	struct attempt with_guests = *ret;
+	with_guests.attr.exclude_guest = false;
+	try_precisions(opening, request->precision, place, &with_guests);
+	if (with_guests.fd >= 0)
+		*ret = with_guests;
 	return NULL;
+}
+
+/** With two types of core, an offline CPU is of neither, and so seems to lack every event. */
+static bool is_offline(const struct attempt *attempt, int cpu)
+{
+	return attempt->errnum == ENODEV ||
+	       ((attempt->errnum == ENOENT || attempt->errnum == EINVAL) &&
+		!cpus_is_online((uint32_t)cpu));
+}
+
+/** Whether the refusal is one that another type of core need not share. */
+static bool core_lacks(const struct attempt *attempt, const struct event_request *request)
+{
+	return event_is_hardware(request) &&
+	       (attempt->errnum == ENOENT || attempt->errnum == EOPNOTSUPP ||
+		attempt->errnum == EINVAL);
+}
+
+/** What the CPUs of the target say to a request. */
+struct survey {
+	bool opens_somewhere;
+	bool is_lacking_somewhere;
+	int errnum; ///< Why it did not open on an online CPU, if it did not.
+};
+
+static struct opa_error *survey_cpus(const struct perf_opening *opening,
+				     const struct event_request *request, struct perf_place place,
+				     struct survey *ret)
+{
+	const u32_vector *chosen = &opening->sampling->target.cpus;
+	// While one is open, the kernel does not release and reserve the counters for each.
+	AUTO_CLOSE int first = -1;
+	AUTO(attempt_deinit) struct attempt attempt = { .fd = -1 };
+	*ret = (struct survey){ 0 };
+	for (uint32_t cpu = 0, count = cpus_possible(); cpu < count; cpu++) {
+		if (chosen->count && !cpus_include(chosen, cpu) && (int)cpu != place.cpu)
+			continue;
+		struct perf_place there = place;
+		there.cpu = (int)cpu;
+		TRY(try_open(opening, request, there, &attempt));
+		ret->opens_somewhere |= attempt.fd >= 0;
+		if (first < 0)
+			first = take_fd(&attempt.fd);
+		if (attempt.errnum && !is_offline(&attempt, there.cpu)) {
+			ret->errnum = attempt.errnum;
+			ret->is_lacking_somewhere |= core_lacks(&attempt, request);
+			if (!core_lacks(&attempt, request) || request->is_default)
+				break;
+		}
+		// The cores differ only in their counters.
+		if (ret->opens_somewhere && !event_is_hardware(request))
+			break;
+	}
+	return NULL;
+}
+
+static struct opa_error *explain_precision(const struct perf_opening *opening,
+					   const struct event_request *request,
+					   struct perf_place place)
+{
+	struct event_request imprecise = *request;
+	struct survey survey;
+	imprecise.precision.least = 0;
+	TRY(survey_cpus(opening, &imprecise, place, &survey));
+	return survey.opens_somewhere
+		       ? error_new(OPA_ERROR_UNSUPPORTED,
+				   "this machine cannot sample %s with precision %u; without the"
+				   " modifier p, it uses the best that it has",
+				   request->type.name, request->precision.least)
+		       : NULL;
 }
 
 static struct opa_error *limit_frequency(struct event_request *request, struct notices *notices)
@@ -190,6 +210,83 @@ static struct opa_error *limit_frequency(struct event_request *request, struct n
 		"sampling at %ld Hz, the most that kernel.perf_event_max_sample_rate allows", most);
 }
 
+/**
+ * Asks for less until the target's CPUs accept @p request, and then marks it as open. It stays
+ * unmarked if the thread has ended.
+ */
+static struct opa_error *settle(struct perf_opening *opening, struct event_request *request,
+				struct perf_place place)
+{
+	if (request->is_open)
+		return NULL;
+	TRY(limit_frequency(request, opening->notices));
+	unsigned excluded_by_user = request->excluded;
+	for (;;) {
+		struct survey survey;
+		TRY(survey_cpus(opening, request, place, &survey));
+		int errnum = survey.errnum;
+		// The clock is better than a default that would miss the time on some cores.
+		if (survey.opens_somewhere && !(survey.is_lacking_somewhere && request->is_default))
+			break;
+		if (errnum == ESRCH)
+			return NULL;
+		if (!errnum && opening->sampling->target.cpus.count &&
+		    !cpus_is_online((uint32_t)place.cpu))
+			return error_new(OPA_ERROR_USAGE, "every CPU that was chosen is offline");
+		errnum = errnum ?: ENODEV;
+		if (may_mean_too_new(errnum) && !opening->is_settled) {
+			TRY(probe(opening));
+		} else if (perf_means_refused(errnum) && !request->excluded) {
+			// Unlike EACCES, EPERM may also mean that a counter cannot leave the kernel
+			// out.
+			request->excluded = OPA_MODE_KERNEL;
+		} else if (request->is_default && !event_type_is_clock(&request->type)) {
+			request->type = *event_type_named(bytes_of("cpu-clock"));
+			request->precision = (struct precision_range){ 0 };
+			request->excluded = excluded_by_user;
+		} else {
+			if (request->precision.least)
+				TRY(explain_precision(opening, request, place));
+			return perf_explain_failure(opening->sampling, request, errnum);
+		}
+	}
+	request->is_open = opening->is_settled = true;
+	return NULL;
+}
+
+struct opa_error *perf_events_settle(struct perf_opening *opening, int task, bool is_cgroup)
+{
+	const struct sampling *sampling = opening->sampling;
+	const u32_vector *chosen = &sampling->target.cpus;
+	struct perf_place place = { .cpu = chosen->count ? (int)chosen->items[0] : 0,
+				    .task = task,
+				    .is_cgroup = is_cgroup,
+				    .reports_tasks = true };
+	for (size_t i = 0; i < sampling->events.requests.count; i++) {
+		struct event_request *request = &sampling->events.requests.items[i];
+		TRY(settle(opening, request, place));
+		opening->uses_counters |= request->is_open && event_is_hardware(request);
+	}
+	opening->identify_events |= opening->uses_counters;
+	return NULL;
+}
+
+static struct opa_error *note_lacking_core(struct perf_opening *opening,
+					   struct event_request *request)
+{
+	if (request->is_partial)
+		return NULL;
+	request->is_partial = true;
+	struct caveat caveat = {
+		.kind = "some-core-types",
+		.cure = "keep the program on the cores that have it, with taskset, or sample"
+			" cycles or cpu-clock",
+	};
+	return notices_caveat(opening->notices, caveat,
+			      "only some of the cores have %s, and the others were not sampled",
+			      request->type.name);
+}
+
 static bool read_values(int fd, struct perf_reading *ret)
 {
 	*ret = (struct perf_reading){ 0 };
@@ -200,40 +297,32 @@ struct opa_error *perf_event_open_at(struct perf_opening *opening, struct event_
 				     struct perf_place place, struct perf_event *ret)
 {
 	*ret = (struct perf_event){ .fd = -1 };
+	TRY(settle(opening, request, place));
 	if (!request->is_open)
-		TRY(limit_frequency(request, opening->notices));
-	struct perf_event_attr attr;
-	AUTO_CLOSE int fd = -1;
-	for (;;) {
-		attr = describe(opening, request, place.reports_tasks);
-		uint32_t pmu = 0;
-		if (attr.type == PERF_TYPE_HARDWARE)
-			TRY(cpus_hybrid_pmu(PMU_FOLDER, (uint32_t)place.cpu, &pmu));
-		attr.config |= (uint64_t)pmu << 32;
-		fd = perf_open_with_features(&attr, place.task, place.cpu,
-					     place.is_cgroup ? PERF_FLAG_PID_CGROUP : 0,
-					     opening->missing);
-		if (fd >= 0)
-			break;
-		if (errno == ESRCH || (errno == ENODEV && request->is_open))
-			return NULL;
-		TRY(settle_for_less(opening, request, errno));
-	}
-	request->is_open = opening->is_settled = true;
+		return NULL;
+	AUTO(attempt_deinit) struct attempt attempt = { .fd = -1 };
+	TRY(try_open(opening, request, place, &attempt));
+	if (attempt.errnum == ESRCH || is_offline(&attempt, place.cpu))
+		return NULL;
+	if (core_lacks(&attempt, request))
+		return note_lacking_core(opening, request);
+	if (attempt.errnum)
+		return perf_explain_failure(opening->sampling, request, attempt.errnum);
 
 	struct perf_reading reading;
-	if (!read_values(fd, &reading))
+	if (!read_values(attempt.fd, &reading))
 		return error_system("cannot read the id of %s", request->type.name);
 	ret->id = reading.id;
 	ret->layout = (struct record_layout){
-		.sample_type = attr.sample_type,
-		.read_format = attr.read_format,
-		.sample_regs_user = attr.sample_regs_user,
+		.sample_type = attempt.attr.sample_type,
+		.read_format = attempt.attr.read_format,
+		.sample_regs_user = attempt.attr.sample_regs_user,
 		.fixed_period = event_fixed_period(request),
 		.sample_id_all = true,
+		.asks_for_build_ids = attempt.attr.build_id,
 		.big_endian = HOST_IS_BIG_ENDIAN,
 	};
-	ret->fd = take_fd(&fd);
+	ret->fd = take_fd(&attempt.fd);
 	return NULL;
 }
 

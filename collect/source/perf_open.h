@@ -1,4 +1,4 @@
-/* Opening perf events: settling for what the kernel allows, and explaining what it refuses. */
+/* Opening perf events, and settling for what the kernel and each CPU allow. */
 #ifndef COLLECT_SOURCE_PERF_OPEN_H
 #define COLLECT_SOURCE_PERF_OPEN_H
 
@@ -12,6 +12,11 @@ struct perf_opening {
 	uint64_t register_mask; ///< For unwinding.
 	unsigned missing;	///< The perf features that this kernel was found to lack.
 	bool is_settled;	///< It has been asked which, or has accepted them all.
+	/**
+	 * A counter may be shared, or exist on only some CPUs. So a software event must go with it,
+	 * to report tasks and to measure their whole time.
+	 */
+	bool uses_counters;
 };
 
 struct perf_place {
@@ -22,15 +27,18 @@ struct perf_place {
 };
 
 struct perf_event {
-	int fd; ///< -1 if the CPU is offline, or the thread has ended.
+	int fd; ///< -1 if the CPU is offline or lacks the event, or the thread has ended.
 	uint64_t id;
 	struct record_layout layout;
 };
 
 /**
- * Opens an event, not yet enabled. @p request, and the stack method, are changed to what the
- * kernel accepted.
+ * Changes the events, and the stack method, to what the kernel accepts for this thread or cgroup on
+ * the target's CPUs. Call it before the first event is opened; later calls do nothing.
  */
+struct opa_error *perf_events_settle(struct perf_opening *opening, int task, bool is_cgroup);
+
+/** Opens an event, not yet enabled, with the best precision that the CPU has. */
 struct opa_error *perf_event_open_at(struct perf_opening *opening, struct event_request *request,
 				     struct perf_place place, struct perf_event *ret);
 
@@ -45,8 +53,5 @@ struct perf_reading {
 
 /** All zeros if the event cannot be read. */
 struct perf_reading perf_event_read(const struct perf_event *event);
-
-/** The value of /proc/sys/kernel/NAME, or @p fallback. */
-long kernel_setting(const char *name, long fallback);
 
 #endif

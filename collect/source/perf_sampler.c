@@ -145,20 +145,13 @@ static bool samples_cpu(const struct target *target, int cpu)
 	return !target->cpus.count || cpus_include(&target->cpus, (uint32_t)cpu);
 }
 
-static bool may_share_counters(const struct event_list *events)
-{
-	size_t count = 0;
-	for (size_t i = 0; i < events->requests.count; i++)
-		count += events->requests.items[i].type.perf_type != PERF_TYPE_SOFTWARE;
-	return count > 1;
-}
-
 static struct opa_error *open_for_task(struct perf_source *source, int task)
 {
 	const struct target *target = &source->sampling->target;
 	struct event_list *events = &source->sampling->events;
+	TRY(perf_events_settle(&source->opening, task, target->cgroup));
 	// A task maps its files on any CPU, and before it joins a cgroup.
-	bool is_partial = target->cpus.count || target->cgroup || may_share_counters(events);
+	bool is_partial = target->cpus.count || target->cgroup || source->opening.uses_counters;
 	// An offline CPU looks like a missing feature until the event has opened on another.
 	int online = MAX(sched_getcpu(), 0);
 	for (int turn = 0; turn < source->cpu_count; turn++) {
@@ -287,7 +280,7 @@ static struct opa_error *create(struct sampling *sampling, struct record_sink si
 		.task_reports = { .type = { "dummy", "", PERF_TYPE_SOFTWARE, PERF_SILENT_EVENT },
 				  .period = PERF_SILENT_PERIOD,
 				  .excluded = OPA_MODE_KERNEL },
-		.cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF),
+		.cpu_count = (int)cpus_possible(),
 		.events = INTERN_OF(struct open_event, id),
 		.order = { .release = release_record, .context = source },
 		.chosen = INTERN_OF(struct chosen_event, place),

@@ -20,6 +20,7 @@ enum attr_flag {
 	FLAG_FREQUENCY = 10,
 	FLAG_SAMPLE_ID_ALL = 18,
 	FLAG_MARK_EXECS = 24,
+	FLAG_BUILD_IDS = 34,
 };
 
 struct event_id {
@@ -65,6 +66,7 @@ static struct perf_event read_attr(struct cursor attr, bool *marks_execs)
 	event.max_depth = cursor_u16(&attr) ?: USUAL_MAX_DEPTH;
 
 	layout->sample_id_all = has_flag(&flags, FLAG_SAMPLE_ID_ALL);
+	layout->asks_for_build_ids = has_flag(&flags, FLAG_BUILD_IDS);
 	event.inherited = has_flag(&flags, FLAG_INHERIT);
 	*marks_execs |= has_flag(&flags, FLAG_MARK_EXECS);
 	event.excluded = (has_flag(&flags, FLAG_EXCLUDE_USER) ? OPA_MODE_USER : 0) |

@@ -1,7 +1,20 @@
 /*
- * Preloaded, makes hardware counters out of the clock, with the fault that $COUNTERS names:
- * "shared", they run for half of the time; "no-modes", they cannot leave the kernel out, while
- * the user may not sample it; "offline", CPU 0 is.
+ * Preloaded, makes hardware counters out of the clock, and refuses them as the kernel's drivers do.
+ * Each counter that is read, as a mere trial is not, is listed in ./opened. $COUNTERS names the
+ * machine:
+ *
+ *   intel       precision up to 3 for cycles and instructions, and none for other events
+ *   hybrid      likewise, but CPU 1 has precision up to 1 and no raw codes
+ *   one-cluster only CPU 0 has counters
+ *   smt-off     two more CPUs are configured, which are offline and so of no type
+ *   offline     CPU 0 is offline
+ *   amd         precision up to 2, but then nothing can be excluded
+ *   apple       guests must be excluded
+ *   no-exclude  nothing can be excluded
+ *   old-arm     the kernel cannot be left out, while the user may not sample it
+ *   arm         likewise, with the later error
+ *   reserved    another program has the counters to itself
+ *   shared      counters run for half of the time
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -9,25 +22,78 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static bool is_counter[1024];
+static struct counter {
+	bool is_open;
+	bool is_listed;
+	int cpu;
+	struct perf_event_attr attr;
+} counters[1024];
 
-static bool has_fault(const char *name)
+static bool machine_is(const char *name)
 {
 	return strcmp(getenv("COUNTERS") ?: "", name) == 0;
 }
 
+static long real_cpu_count(void)
+{
+	return ((long (*)(int))dlsym(RTLD_NEXT, "sysconf"))(_SC_NPROCESSORS_CONF);
+}
+
+long sysconf(int name)
+{
+	long value = ((long (*)(int))dlsym(RTLD_NEXT, "sysconf"))(name);
+	return name == _SC_NPROCESSORS_CONF && machine_is("smt-off") ? value + 2 : value;
+}
+
+static int precision_refusal(const struct perf_event_attr *attr, int cpu)
+{
+	if (machine_is("amd"))
+		return attr->precise_ip > 2 ? EOPNOTSUPP : attr->exclude_guest ? EINVAL : 0;
+	if (!machine_is("intel") && !machine_is("hybrid"))
+		return EOPNOTSUPP;
+	if (machine_is("hybrid") && cpu == 1 && attr->precise_ip > 1)
+		return EOPNOTSUPP;
+	return attr->type == PERF_TYPE_HARDWARE && attr->config <= PERF_COUNT_HW_INSTRUCTIONS
+		       ? 0
+		       : EINVAL;
+}
+
+static int driver_refusal(const struct perf_event_attr *attr, int cpu)
+{
+	bool excludes_mode = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
+	if ((machine_is("smt-off") && cpu >= real_cpu_count()) ||
+	    (machine_is("one-cluster") && cpu > 0) ||
+	    (machine_is("hybrid") && cpu == 1 && attr->type == PERF_TYPE_RAW))
+		return ENOENT;
+	if (machine_is("reserved"))
+		return EBUSY;
+	if ((machine_is("apple") && !attr->exclude_guest) || (machine_is("arm") && excludes_mode))
+		return EOPNOTSUPP;
+	if (machine_is("old-arm") && excludes_mode)
+		return EPERM;
+	if (machine_is("no-exclude") && (excludes_mode || attr->exclude_guest))
+		return EINVAL;
+	return attr->precise_ip ? precision_refusal(attr, cpu) : 0;
+}
+
+static bool is_hardware(const struct perf_event_attr *attr)
+{
+	return attr->type != PERF_TYPE_SOFTWARE;
+}
+
 static int refusal(const struct perf_event_attr *attr, int cpu)
 {
-	if (has_fault("offline") && cpu == 0)
-		return ENODEV;
-	if (has_fault("no-modes") && !attr->exclude_kernel)
+	if ((machine_is("arm") || machine_is("old-arm")) && !attr->exclude_kernel)
 		return EACCES;
-	return has_fault("no-modes") && attr->type == PERF_TYPE_HARDWARE ? EPERM : 0;
+	if (machine_is("offline") && cpu == 0)
+		return ENODEV;
+	return is_hardware(attr) ? driver_refusal(attr, cpu) : 0;
 }
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
@@ -41,27 +107,55 @@ long syscall(long number, ...)
 	for (int i = 0; i < 5; i++)
 		rest[i] = va_arg(list, long);
 	va_end(list);
-	if (number != SYS_perf_event_open)
+	if (number != SYS_perf_event_open || !first)
 		return real(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
 
-	struct perf_event_attr attr = *(struct perf_event_attr *)first;
-	errno = refusal(&attr, (int)rest[1]);
+	const struct perf_event_attr *wanted = first;
+	errno = refusal(wanted, (int)rest[1]);
 	if (errno)
 		return -1;
-	bool is_hardware = attr.type == PERF_TYPE_HARDWARE;
+	struct perf_event_attr attr = *wanted;
 	attr.type = PERF_TYPE_SOFTWARE;
-	attr.config = is_hardware ? PERF_COUNT_SW_CPU_CLOCK : attr.config;
+	attr.config = is_hardware(wanted) ? PERF_COUNT_SW_CPU_CLOCK : attr.config;
 	long fd = real(number, &attr, rest[0], rest[1], rest[2], rest[3]);
-	if (fd >= 0 && fd < (long)sizeof(is_counter))
-		is_counter[fd] = is_hardware;
+	if (fd >= 0 && fd < (long)(sizeof(counters) / sizeof(*counters)))
+		counters[fd] =
+			(struct counter){ is_hardware(wanted), false, (int)rest[1], *wanted };
 	return fd;
+}
+
+static struct counter *counter_of(int fd)
+{
+	bool is_known = fd >= 0 && fd < (int)(sizeof(counters) / sizeof(*counters));
+	return is_known && counters[fd].is_open ? &counters[fd] : NULL;
+}
+
+int close(int fd)
+{
+	if (counter_of(fd))
+		counter_of(fd)->is_open = false;
+	return (int)syscall(SYS_close, fd);
+}
+
+static void list_counter(struct counter *counter)
+{
+	const struct perf_event_attr *attr = &counter->attr;
+	FILE *list = fopen("opened", "a");
+	fprintf(list, "cpu=%d config=%llx precision=%d modes=%s%s guests=%s\n", counter->cpu,
+		attr->config, (int)attr->precise_ip, attr->exclude_user ? "" : "u",
+		attr->exclude_kernel ? "" : "k", attr->exclude_guest ? "no" : "yes");
+	fclose(list);
+	counter->is_listed = true;
 }
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 ssize_t read(int fd, void *buffer, size_t size)
 {
 	ssize_t result = syscall(SYS_read, fd, buffer, size);
-	if (result > 0 && fd < (int)sizeof(is_counter) && is_counter[fd] && has_fault("shared"))
+	struct counter *counter = counter_of(fd);
+	if (counter && !counter->is_listed)
+		list_counter(counter);
+	if (counter && result > 0 && machine_is("shared"))
 		((uint64_t *)buffer)[2] /= 2;
 	return result;
 }

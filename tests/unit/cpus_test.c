@@ -1,4 +1,5 @@
 #include "collect/source/cpus.h"
+#include "collect/source/perf_features.h"
 #include "common/input.h"
 #include "common/path.h"
 #include "tests/support/support.h"
@@ -57,11 +58,24 @@ static void each_type_of_core_gets_its_own_pmu(void **state)
 	assert_memory_equal(types, ((uint32_t[]){ 0, 4, 10, 0 }), sizeof(types));
 }
 
+static void build_ids_are_asked_only_of_kernels_with_the_fix(void **state)
+{
+	const char *const safe[] = { "6.1.193", "6.12.122+deb12-amd64", "7.3.0-1-generic", "7.10.2",
+				     "8.0" };
+	const char *const doubtful[] = { "5.15.200", "6.1.0-59-amd64", "6.12.112", "6.13.200",
+					 "7.2.9",    "7.3.0-rc2",      "" };
+	for (size_t i = 0; i < ARRAY_SIZE(safe); i++)
+		assert_true(perf_build_ids_are_harmless(safe[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(doubtful); i++)
+		assert_false(perf_build_ids_are_harmless(doubtful[i]));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(cpu_lists_are_parsed_or_refused),
 		cmocka_unit_test(each_type_of_core_gets_its_own_pmu),
+		cmocka_unit_test(build_ids_are_asked_only_of_kernels_with_the_fix),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
