@@ -280,10 +280,11 @@ struct opa_location {
 /** Why callers are missing. */
 enum opa_cut {
 	OPA_CUT_NONE,
-	OPA_CUT_DEPTH,	  ///< The sampler's limit was reached.
-	OPA_CUT_UNMAPPED, ///< The next caller lay in no mapping.
-	OPA_CUT_UNWIND,	  ///< The next caller could not be found.
-	OPA_CUT_LOST,	  ///< The callers were in a damaged block.
+	OPA_CUT_DEPTH,	    ///< The sampler's limit was reached.
+	OPA_CUT_UNMAPPED,   ///< The next caller lay in no mapping.
+	OPA_CUT_UNWIND,	    ///< The next caller could not be found.
+	OPA_CUT_LOST,	    ///< The callers were in a damaged block.
+	OPA_CUT_STACK_SIZE, ///< The callers lay beyond the part of the stack that was copied.
 };
 
 /** A location, called from the parent stack. */

@@ -249,7 +249,13 @@ struct opa_error *unwinder_unwind(struct unwinder *unwinder, const address_space
 		TRY(join_kernel_walk(unwinder, &walk, kernel_walk, &joined));
 	bool whole = result == STEP_OUTERMOST ||
 		     (joined && depth_of(sample->chain) != unwinder->max_depth);
-	sample->cut = whole ? OPA_CUT_NONE : result == STEP_FAILED ? OPA_CUT_UNWIND : OPA_CUT_DEPTH;
+	if (whole)
+		sample->cut = OPA_CUT_NONE;
+	else if (result == STEP_FAILED)
+		sample->cut = OPA_CUT_UNWIND;
+	else
+		sample->cut =
+			result == STEP_BEYOND_COPY && !joined ? OPA_CUT_STACK_SIZE : OPA_CUT_DEPTH;
 	sample->is_unwound = true;
 	sample->chain = cursor_over(
 		bytes_at(unwinder->chain.items, unwinder->chain.count * sizeof(uint64_t)),
