@@ -6,6 +6,8 @@
 
 #define NONE NO_REGISTER
 #define BITS(first, last) ((UINT32_MAX >> (31 - (last))) & (UINT32_MAX << (first)))
+/** arm64 kernels have addresses of 36 to 52 bits. */
+#define NARROWEST_SIGNED_SPACE (UINT64_MAX >> (64 - 36))
 
 // clang-format off
 static const struct architecture x86_64 = {
@@ -28,7 +30,7 @@ static const struct architecture x86_32 = {
 };
 
 static const struct architecture arm64 = {
-	.name = "arm64", .word_size = 8, .address_mask = UINT64_MAX >> 16,
+	.name = "arm64", .word_size = 8, .address_mask = UINT64_MAX >> 12, .signs_addresses = true,
 	.stack_pointer = 31, .frame_pointer = 29, .link_register = 30,
 	.callee_saved = BITS(19, 29),
 	// mov x8, #139; svc #0
@@ -86,6 +88,16 @@ const struct architecture *architecture_find(struct opa_bytes machine, unsigned 
 		    kernels[i].architecture->word_size * 8 == word_bits)
 			return kernels[i].architecture;
 	return NULL;
+}
+
+// No recording says how wide the kernel's addresses are, but its code must fit in them.
+uint64_t architecture_address_mask(const struct architecture *architecture,
+				   uint64_t highest_address)
+{
+	if (!architecture->signs_addresses)
+		return architecture->address_mask;
+	uint64_t used = UINT64_MAX >> __builtin_clzll(highest_address | NARROWEST_SIGNED_SPACE);
+	return architecture->address_mask & used;
 }
 
 uint64_t architecture_perf_mask(struct opa_bytes machine)

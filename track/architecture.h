@@ -20,6 +20,8 @@ struct architecture {
 	const char *name;
 	unsigned word_size;
 	uint64_t address_mask; ///< Clears what may be in a return address's unused bits.
+	bool signs_addresses;  ///< The bits above the kernel's width of address may hold a
+			       ///< signature.
 
 	uint8_t stack_pointer;
 	uint8_t frame_pointer; ///< Points at its saved self, and the return address follows.
@@ -36,6 +38,10 @@ struct architecture {
 
 /** The architecture of a process with this size of word, under a kernel with this `uname -m`. */
 const struct architecture *architecture_find(struct opa_bytes machine, unsigned word_bits);
+
+/** The bits of a return address that count, in a process with no code above @p highest_address. */
+uint64_t architecture_address_mask(const struct architecture *architecture,
+				   uint64_t highest_address);
 
 /** The sample_regs_user that serves every process under that kernel; 0 if none can be unwound. */
 uint64_t architecture_perf_mask(struct opa_bytes machine);

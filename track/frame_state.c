@@ -133,11 +133,11 @@ static void set_register(struct frame_state *frame, unsigned number, uint64_t va
 }
 
 /** Moves to the caller, unless that would go down the stack, or round in a circle. */
-static enum step_result move_to(const struct architecture *architecture, struct frame_state *frame,
+static enum step_result move_to(const struct stack_copy *stack, struct frame_state *frame,
 				struct frame_state *caller)
 {
-	unsigned pointer = architecture->stack_pointer;
-	caller->program_counter &= architecture->address_mask;
+	unsigned pointer = stack->architecture->stack_pointer;
+	caller->program_counter &= stack->address_mask;
 	if (!caller->program_counter)
 		return STEP_OUTERMOST;
 	// Only a leaf can have no frame. A signal handler may be on a stack of its own.
@@ -189,7 +189,7 @@ enum step_result step_by_rule(const struct stack_copy *stack, const struct unwin
 	if (!frame_knows(&caller, link))
 		return STEP_FAILED;
 	caller.program_counter = caller.registers[link];
-	return move_to(architecture, frame, &caller);
+	return move_to(stack, frame, &caller);
 }
 
 enum step_result step_by_frame_pointer(const struct stack_copy *stack, struct frame_state *frame)
@@ -213,7 +213,7 @@ enum step_result step_by_frame_pointer(const struct stack_copy *stack, struct fr
 		set_register(&caller, pointer, outer);
 	if (architecture->frame_record_is_topmost)
 		set_register(&caller, architecture->stack_pointer, record + 2 * word);
-	return move_to(architecture, frame, &caller);
+	return move_to(stack, frame, &caller);
 }
 
 enum step_result step_over_signal(const struct stack_copy *stack, const struct signal_frame *layout,
@@ -230,7 +230,7 @@ enum step_result step_over_signal(const struct stack_copy *stack, const struct s
 	for (unsigned i = 0; i < layout->register_count; i++, base += architecture->word_size)
 		if (stack_copy_read(stack, base, &value))
 			set_register(&caller, i, value);
-	return move_to(architecture, frame, &caller);
+	return move_to(stack, frame, &caller);
 }
 
 enum step_result step_from_entry(const struct stack_copy *stack, struct frame_state *frame)
@@ -246,7 +246,7 @@ enum step_result step_from_entry(const struct stack_copy *stack, struct frame_st
 			return STEP_BEYOND_COPY;
 		*pointer += architecture->word_size;
 	}
-	return move_to(architecture, frame, &caller);
+	return move_to(stack, frame, &caller);
 }
 
 bool rule_uses_frame_pointer(const struct architecture *architecture,

@@ -7,6 +7,7 @@
 /** The top of a thread's stack, as it was copied with the sample. */
 struct stack_copy {
 	const struct architecture *architecture;
+	uint64_t address_mask; ///< For the return addresses in it.
 	uint64_t address;
 	struct cursor bytes;
 };

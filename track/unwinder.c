@@ -232,6 +232,8 @@ struct opa_error *unwinder_unwind(struct unwinder *unwinder, const address_space
 	if (!architecture || !read_first_frame(architecture, user, &walk.first))
 		return NULL;
 	walk.stack.address = walk.first.registers[architecture->stack_pointer];
+	walk.stack.address_mask = architecture_address_mask(
+		architecture, space->count ? space->items[space->count - 1].end - 1 : 0);
 	walk.frame = walk.first;
 	struct cursor kernel_walk = sample->chain;
 	TRY(keep_kernel_frames(unwinder, &kernel_walk));

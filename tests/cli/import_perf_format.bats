@@ -366,3 +366,18 @@ load perf
 		       *[r.sample(period=i + 1, time=(5000 + i) * 10**9) for i in range(4)])'
 	equal "$(folded in --weights time:1-3)" '/app 5'
 }
+
+@test "arm64's signed return addresses are followed, however wide the kernel's addresses are" {
+	for width in 39 42 47 48 52; do
+		craft in "
+			r.describe('board', architecture='aarch64')
+			r.event(USUAL | REGS | STACK, registers=0b1111 << 29)
+			code, stack = 2**$width - 0x100000, 2**$width - 0x1000
+			signature = 2**55 - 2**$width
+			frames = r.pack('4Q', stack + 16, code + 0x24 | signature, 0, code + 0x34 | signature)
+			state = r.pack('6Q', 2, stack, 0, stack, code + 0x10, 32) + frames + r.pack('Q', 32)
+			r.file(r.mmap('//anon', code), r.sample(code + 0x10, rest=state))"
+		imports 0 in
+		equal "$width: $(listed out.opa stack | tr ';' '\n' | wc -l)" "$width: 3"
+	done
+}

@@ -37,13 +37,13 @@ class Recording:
         return struct.pack(self.order + layout, *values)
 
     def event(self, fields=USUAL, kind=1, config=0, rate=1000, flags=(), read_format=0,
-              branch_type=0, timed=True):
+              branch_type=0, timed=True, registers=0b111):
         """Adds an event, whose id is its position plus 100."""
         bits = bytearray(8)
         for flag in (*flags, *[SAMPLE_ID_ALL] * timed, *[MARK_EXECS] * self.marks_execs):
             bits[flag // 8] |= 1 << (flag % 8 if self.order == "<" else 7 - flag % 8)
         attr = self.pack("IIQQQQ8s24xQQ", kind, self.attr_size, config, rate, fields,
-                         read_format, bytes(bits), branch_type, 0b111)
+                         read_format, bytes(bits), branch_type, registers)
         attr = attr.ljust(136, b"\0").ljust(self.attr_size, b"\xff")[:self.attr_size]
         self.events.append((attr, fields, timed))
         return self
