@@ -6,11 +6,16 @@
 #            unpacks those packages alone into FOLDER, or only their files that match
 #        debian.sh source unpack FOLDER PACKAGE
 #            unpacks a source package, with Debian's patches
+#        debian.sh ARCH root FOLDER PACKAGE...
+#            unpacks those packages with all that they depend on
+#        debian.sh ARCH list PATTERN
+#            prints the names of the packages that match
+# With SUITES set, such as to "stable stable-backports", packages come from those instead.
 set -euo pipefail
 
 arch=$1 action=$2
 shift 2
-state=$(cd "$(dirname "$0")/.." && pwd)/build/debian/$arch
+state=$(cd "$(dirname "$0")/.." && pwd)/build/debian/$arch${SUITES:+-${SUITES// /-}}
 mkdir -p "$state"/{lists/partial,archives/partial}
 exec 9>"$state/lock"
 flock 9
@@ -36,6 +41,13 @@ if [[ $arch == source ]]; then
 else
 	printf '%s\n' '#clear APT::Architectures;' "APT { Architecture \"$arch\"; Architectures \"$arch\"; };"
 fi >>"$state/apt.conf"
+if [[ -n ${SUITES:-} ]]; then
+	# shellcheck disable=SC2016 # apt expands these.
+	mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' |
+		awk '$1 ~ /\/debian\/$/ && $2 !~ /-/ && !found++ { print $1 }')
+	for suite in $SUITES; do echo "deb $mirror $suite main"; done >"$state/sources.list"
+	echo "Dir::Etc { SourceList \"$state/sources.list\"; SourceParts \"/dev/null\"; };" >>"$state/apt.conf"
+fi
 apt=(--config-file="$state/apt.conf" -qq)
 
 # Mirrors drop a package once it is superseded, so old lists are of no use.
@@ -66,6 +78,13 @@ unpack() {
 	echo "$names $*" >"$folder/.unpacked"
 }
 
+unpack_with_dependencies() {
+	local packages
+	mapfile -t packages < <(apt-get "${apt[@]}" install --simulate --no-install-recommends "${@:2}" |
+		awk '$1 == "Inst" { sub(/^\(/, "", $3); print $2 "=" $3 }' | sort)
+	((${#packages[@]})) && unpack "$1" "${packages[@]}"
+}
+
 # Takes the newest version that the mirror has: some lack the sources of security updates.
 unpack_source() {
 	local folder versions version
@@ -90,5 +109,7 @@ case $arch:$action in
 source:unpack) unpack_source "$@" ;;
 *:depends) apt-cache "${apt[@]}" depends --important "$1" | awk '$1 == "Depends:" { print $2 }' ;;
 *:unpack) unpack "$@" ;;
-*) echo "debian.sh: '$action' is neither depends nor unpack" >&2 && exit 1 ;;
+*:root) unpack_with_dependencies "$@" ;;
+*:list) apt-cache "${apt[@]}" search --names-only "$1" | cut -d' ' -f1 | sort -V ;;
+*) echo "debian.sh: '$action' is not depends, unpack, root or list" >&2 && exit 1 ;;
 esac
