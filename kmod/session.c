@@ -7,6 +7,7 @@
 #include <linux/sched/rt.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
+#include <linux/version.h>
 #include <linux/vmalloc.h>
 
 #include "internal.h"
@@ -14,6 +15,13 @@
 #define OPA_MODE_FLAGS (OPARCHIVE_KERNEL_CODE | OPARCHIVE_USER_CODE)
 #define OPA_PID_FLAGS (OPARCHIVE_FROM_EXEC | OPARCHIVE_ADOPTED)
 #define OPA_ALL_FLAGS (OPA_MODE_FLAGS | OPA_PID_FLAGS | OPARCHIVE_STACKS | OPARCHIVE_LISTED_CPUS)
+
+/* A workqueue for each CPU was the default, and must now be asked for. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
+#define OPA_WORKQUEUE_FLAGS WQ_HIGHPRI
+#else
+#define OPA_WORKQUEUE_FLAGS (WQ_HIGHPRI | WQ_PERCPU)
+#endif
 
 static enum cpuhp_state opa_hotplug_state __ro_after_init;
 static struct workqueue_struct *opa_workqueue __ro_after_init;
@@ -51,8 +59,12 @@ static struct opa_cpu *opa_cpu_create(struct opa_session *session)
 	cpu->session = session;
 	spin_lock_init(&cpu->buffer_lock);
 	INIT_WORK(&cpu->work, opa_empty_slots);
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
 	hrtimer_init(&cpu->timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	cpu->timer.function = opa_tick;
+#else
+	hrtimer_setup(&cpu->timer, opa_tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+#endif
 	return cpu;
 }
 
@@ -220,7 +232,7 @@ int __init opa_sessions_init(void)
 {
 	int state;
 
-	opa_workqueue = alloc_workqueue(OPARCHIVE_NAME, WQ_HIGHPRI, 0);
+	opa_workqueue = alloc_workqueue(OPARCHIVE_NAME, OPA_WORKQUEUE_FLAGS, 0);
 	if (!opa_workqueue)
 		return -ENOMEM;
 	state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, OPARCHIVE_NAME ":online",

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Taking a sample. All of this runs in a hard interrupt, on top of the sampled task. */
-#include <linux/mmap_lock.h>
+#include <linux/mm.h>
 #include <linux/pid.h>
 #include <linux/ptrace.h>
 #include <linux/rcupdate.h>

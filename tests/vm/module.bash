@@ -1,5 +1,6 @@
 # Guests that have the kernel module. $VARIANT names the kernel: Debian's 6.1 or 6.12 for x86-64,
-# its real-time one (rt), one for arm64 or armhf, or a small ARM one that has no perf events.
+# its real-time one (rt), its newest backport (newest), one for arm64 or armhf, or a small ARM one
+# that has no perf events.
 
 # shellcheck source=helpers.bash
 source "$SOURCE_DIR/tests/vm/helpers.bash"
@@ -18,11 +19,13 @@ module_guest_create() {
 		"$SOURCE_DIR/tests/vm/small-kernel.sh" "$SOURCE_DIR/build/vm/small"
 		tree=$SOURCE_DIR/build/vm/small/linux
 		KERNEL=(--image "$tree/arch/arm/boot/zImage" --append kmemleak=on)
+	elif [[ $VARIANT == newest ]]; then
+		KERNEL=(--image "$("$SOURCE_DIR/tests/vm/newest-kernel.sh" module)")
 	else
 		tree=$("$scripts/kernel-headers.sh" "$DEBIAN_ARCH" "$(kernel_release "$series")")
 		KERNEL=(--series "$series")
 	fi
-	"$scripts/build-module.sh" "$tree" module "${options[@]}"
+	[[ $VARIANT == newest ]] || "$scripts/build-module.sh" "$tree" module "${options[@]}"
 	cp module/oparchive.ko guest/bin
 	cp "$SOURCE_DIR/tests/vm/module-guest.sh" guest
 }

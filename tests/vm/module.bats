@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The kernel module on one CPU, where samples can be counted.
-# Variants: 6.1 6.12 arm64 armhf small
+# Variants: 6.1 6.12 newest arm64 armhf small
 # shellcheck disable=SC2154 # guest_step sets output and stderr.
 
 load module

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The kernel module on two CPUs, one of which comes and goes. The clock is the host's.
-# Variants: 6.1 6.12 rt small
+# Variants: 6.1 6.12 newest rt small
 # shellcheck disable=SC2154 # guest_step sets output and stderr.
 
 load module
