@@ -5,7 +5,12 @@
 
 // Newer than some toolchains' headers.
 enum {
+	TYPE_SWITCH = 14,
+	TYPE_SWITCH_CPU_WIDE = 15,
 	TYPE_KSYMBOL = 17,
+	TYPE_DEFERRED_CALLERS = 22,
+	MISC_SWITCH_OUT = 1 << 13,
+	MISC_PREEMPTED = 1 << 14,
 	KSYMBOL_REMOVED = 1,
 	MISC_MAP_BUILD_ID = 1 << 14,
 	MISC_FORK_OF_EXISTING = 1 << 13,
@@ -100,8 +105,6 @@ struct counter_value record_next_counter(const struct record_layout *layout,
 static void read_user_stack(struct cursor *cursor, const struct record_layout *layout,
 			    struct sample_record *sample)
 {
-	if (layout->sample_type & PERF_SAMPLE_RAW)
-		cursor_skip(cursor, cursor_u32(cursor));
 	if (layout->sample_type & PERF_SAMPLE_BRANCH_STACK) {
 		uint64_t count = cursor_u64(cursor);
 		cursor_skip(cursor, size_of_words(layout->branch_sample_type & BRANCH_HW_INDEX));
@@ -141,6 +144,9 @@ static void read_sample(struct cursor *cursor, const struct record_layout *layou
 	uint64_t depth = type & PERF_SAMPLE_CALLCHAIN ? cursor_u64(cursor) : 0;
 	sample->chain = cursor_over(cursor_array(cursor, depth, WORD), cursor->big_endian);
 	sample->has_user_stack = layout->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+	if (type & PERF_SAMPLE_RAW)
+		sample->raw =
+			cursor_over(cursor_bytes(cursor, cursor_u32(cursor)), cursor->big_endian);
 	if (type & PERF_SAMPLE_STACK_USER)
 		read_user_stack(cursor, layout, sample);
 }
@@ -189,7 +195,8 @@ static void read_map(struct cursor *cursor, const struct record_layout *layout,
 			map->inode = cursor_u64(&file);
 			map->generation = cursor_u64(&file);
 		}
-		cursor_skip(cursor, WORD);
+		map->protection = cursor_u32(cursor);
+		cursor_skip(cursor, sizeof(uint32_t));
 	}
 	map_set_path(map, cursor_until(cursor, '\0'));
 }
@@ -254,6 +261,18 @@ static void read_other(struct cursor *cursor, const struct record_layout *layout
 	case PERF_RECORD_THROTTLE:
 		set_loss(record, OPA_LOSS_THROTTLED, 1);
 		break;
+	case TYPE_SWITCH:
+	case TYPE_SWITCH_CPU_WIDE:
+		record->kind = RECORD_SWITCH;
+		record->context_switch.is_out = header.misc & MISC_SWITCH_OUT;
+		record->context_switch.is_preempted = header.misc & MISC_PREEMPTED;
+		break;
+	case TYPE_DEFERRED_CALLERS:
+		record->kind = RECORD_CALLERS;
+		record->callers.cookie = cursor_u64(cursor);
+		record->callers.chain = cursor_over(cursor_array(cursor, cursor_u64(cursor), WORD),
+						    cursor->big_endian);
+		break;
 	default:
 		break;
 	}
@@ -268,9 +287,7 @@ struct opa_error *record_decode(const struct record_layout *layout, struct opa_b
 	*ret = (struct record){
 		.pid = RECORD_NO_ID,
 		.tid = RECORD_NO_ID,
-		.mode = mode == PERF_RECORD_MISC_KERNEL ? MODE_KERNEL
-			: mode == PERF_RECORD_MISC_USER ? MODE_USER
-							: MODE_UNKNOWN,
+		.mode = mode <= MODE_GUEST_USER ? mode : MODE_UNKNOWN,
 		.sample = { 0 },
 	};
 

@@ -22,12 +22,18 @@ enum record_kind {
 	RECORD_FORK,
 	RECORD_EXIT,
 	RECORD_LOSS,
+	RECORD_SWITCH,
+	RECORD_CALLERS, ///< The user's part of call chains that the kernel deferred.
 };
 
+/** Numbered as in a record's header. */
 enum code_mode {
-	MODE_UNKNOWN, ///< Also hypervisors and guests, whose mappings are not recorded.
+	MODE_UNKNOWN,
 	MODE_KERNEL,
 	MODE_USER,
+	MODE_HYPERVISOR, ///< The mappings of these three are not recorded.
+	MODE_GUEST_KERNEL,
+	MODE_GUEST_USER,
 };
 
 /** What unwinding starts from. */
@@ -38,6 +44,12 @@ struct user_state {
 	struct cursor stack; ///< From the stack pointer up.
 };
 
+/** How a recorder's call chains differ from the kernel's. Zeroed means that they do not. */
+struct chain_traits {
+	bool are_adjusted; ///< Callers have been moved back into their calls.
+	bool are_unwound;  ///< They follow unwind tables, so a caller in no mapping is no junk.
+};
+
 struct sample_record {
 	uint64_t address;
 	uint64_t period; ///< 0 if it is not known.
@@ -45,6 +57,7 @@ struct sample_record {
 	struct cursor chain;
 	/** The counts of the event's group, if they were sampled: for record_next_counter(). */
 	struct cursor counters;
+	struct cursor raw; ///< A tracepoint's fields, or what a BPF program wrote.
 	struct user_state user;
 	bool has_user_stack; ///< The user's callers are not in the chain, and are still to be
 			     ///< found.
@@ -59,10 +72,12 @@ struct map_record {
 	uint64_t inode;	     ///< 0 if it is not known.
 	uint64_t generation; ///< Of the inode; 0 if it is not known.
 	uint64_t device;
+	uint32_t protection; ///< PROT_ bits; 0 if they are not known.
 	struct opa_bytes build_id;
 	struct opa_bytes path; ///< Without the kernel's " (deleted)".
 	bool deleted;
 	bool is_function; ///< Code that the kernel generated, such as BPF. The path is its name.
+	bool is_library;  ///< It is known not to be the process's program, whatever its name.
 };
 
 /** Sets the path, and whether it was marked as deleted. */
@@ -93,6 +108,14 @@ struct record {
 			enum opa_loss_kind kind;
 			uint64_t count;
 		} loss;
+		struct {
+			bool is_out;	   ///< The thread leaves its CPU, and does not get one.
+			bool is_preempted; ///< It could have run on. Linux 4.17 and later tell.
+		} context_switch;
+		struct {
+			uint64_t cookie; ///< Ends the chain of each sample that these belong to.
+			struct cursor chain;
+		} callers;
 	};
 };
 

@@ -1,6 +1,7 @@
 #include "track/stacks.h"
 
 #include "common/prefetch.h"
+#include "track/placeholder.h"
 
 #include <inttypes.h>
 #include <linux/perf_event.h>
@@ -117,6 +118,8 @@ static struct opa_error *add_mapping(struct stack_builder *builder, struct proce
 static struct opa_error *add_location(struct stack_builder *builder, struct process *owner,
 				      uint64_t address, enum opa_role role, opa_index *ret)
 {
+	if (role == OPA_ROLE_RETURN && builder->chains.are_adjusted)
+		role = OPA_ROLE_ADJUSTED;
 	// A call may be the last instruction of its mapping.
 	struct region *region =
 		address_space_find(&owner->space, address - (role == OPA_ROLE_RETURN));
@@ -252,7 +255,8 @@ static struct opa_error *push_callers(struct stack_builder *builder, struct proc
 			TRY(locate(builder, owner_in_mode(builder, process, mode), address, role,
 				   &location));
 		// Code without frame pointers leaves junk, and all that follows it is junk too.
-		if (!location && mode == MODE_USER) {
+		if (!location && mode == MODE_USER &&
+		    (!builder->chains.are_unwound || process->in_exec)) {
 			*ret = (struct root){ .cut = OPA_CUT_UNMAPPED, .met_junk = true };
 			return NULL;
 		}
@@ -306,6 +310,14 @@ static struct opa_error *fit_cache(struct stack_builder *builder)
 struct opa_error *stack_builder_add(struct stack_builder *builder, struct process *process,
 				    const struct record *record, opa_index *ret)
 {
+	static const char *const placeholders[] = {
+		[MODE_HYPERVISOR] = "[hypervisor]",
+		[MODE_GUEST_KERNEL] = "[guest.kernel]",
+		[MODE_GUEST_USER] = "[guest.user]",
+	};
+	if (placeholders[record->mode])
+		return placeholder_add_stack(builder->tasks->profile, placeholders[record->mode],
+					     ret);
 	if (!builder->trails)
 		TRY(ALLOCATE(builder->trails, TRAIL_COUNT));
 	TRY(fit_cache(builder));

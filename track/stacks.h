@@ -5,12 +5,13 @@
 #include "track/image_finder.h"
 #include "track/tasks.h"
 
-/** Set the first four members and zero the rest. */
+/** Set the first five members and zero the rest. */
 struct stack_builder {
 	struct tasks *tasks;
 	const struct image_finder *finder;
 	struct anonymous_namer anonymous;
 	uint32_t max_depth; ///< Where the sampler stops following callers; 0 if it is not known.
+	struct chain_traits chains;
 
 	struct cached_location *cache;
 	unsigned cache_bits;

@@ -33,6 +33,7 @@ struct opa_error *tracker_create(const struct tracker_options *options, struct t
 		.finder = &tracker->options.finder,
 		.anonymous = options->anonymous,
 		.max_depth = options->max_depth,
+		.chains = options->chains,
 	};
 	*ret = tracker;
 	return NULL;
@@ -300,7 +301,7 @@ static struct opa_error *on_map(struct tracker *tracker, const struct record *re
 	}
 	TRY(address_space_map(&owner->space, &region));
 	tasks_space_changed(tasks, owner);
-	return record->mode == MODE_USER && mapped_image_exists(region.image)
+	return record->mode == MODE_USER && mapped_image_exists(region.image) && !map->is_library
 		       ? note_program(tracker, owner, map->path, region.image)
 		       : NULL;
 }
@@ -397,10 +398,20 @@ struct opa_error *tracker_feed(struct tracker *tracker, const struct record *rec
 		// Events share a buffer, so nothing tells whose records it dropped.
 		return add_loss(tracker, record->loss.kind == OPA_LOSS_RECORDS ? 0 : event,
 				record->loss.kind, record->loss.count);
+	case RECORD_SWITCH:
+	case RECORD_CALLERS:
 	case RECORD_IGNORED:
 		break;
 	}
 	return NULL;
+}
+
+struct opa_error *tracker_thread_row(struct tracker *tracker, uint32_t pid, uint32_t tid,
+				     opa_index *ret)
+{
+	struct process *process;
+	TRY(tasks_process(&tracker->tasks, pid, &process));
+	return tasks_thread_row(&tracker->tasks, process, tid, ret);
 }
 
 struct opa_error *tracker_finish(struct tracker *tracker)

@@ -17,6 +17,7 @@ struct tracker_options {
 	struct anonymous_namer anonymous;
 	bool unwinds; ///< Samples with a copy of their stack are unwound. Images must stay open.
 	uint32_t max_depth; ///< Where the sampler stops following callers; 0 if it is not known.
+	struct chain_traits chains;
 	/** If there are any, a sample leaves no trace unless its program or image has such a path.
 	 */
 	const struct opa_bytes *only_images;
@@ -32,6 +33,10 @@ DEFINE_GUARD(tracker)
 /** @p event is the row of the event that a sample or a loss belongs to. */
 struct opa_error *tracker_feed(struct tracker *tracker, const struct record *record,
 			       opa_index event);
+
+/** The row that a thread has now, for a sample that the caller makes itself. */
+struct opa_error *tracker_thread_row(struct tracker *tracker, uint32_t pid, uint32_t tid,
+				     opa_index *ret);
 
 /** Delivers the samples that were waiting for an exec to end. Call after the last record. */
 struct opa_error *tracker_finish(struct tracker *tracker);

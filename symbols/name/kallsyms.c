@@ -97,19 +97,15 @@ static struct opa_error *finish_table(struct symbol_table *table, const range_ve
 	return symbol_table_finish(table);
 }
 
-struct opa_error *kallsyms_read(const char *path, struct kallsyms **ret)
+struct opa_error *kallsyms_parse(struct input *input, struct kallsyms **ret)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return error_system("cannot open %s", path);
-	AUTO(input_deinit) struct input input = input_from(fd, path);
 	AUTO(kallsyms_guard) struct kallsyms *kallsyms = NULL;
 	TRY(ALLOCATE(kallsyms, 1));
 
 	AUTO_FREE range_vector gaps = { 0 };
 	for (;;) {
 		struct entry entry;
-		TRY(next_entry(&input, &entry));
+		TRY(next_entry(input, &entry));
 		if (!entry.name.size)
 			break;
 		if (!entry.address || entry.name.data[0] == '$')
@@ -123,7 +119,7 @@ struct opa_error *kallsyms_read(const char *path, struct kallsyms **ret)
 		TRY(string_pool_add(&kallsyms->owners, entry.owner, &gap.value));
 		if (gap.value > MAX_MODULES)
 			return error_new(OPA_ERROR_LIMIT, "%s has modules past the limit of %d",
-					 path, MAX_MODULES);
+					 input->name, MAX_MODULES);
 		TRY(vector_push(&gaps, gap));
 		if (strchr("TtWw", entry.type))
 			TRY(add_function(kallsyms, &entry, gap.value));
@@ -133,6 +129,15 @@ struct opa_error *kallsyms_read(const char *path, struct kallsyms **ret)
 		TRY(finish_table(&kallsyms->tables.items[i], &gaps));
 	*ret = TAKE(kallsyms);
 	return NULL;
+}
+
+struct opa_error *kallsyms_read(const char *path, struct kallsyms **ret)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_system("cannot open %s", path);
+	AUTO(input_deinit) struct input input = input_from(fd, path);
+	return kallsyms_parse(&input, ret);
 }
 
 void kallsyms_destroy(struct kallsyms *kallsyms)

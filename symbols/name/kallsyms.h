@@ -2,6 +2,7 @@
 #ifndef SYMBOLS_NAME_KALLSYMS_H
 #define SYMBOLS_NAME_KALLSYMS_H
 
+#include "common/input.h"
 #include "common/notices.h"
 #include "symbols/name/namer.h"
 
@@ -13,6 +14,7 @@ struct kallsyms;
 
 /** Lines that make no sense are passed over. Hidden addresses give an empty list. */
 struct opa_error *kallsyms_read(const char *path, struct kallsyms **ret);
+struct opa_error *kallsyms_parse(struct input *input, struct kallsyms **ret);
 void kallsyms_destroy(struct kallsyms *kallsyms);
 DEFINE_GUARD(kallsyms)
 

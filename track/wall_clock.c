@@ -1,0 +1,30 @@
+#include "track/wall_clock.h"
+
+static const char *const state_names[THREAD_STATE_COUNT] = {
+	[THREAD_RUNNING] = "running",
+	[THREAD_BLOCKED] = "blocked",
+	[THREAD_PREEMPTED] = "preempted",
+};
+
+struct opa_error *wall_clock_add(struct opa_profile *profile, uint32_t position,
+				 struct wall_clock *ret)
+{
+	struct opa_event event = { .position = position };
+	TRY(profile_add_string(profile, WALL_CLOCK_NAME, &event.name));
+	TRY(profile_add_string(profile, "Time running or waiting, in nanoseconds",
+			       &event.description));
+	// Waits differ in length. Exports take a count for the cost only if it is called "samples".
+	TRY(profile_add_string(profile, "intervals", &event.count_name));
+	TRY(profile_add_string(profile, "count", &event.count_unit));
+	event.weight_name = event.name;
+	TRY(profile_add_string(profile, "nanoseconds", &event.weight_unit));
+	TRY(opa_add_event(profile, &event, &ret->event));
+
+	for (size_t state = 0; state < THREAD_STATE_COUNT; state++) {
+		struct opa_label label = { 0 };
+		TRY(profile_add_string(profile, "state", &label.key));
+		TRY(profile_add_string(profile, state_names[state], &label.text));
+		TRY(opa_label_insert(profile, &label, &ret->labels[state]));
+	}
+	return NULL;
+}
