@@ -1,8 +1,7 @@
-/* A recording's events: their attrs, their ids, and the names that their rows get. */
+/* A recording's events: their attrs, their ids, and the decoding of their records. */
 #include "import/perf/recording.h"
 #include "track/event_types.h"
 
-#include <inttypes.h>
 #include <linux/perf_event.h>
 
 enum {
@@ -10,7 +9,11 @@ enum {
 	MAX_EVENTS = 1 << 16,
 	/** What kernel.perf_event_max_stack is unless it has been changed. */
 	USUAL_MAX_DEPTH = 127,
+	CONFIG_BPF_OUTPUT = 10,
 };
+
+/** The period of a counter that simpleperf only reads with another event's samples. */
+#define NEVER_SAMPLED (UINT64_C(1) << 62)
 
 /** Places among the attr's bit-fields. */
 enum attr_flag {
@@ -20,7 +23,9 @@ enum attr_flag {
 	FLAG_FREQUENCY = 10,
 	FLAG_SAMPLE_ID_ALL = 18,
 	FLAG_MARK_EXECS = 24,
+	FLAG_SWITCHES = 26,
 	FLAG_BUILD_IDS = 34,
+	FLAG_DEFER_CALLERS = 38,
 };
 
 struct event_id {
@@ -68,10 +73,14 @@ static struct perf_event read_attr(struct cursor attr, bool *marks_execs)
 	layout->sample_id_all = has_flag(&flags, FLAG_SAMPLE_ID_ALL);
 	layout->asks_for_build_ids = has_flag(&flags, FLAG_BUILD_IDS);
 	event.inherited = has_flag(&flags, FLAG_INHERIT);
+	event.records_switches = has_flag(&flags, FLAG_SWITCHES);
+	event.defers_callers = has_flag(&flags, FLAG_DEFER_CALLERS);
 	*marks_execs |= has_flag(&flags, FLAG_MARK_EXECS);
 	event.excluded = (has_flag(&flags, FLAG_EXCLUDE_USER) ? OPA_MODE_USER : 0) |
 			 (has_flag(&flags, FLAG_EXCLUDE_KERNEL) ? OPA_MODE_KERNEL : 0);
 	*(has_flag(&flags, FLAG_FREQUENCY) ? &event.frequency : &layout->fixed_period) = rate;
+	if (layout->fixed_period == NEVER_SAMPLED)
+		layout->fixed_period = 0;
 	// The kernel turns a clock's frequency into a period, once.
 	if (event.frequency && is_clock(&event))
 		layout->fixed_period = NANOSECONDS_PER_SECOND / event.frequency;
@@ -88,17 +97,21 @@ struct opa_error *perf_data_add_event(struct perf_data *recording, struct opa_by
 	if (recording->events.count == MAX_EVENTS)
 		return error_new(OPA_ERROR_LIMIT, "%s has events past the limit of %d",
 				 recording->name, MAX_EVENTS);
-	struct event_id id = { .event = (uint32_t)recording->events.count };
+	uint32_t position = (uint32_t)recording->events.count;
 	struct perf_event event =
 		read_attr(perf_data_cursor(recording, attr), &recording->marks_execs);
 	recording->copies_stacks |= (event.layout.sample_type & PERF_SAMPLE_STACK_USER) != 0;
 	TRY(vector_push(&recording->events, event));
-	for (struct cursor list = perf_data_cursor(recording, ids); list.left >= sizeof(id.id);) {
-		uint32_t index;
-		id.id = cursor_u64(&list);
-		TRY(intern_add(&recording->event_ids, &id, &index));
-	}
+	for (struct cursor list = perf_data_cursor(recording, ids); list.left >= sizeof(uint64_t);)
+		TRY(perf_data_add_event_id(recording, position, cursor_u64(&list)));
 	return NULL;
+}
+
+struct opa_error *perf_data_add_event_id(struct perf_data *recording, uint32_t position,
+					 uint64_t id)
+{
+	uint32_t index;
+	return intern_add(&recording->event_ids, &(struct event_id){ id, position }, &index);
 }
 
 struct perf_event *perf_data_find_event(const struct perf_data *recording, uint64_t id)
@@ -110,101 +123,45 @@ struct perf_event *perf_data_find_event(const struct perf_data *recording, uint6
 	return &recording->events.items[found->event];
 }
 
-/** Drops a last ":ppp" or "/u". The row has the modes, and the rest does not change what counts. */
-static struct opa_bytes without_modifiers(const struct perf_event *event, struct opa_bytes name)
+bool perf_event_is_off_cpu(const struct perf_event *event)
 {
-	size_t end = name.size;
-	while (end && strchr("ukhIGHpPSDWebR", name.data[end - 1]))
-		end--;
-	if (end && name.data[end - 1] == '/')
-		return bytes_at(name.data, end);
-	if (end < 2 || name.data[end - 1] != ':')
-		return name;
-	// A tracepoint's own name has a colon.
-	bool has_another = memchr(name.data, ':', end - 1);
-	return event->type != PERF_TYPE_TRACEPOINT || has_another ? bytes_at(name.data, end - 1)
-								  : name;
+	return event->type == PERF_TYPE_SOFTWARE && event->config == CONFIG_BPF_OUTPUT &&
+	       bytes_start_with(event->name, "offcpu-time");
 }
 
-static struct opa_error *invent_name(struct arena *arena, const struct perf_event *event,
-				     struct opa_bytes *ret)
+/** From perf 6.16 on, a BPF program writes the wait, and the sample around it is that program's. */
+static struct opa_error *unwrap_wait(struct record *record)
 {
-	if (event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_DUMMY)
-		return arena_format(arena, ret, "dummy");
-	if (event->type == PERF_TYPE_RAW)
-		return arena_format(arena, ret, "r%" PRIx64, event->config);
-	return arena_format(arena, ret, "type%" PRIu32 "/config=0x%" PRIx64 "/", event->type,
-			    event->config);
+	struct cursor raw = record->sample.raw;
+	record->mode = MODE_USER;
+	record->pid = cursor_u32(&raw);
+	record->tid = cursor_u32(&raw);
+	struct sample_record wait = { .period = cursor_u64(&raw) };
+	wait.chain =
+		cursor_over(cursor_array(&raw, cursor_u64(&raw), sizeof(uint64_t)), raw.big_endian);
+	struct cursor chain = wait.chain;
+	cursor_skip(&chain, sizeof(uint64_t)); // PERF_CONTEXT_USER
+	wait.address = cursor_u64(&chain);
+	record->sample = wait;
+	return raw.overrun ? error_new(OPA_ERROR_CORRUPT, "a wait is too short for its fields")
+			   : NULL;
 }
 
-/** Generic events get operf's names for them, unless the user chose another. */
-static struct opa_error *choose_type(struct arena *arena, const struct perf_event *event,
-				     struct event_type *ret)
+struct opa_error *perf_data_decode(const struct perf_data *recording,
+				   const struct perf_event *event, struct opa_bytes bytes,
+				   struct record *ret)
 {
-	const struct event_type *generic = event_type_numbered(event->type, event->config);
-	*ret = generic ? *generic : (struct event_type){ NULL, NULL, event->type, event->config };
-	struct opa_bytes name = without_modifiers(event, event->name);
-	struct cursor terms = cursor_over(name, false);
-	if (generic && (!name.size || event_type_named(cursor_until(&terms, '/')) == generic))
-		return NULL;
-
-	if (!name.size) {
-		TRY(invent_name(arena, event, &name));
-	} else if (bytes_end_with(name, "/")) {
-		// On a hybrid CPU, "cpu_core/cycles:ppp/".
-		name = without_modifiers(event, bytes_at(name.data, name.size - 1));
-		TRY(arena_format(arena, &name, "%.*s/", BYTES_FORMAT(name)));
-	} else {
-		TRY(arena_copy(arena, name, &name));
-	}
-	ret->name = name.data;
-	return NULL;
-}
-
-/** Reports add up events of one name and mode, which here would count the same work twice. */
-static struct opa_error *make_name_unique(struct perf_data *recording, struct arena *arena,
-					  const struct opa_event *row, struct event_type *type)
-{
-	struct opa_bytes text;
-	uint32_t index, before = recording->event_names.entries.count;
-	TRY(arena_format(arena, &text, "%u %s", row->excluded, type->name));
-	TRY(string_pool_add(&recording->event_names, text, &index));
-	if (index > before)
-		return NULL;
-	TRY(arena_format(arena, &text, "%s#%u", type->name, row->position + 1));
-	type->name = text.data;
-	return NULL;
-}
-
-static struct opa_error *add_row(struct perf_data *recording, struct opa_profile *profile,
-				 opa_index run, uint32_t position)
-{
-	struct perf_event *event = &recording->events.items[position];
-	struct opa_event row = {
-		.period = event->layout.fixed_period,
-		.frequency = event->frequency,
-		.position = position,
-		.excluded = event->excluded,
-	};
-	AUTO(arena_deinit) struct arena arena = { 0 };
-	struct event_type type;
-	TRY(choose_type(&arena, event, &type));
-	TRY(make_name_unique(recording, &arena, &row, &type));
-	TRY(event_type_describe(profile, &type, &row));
-	if (event->type == PERF_TYPE_RAW || event->type >= PERF_TYPE_MAX)
-		row.scope = opa_runs(profile)[run].cpu_type ?: opa_runs(profile)[run].architecture;
-	if (!row.period && !(event->layout.sample_type & (PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ)))
-		row.weight_name = row.weight_unit = 0;
-	return opa_add_event(profile, &row, &event->row);
-}
-
-struct opa_error *perf_data_add_event_rows(struct perf_data *recording, struct opa_profile *profile,
-					   opa_index run)
-{
-	size_t first = recording->events.count;
-	while (first && !recording->events.items[first - 1].row)
-		first--;
-	for (size_t i = first; i < recording->events.count; i++)
-		TRY(add_row(recording, profile, run, (uint32_t)i));
+	TRY(record_decode(&event->layout, bytes, ret));
+	if (ret->time == UINT64_MAX)
+		ret->time = 0;
+	if (ret->kind == RECORD_SAMPLE)
+		return event->layout.sample_type & PERF_SAMPLE_RAW && perf_event_is_off_cpu(event)
+			       ? unwrap_wait(ret)
+			       : NULL;
+	struct cursor start = perf_data_cursor(recording, bytes);
+	uint32_t type = record_read_header(&start).type;
+	if (recording->simpleperf.is_recorder &&
+	    (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2))
+		simpleperf_correct_map(&recording->simpleperf, ret);
 	return NULL;
 }

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 enum feature {
+	FEATURE_TRACEPOINTS = 1,
 	FEATURE_BUILD_IDS = 2,
 	FEATURE_HOST = 3,
 	FEATURE_RELEASE = 4,
@@ -18,7 +19,11 @@ enum feature {
 	FEATURE_PARTS = 24,
 	FEATURE_CLOCK = 29,
 	FEATURE_CORE_TYPES = 30,
-	FEATURE_LAST_KNOWN = 31,
+	FEATURE_LAST_OF_PERF = 34,
+	FEATURE_FILES = 128,
+	FEATURE_FACTS = 129,
+	FEATURE_PROTOBUF_FILES = 132,
+	FEATURE_FIRST_RECORDS = 134,
 };
 
 enum {
@@ -51,6 +56,9 @@ static struct opa_error *read_command(struct perf_data *recording, struct cursor
 	AUTO_FREE char_vector command = { 0 };
 	for (uint32_t left = cursor_u32(cursor); left && !cursor->overrun; left--) {
 		struct opa_bytes argument = read_string(cursor);
+		// Its first releases wrote no features of their own.
+		if (!command.count && bytes_start_with(bytes_base_name(argument), "simpleperf"))
+			recording->simpleperf.is_recorder = true;
 		TRY(vector_append(&command, argument.data, argument.size));
 		TRY(vector_push(&command, '\0'));
 	}
@@ -109,7 +117,8 @@ static struct opa_error *read_core_types(struct perf_data *recording, struct cur
 static const struct {
 	struct opa_error *(*read)(struct perf_data *recording, struct cursor *cursor);
 	size_t text;
-} features[FEATURE_LAST_KNOWN + 1] = {
+} features[SIMPLEPERF_LAST_FEATURE + 1] = {
+	[FEATURE_TRACEPOINTS] = { .read = perf_data_take_tracepoints },
 	[FEATURE_BUILD_IDS] = { .read = perf_data_take_build_ids },
 	[FEATURE_HOST] = TEXT(host),
 	[FEATURE_RELEASE] = TEXT(release),
@@ -121,14 +130,22 @@ static const struct {
 	[FEATURE_EVENT_NAMES] = { .read = read_event_names },
 	[FEATURE_CLOCK] = { .read = read_clock },
 	[FEATURE_CORE_TYPES] = { .read = read_core_types },
+	[FEATURE_FILES] = { .read = simpleperf_take_files },
+	[FEATURE_FACTS] = { .read = simpleperf_take_facts },
+	[FEATURE_PROTOBUF_FILES] = { .read = simpleperf_take_protobuf_files },
+	[FEATURE_FIRST_RECORDS] = { .read = simpleperf_take_first_records },
 };
 
 bool perf_data_note_feature(struct perf_data *recording, uint64_t feature)
 {
 	recording->has_parts |= feature == FEATURE_PARTS;
 	recording->has_counts |= feature == FEATURE_COUNTS;
-	recording->unknown_features += feature > FEATURE_LAST_KNOWN;
-	return feature <= FEATURE_LAST_KNOWN && (features[feature].read || features[feature].text);
+	bool is_simpleperfs =
+		feature >= SIMPLEPERF_FIRST_FEATURE && feature <= SIMPLEPERF_LAST_FEATURE;
+	bool is_known = feature <= FEATURE_LAST_OF_PERF || is_simpleperfs;
+	recording->simpleperf.is_recorder |= is_simpleperfs;
+	recording->unknown_features += !is_known;
+	return is_known && (features[feature].read || features[feature].text);
 }
 
 struct opa_error *perf_data_take_feature(struct perf_data *recording, uint64_t feature,

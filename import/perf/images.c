@@ -2,6 +2,7 @@
 
 #include "import/perf/jit.h"
 #include "import/perf/kernel.h"
+#include "import/simpleperf/names.h"
 #include "track/this_machine.h"
 
 enum mapped_kind {
@@ -12,6 +13,7 @@ enum mapped_kind {
 	MAPPED_KERNEL,
 	MAPPED_MODULE,
 	MAPPED_FUNCTION,
+	MAPPED_GENERATED, ///< JIT code whose symbols are in the recording.
 };
 
 /** Something that was mapped, and that gets an image if it is ever sampled. */
@@ -19,7 +21,8 @@ struct mapped {
 	uint64_t inode;
 	uint64_t generation;
 	uint64_t device;
-	uint64_t start; ///< In the kernel only.
+	uint64_t start; ///< In the kernel, and of generated code.
+	uint64_t end;	///< Of generated code.
 	uint32_t path;
 	uint32_t build_id;
 	enum mapped_kind kind;
@@ -27,12 +30,14 @@ struct mapped {
 	image_id image;
 	uint64_t size;
 	uint64_t time;
-	uint64_t shift; ///< To be added to offsets.
+	uint64_t offset; ///< Of the first such mapping.
+	uint64_t shift;	 ///< To be added to offsets.
 };
 
 struct images {
 	struct sources sources;
 	struct kernel_images kernel;
+	struct embedded_names embedded;
 	opa_index run;
 	struct intern mapped;
 	struct string_pool strings;
@@ -49,6 +54,7 @@ struct opa_error *images_create(struct perf_data *recording, const struct import
 		.run = run,
 		.mapped = INTERN_OF(struct mapped, kind),
 	};
+	embedded_names_init(&images->embedded, &recording->simpleperf);
 	TRY(image_set_create(target->profile, &images->sources.set));
 	*ret = TAKE(images);
 	return NULL;
@@ -61,6 +67,7 @@ void images_destroy(struct images *images)
 	image_set_destroy(images->sources.set);
 	arena_deinit(&images->sources.arena);
 	kernel_images_deinit(&images->kernel);
+	embedded_names_deinit(&images->embedded);
 	intern_deinit(&images->mapped);
 	string_pool_deinit(&images->strings);
 	free(images);
@@ -124,7 +131,13 @@ static struct opa_error *identify(void *context, const struct record *record, st
 	} else if (bytes_are(map->path, "[vdso]")) {
 		mapped.kind = map->start <= UINT32_MAX ? MAPPED_VDSO_32 : MAPPED_VDSO;
 		region->offset = 0; // Old kernels give its address.
+	} else if (map->protection & SIMPLEPERF_GENERATED) {
+		mapped.kind = MAPPED_GENERATED;
+		mapped.start = map->start;
+		mapped.end = map->start + map->size;
+		region->offset = 0;
 	}
+	mapped.offset = region->offset;
 	// With --buildid-mmap there is no table, and the kernel's id is needed for its modules too.
 	if (mapped.kind == MAPPED_KERNEL && map->build_id.size)
 		TRY(perf_data_add_build_id(images->sources.recording, MODE_KERNEL,
@@ -163,7 +176,11 @@ static struct opa_error *add_file(struct sources *sources, const struct map_reco
 		TRY(sources_find_file(sources, &image, &file));
 
 	// The path alone would let a reader take the file that lies there now for this one.
-	if (!file && !image.identity_kind && (map->deleted || was_replaced))
+	// And names from the recording would be given to another device's file of that path.
+	const struct simpleperf_file *listed =
+		simpleperf_find_file(&sources->recording->simpleperf, map->path);
+	bool has_names = listed && listed->symbols.count;
+	if (!file && !image.identity_kind && (map->deleted || was_replaced || has_names))
 		TRY(sources_make_identity(sources, map->inode, &image));
 	if (!file && was_replaced)
 		TRY(file_search_note_other_build(sources->target->search, image.identity,
@@ -219,12 +236,26 @@ static struct opa_error *add_function(struct sources *sources, const struct map_
 	return opa_add_symbol(profile, &symbol, NULL);
 }
 
-static struct opa_error *add_image(struct images *images, struct mapped *mapped)
+static struct opa_error *add_generated(struct images *images, const struct map_record *map,
+				       struct mapped *mapped)
 {
-	struct sources *sources = &images->sources;
-	struct map_record map = {
+	struct image_description image = {
+		.kind = OPA_IMAGE_JIT,
+		.space = OPA_SPACE_FILE_OFFSET,
+		.path = generated_image_name(&images->embedded, map->path),
+	};
+	TRY(embedded_names_place(&images->embedded, map, &mapped->shift));
+	TRY(sources_make_identity(&images->sources, 0, &image));
+	return sources_add(&images->sources, &image, NULL, &mapped->image);
+}
+
+static struct map_record map_of(const struct images *images, const struct mapped *mapped)
+{
+	return (struct map_record){
 		.start = mapped->start,
 		.size = mapped->size,
+		.offset = mapped->offset + mapped->shift,
+		.protection = mapped->kind == MAPPED_GENERATED ? SIMPLEPERF_GENERATED : 0,
 		.inode = mapped->inode,
 		.generation = mapped->generation,
 		.device = mapped->device,
@@ -232,6 +263,12 @@ static struct opa_error *add_image(struct images *images, struct mapped *mapped)
 		.path = string_pool_get(&images->strings, mapped->path),
 		.deleted = mapped->kind == MAPPED_DELETED_FILE,
 	};
+}
+
+static struct opa_error *add_image(struct images *images, struct mapped *mapped)
+{
+	struct sources *sources = &images->sources;
+	struct map_record map = map_of(images, mapped);
 	bool is_module = mapped->kind == MAPPED_MODULE && module_name_in(map.path).size;
 	if (!map.build_id.size && (is_module || mapped->kind == MAPPED_FILE))
 		map.build_id = perf_data_build_id(sources->recording,
@@ -247,6 +284,8 @@ static struct opa_error *add_image(struct images *images, struct mapped *mapped)
 		return add_vdso(sources, &map, mapped);
 	case MAPPED_KERNEL:
 		return kernel_images_add_kernel(&images->kernel, &mapped->image, &mapped->shift);
+	case MAPPED_GENERATED:
+		return add_generated(images, &map, mapped);
 	default:
 		return add_function(sources, &map, mapped);
 	}
@@ -270,8 +309,25 @@ struct image_finder images_finder(struct images *images)
 				      .context = images };
 }
 
+/** Old releases of simpleperf wrote their symbols after the samples. */
+static struct opa_error *add_embedded_names(struct images *images)
+{
+	struct opa_profile *profile = images->sources.target->profile;
+	for (uint32_t i = 1; i <= images->mapped.count; i++) {
+		const struct mapped *mapped = intern_row(&images->mapped, i);
+		struct map_record map = map_of(images, mapped);
+		opa_index row;
+		TRY(image_set_row(images->sources.set, mapped->image, &row));
+		if (row)
+			TRY(embedded_names_bind(&images->embedded, profile, row, &map));
+	}
+	return embedded_names_add(&images->embedded, profile);
+}
+
 struct opa_error *images_finish(struct images *images)
 {
+	if (images->sources.recording->simpleperf.files.count)
+		TRY(add_embedded_names(images));
 	TRY(image_set_name_locations(images->sources.set));
 	return sources_name_jit_code(&images->sources, images->run);
 }

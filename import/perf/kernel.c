@@ -28,26 +28,48 @@ static struct opa_error *is_running(struct sources *sources, struct opa_bytes mo
 	return NULL;
 }
 
-/** Takes the list at @p path, unless it cannot be lined up with the recording. */
+/** Takes *list, unless it cannot be lined up with the recording; and then tells why. */
+static const char *adopt_list(struct kernel_images *kernel, struct kallsyms **list,
+			      enum list_origin origin)
+{
+	const struct kernel_place *place = &kernel->sources->kernel;
+	struct kernel_placement placement = { .address = place->anchor_address };
+	if (place->anchor_address)
+		placement.anchor = place->anchor;
+	const char *fault = kallsyms_bind(*list, placement, &kernel->namer);
+	if (!fault) {
+		kernel->list = TAKE(*list);
+		kernel->origin = origin;
+	}
+	return fault;
+}
+
 static struct opa_error *try_list(struct kernel_images *kernel, const char *path,
 				  enum list_origin origin)
 {
-	const struct sources *sources = kernel->sources;
-	const struct kernel_place *place = &sources->kernel;
 	AUTO(kallsyms_guard) struct kallsyms *list = NULL;
 	if (kernel->list || !path || (origin != LIST_VOUCHED_FOR && access(path, R_OK) != 0))
 		return NULL;
 	TRY(kallsyms_read(path, &list));
-	struct kernel_placement placement = { .address = place->anchor_address };
-	if (place->anchor_address)
-		placement.anchor = place->anchor;
-	const char *fault = kallsyms_bind(list, placement, &kernel->namer);
-	if (fault)
-		return origin == LIST_VOUCHED_FOR
-			       ? kallsyms_warn(sources->target->notices, path, fault)
-			       : NULL;
-	kernel->list = TAKE(list);
-	kernel->origin = origin;
+	const char *fault = adopt_list(kernel, &list, origin);
+	return fault && origin == LIST_VOUCHED_FOR
+		       ? kallsyms_warn(kernel->sources->target->notices, path, fault)
+		       : NULL;
+}
+
+/** simpleperf copies /proc/kallsyms into its recording, even if the addresses there are hidden. */
+static struct opa_error *try_recorded_list(struct kernel_images *kernel)
+{
+	const struct perf_data *recording = kernel->sources->recording;
+	struct input text = { .fd = -1,
+			      .name = recording->name,
+			      .ended = true,
+			      .buffer = recording->simpleperf.kallsyms };
+	AUTO(kallsyms_guard) struct kallsyms *list = NULL;
+	if (kernel->list || !text.buffer.count)
+		return NULL;
+	TRY(kallsyms_parse(&text, &list));
+	adopt_list(kernel, &list, LIST_VOUCHED_FOR);
 	return NULL;
 }
 
@@ -109,6 +131,7 @@ static struct opa_error *settle(struct kernel_images *kernel)
 
 	TRY(try_list(kernel, sources->target->search->kallsyms, LIST_VOUCHED_FOR));
 	TRY(try_list(kernel, sources->recording->kallsyms, LIST_VOUCHED_FOR));
+	TRY(try_recorded_list(kernel));
 	TRY(try_list(kernel, is_local ? KALLSYMS : NULL, LIST_OF_THIS_MACHINE));
 	if (!kernel->list && is_anchored) {
 		TRY(try_vmlinux(kernel, image));

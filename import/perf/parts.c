@@ -130,8 +130,33 @@ static struct opa_error *take_turn(struct part *part, struct replay *replay)
 	return NULL;
 }
 
+/** simpleperf may keep the mappings that it found at the start in a feature. */
+static struct opa_error *replay_first_records(struct perf_data *recording, struct replay *replay)
+{
+	struct input input = { .fd = -1,
+			       .name = recording->name,
+			       .ended = true,
+			       .buffer = recording->simpleperf.first_records };
+	AUTO(record_stream_deinit)
+	struct record_stream stream = { .input = &input,
+					.left = UINT64_MAX,
+					.recording = recording };
+	struct opa_bytes record;
+	uint64_t latest = 0;
+	for (;;) {
+		TRY(record_stream_next(&stream, &record));
+		if (!record.size)
+			break;
+		TRY(replay_take(replay, record, &latest));
+	}
+	recording->damaged_tables += stream.skipped != 0;
+	return NULL;
+}
+
 struct opa_error *parts_replay(struct parts *parts, struct replay *replay)
 {
+	if (parts->recording->simpleperf.first_records.count)
+		TRY(replay_first_records(parts->recording, replay));
 	// Each buffer is nearly in order, so a time is safe one round after all have reached it.
 	uint64_t safe_time = 0;
 	struct part *part;

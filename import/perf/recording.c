@@ -3,6 +3,7 @@
 #include "import/identity.h"
 #include "track/architecture.h"
 
+#include <fnmatch.h>
 #include <linux/perf_event.h>
 
 void perf_data_init(struct perf_data *recording, const char *name, struct notices *notices)
@@ -10,6 +11,7 @@ void perf_data_init(struct perf_data *recording, const char *name, struct notice
 	*recording = (struct perf_data){ .name = name, .notices = notices };
 	perf_data_init_event_ids(recording);
 	perf_data_init_build_ids(recording);
+	simpleperf_init(&recording->simpleperf);
 }
 
 void perf_data_deinit(struct perf_data *recording)
@@ -19,6 +21,19 @@ void perf_data_deinit(struct perf_data *recording)
 	intern_deinit(&recording->event_ids);
 	intern_deinit(&recording->build_ids);
 	string_pool_deinit(&recording->event_names);
+	simpleperf_deinit(&recording->simpleperf);
+}
+
+bool perf_data_has_argument(const struct perf_data *recording, const char *pattern)
+{
+	for (struct cursor command = cursor_over(recording->command, false); command.left;) {
+		const char *argument = cursor_until(&command, '\0').data;
+		if (strcmp(argument, "--") == 0)
+			break;
+		if (fnmatch(pattern, argument, 0) == 0)
+			return true;
+	}
+	return false;
 }
 
 unsigned perf_data_word_bits(const struct perf_data *recording)
@@ -86,13 +101,15 @@ struct opa_error *perf_data_add_run(const struct perf_data *recording, struct op
 		if (fields & PERF_SAMPLE_CALLCHAIN)
 			run.stack_method = OPA_STACKS_FRAME_POINTERS;
 	}
-	if (perf_data_can_unwind(recording))
+	if (perf_data_can_unwind(recording) ||
+	    (run.stack_method && simpleperf_chain_traits(recording).are_unwound))
 		run.stack_method = OPA_STACKS_UNWOUND;
 	TRY(opa_text_add(profile, recording->host, &run.host));
 	TRY(opa_text_add(profile, recording->release, &run.kernel));
 	TRY(opa_text_add(profile, recording->architecture, &run.architecture));
 	TRY(opa_text_add(profile, recording->command, &run.command));
 	TRY(describe_cpu(recording, profile, &run));
+	TRY(simpleperf_add_labels(&recording->simpleperf, profile, &run.labels));
 	return import_whole_run(
 		profile, (struct whole_run){ "perf.data", recording->content, .run = run }, ret);
 }

@@ -1,7 +1,9 @@
 #include "import/perf/replay.h"
 
 #include "import/identity.h"
+#include "import/perf/deferred.h"
 #include "import/perf/images.h"
+#include "import/perf/waits.h"
 #include "track/order.h"
 #include "track/tracker.h"
 
@@ -14,6 +16,9 @@ enum {
 	MISC_DROPPED_BY_FILTER = 1 << 15,
 };
 
+/** The sums that `perf record --off-cpu` ends with are given times from here on, to sort last. */
+#define FALSE_TIMES (UINT64_MAX << 32)
+
 /** The last value of a counter that samples carry. */
 struct counter {
 	uint64_t id;
@@ -25,13 +30,16 @@ struct replay {
 	struct perf_data *recording;
 	const struct import_target *target;
 	struct record_order order;
+	struct deferred_chains deferred;
 	struct images *images;
+	struct waits *waits;	 ///< NULL if the recording says nothing of them.
 	struct tracker *tracker; ///< NULL until the first record is released.
 	opa_index run;
 	struct intern counters;
 	struct sample_identity identity;
 
 	uint64_t earliest; ///< Of the times of the records so far; 0 until one has a time.
+	uint64_t latest;
 	uint64_t first_sample_time;
 	uint64_t last_sample_time;
 	uint64_t lost_as_reported; ///< By the kernel, whenever a full buffer had room again.
@@ -40,6 +48,9 @@ struct replay {
 	uint64_t unknown_records;
 	uint32_t first_unknown_type;
 	uint64_t damaged_records;
+	int64_t samples;
+	int64_t guest_samples;
+	bool has_off_cpu_sums;
 	bool has_hardware_trace;
 	bool events_are_mixed;
 };
@@ -56,22 +67,42 @@ static struct opa_error *start_tracking(struct replay *replay)
 	struct opa_profile *profile = replay->target->profile;
 	// Only `perf record -k` says when it began.
 	recording->start_clock = recording->start_clock ?: replay->earliest;
+	// simpleperf says when it ended. Its records have no rounds, so most have been seen by now.
+	int64_t end_time = recording->simpleperf.end_time;
+	if (end_time && replay->latest - replay->earliest < (uint64_t)end_time)
+		recording->start_time = end_time - (int64_t)(replay->latest - replay->earliest);
 	TRY(perf_data_add_run(recording, profile, &replay->run));
 	TRY(perf_data_add_event_rows(recording, profile, replay->run));
 	TRY(images_create(recording, replay->target, replay->run, &replay->images));
+	TRY(waits_create(recording, replay->target, replay->run, &replay->waits));
 	struct tracker_options options = {
 		.profile = profile,
 		.run = replay->run,
 		.images = images_set(replay->images),
 		.finder = images_finder(replay->images),
-		.sink = replay->target->sink,
+		.sink = replay->waits ? waits_sink(replay->waits) : replay->target->sink,
+		.chains = simpleperf_chain_traits(recording),
 		.unwinds = perf_data_can_unwind(recording),
 		.max_depth = recording->events.count ? recording->events.items[0].max_depth : 0,
 	};
+	if (options.chains.are_unwound)
+		options.max_depth = 0;
 	TRY(tracker_create(&options, &replay->tracker));
 	// No record names the idle task.
 	struct record idle = { .kind = RECORD_NAME, .name.text = bytes_of("swapper") };
 	return tracker_feed(replay->tracker, &idle, 0);
+}
+
+/** @p event is a row. */
+static struct opa_error *track(void *context, const struct record *record, uint32_t event)
+{
+	struct replay *replay = context;
+	struct simpleperf *simpleperf = &replay->recording->simpleperf;
+	if (simpleperf->symbol_maps.count)
+		TRY(simpleperf_map_symbols(simpleperf, replay->tracker, record));
+	if (replay->waits)
+		TRY(waits_take(replay->waits, replay->tracker, record, event));
+	return tracker_feed(replay->tracker, record, event);
 }
 
 static struct opa_error *feed_sample(struct replay *replay, const struct record *record,
@@ -83,7 +114,10 @@ static struct opa_error *feed_sample(struct replay *replay, const struct record 
 	}
 	replay->first_sample_time = MIN(replay->first_sample_time, record->time);
 	replay->last_sample_time = MAX(replay->last_sample_time, record->time);
-	return tracker_feed(replay->tracker, record, event->row);
+	replay->samples++;
+	replay->guest_samples +=
+		record->mode == MODE_GUEST_KERNEL || record->mode == MODE_GUEST_USER;
+	return deferred_chains_take(&replay->deferred, record, event->row);
 }
 
 /** One event's sample stands for each counter that it read, and weighs what that has gained. */
@@ -109,6 +143,17 @@ static struct opa_error *feed_counters(struct replay *replay, struct record *rec
 	return NULL;
 }
 
+static struct opa_error *decode(struct replay *replay, const struct perf_event *event,
+				struct opa_bytes bytes, struct record *ret)
+{
+	TRY(perf_data_decode(replay->recording, event, bytes, ret));
+	if (ret->time >= FALSE_TIMES && perf_event_is_off_cpu(event)) {
+		replay->has_off_cpu_sums = true;
+		ret->time = replay->latest;
+	}
+	return NULL;
+}
+
 static struct opa_error *release_record(void *context, struct opa_bytes bytes, uint32_t position)
 {
 	struct replay *replay = context;
@@ -119,9 +164,7 @@ static struct opa_error *release_record(void *context, struct opa_bytes bytes, u
 
 	const struct perf_event *event = &recording->events.items[position];
 	struct record record;
-	TRY(record_decode(&event->layout, bytes, &record));
-	if (record.time == UINT64_MAX)
-		record.time = 0;
+	TRY(decode(replay, event, bytes, &record));
 	if (record.kind == RECORD_SAMPLE)
 		return record.sample.counters.left && event->layout.read_format & PERF_FORMAT_ID
 			       ? feed_counters(replay, &record, event)
@@ -131,7 +174,7 @@ static struct opa_error *release_record(void *context, struct opa_bytes bytes, u
 	// Before perf 4.20, only its lack of a time shows that perf made up a fork.
 	if (record.kind == RECORD_FORK && !record.time && event_has_times(event))
 		record.parent.existed = true;
-	return tracker_feed(replay->tracker, &record, event->row);
+	return deferred_chains_take(&replay->deferred, &record, event->row);
 }
 
 struct opa_error *replay_create(struct perf_data *recording, const struct import_target *target,
@@ -145,6 +188,7 @@ struct opa_error *replay_create(struct perf_data *recording, const struct import
 		.counters = INTERN_OF(struct counter, tid),
 		.first_sample_time = UINT64_MAX,
 	};
+	deferred_chains_init(&(*ret)->deferred, track, *ret);
 	return NULL;
 }
 
@@ -153,7 +197,9 @@ void replay_destroy(struct replay *replay)
 	if (!replay)
 		return;
 	tracker_destroy(replay->tracker);
+	waits_destroy(replay->waits);
 	images_destroy(replay->images);
+	deferred_chains_deinit(&replay->deferred);
 	record_order_deinit(&replay->order);
 	intern_deinit(&replay->counters);
 	free(replay);
@@ -197,8 +243,7 @@ static struct opa_error *take_kernel_record(struct replay *replay, struct record
 {
 	const struct perf_event *event = route(replay, bytes, header.type == PERF_RECORD_SAMPLE);
 	struct record record;
-	AUTO_ERROR struct opa_error *error =
-		event ? record_decode(&event->layout, bytes, &record) : NULL;
+	AUTO_ERROR struct opa_error *error = event ? decode(replay, event, bytes, &record) : NULL;
 	if (!event || error) {
 		replay->damaged_records++;
 		return !error || error_is_damage(error) ? NULL : TAKE(error);
@@ -207,15 +252,17 @@ static struct opa_error *take_kernel_record(struct replay *replay, struct record
 	    (record.kind == RECORD_LOSS && !note_loss(replay, header, &record, event)))
 		return NULL;
 
-	uint64_t time = record.time == UINT64_MAX ? 0 : record.time;
+	uint64_t time = record.time;
 	if (time)
 		replay->earliest = MIN(replay->earliest ?: time, time);
+	replay->latest = MAX(replay->latest, time);
 	if (record.kind == RECORD_SAMPLE)
 		sample_identity_add(
 			&replay->identity,
 			(struct identifying_sample){ time, record.sample.address, record.tid });
 	// Unless mappings have times too, only the order of the file relates samples to them.
-	if (!event_has_times(event))
+	// simpleperf writes in order, and puts a mapping with no time just where it is needed.
+	if (!event_has_times(event) || replay->recording->simpleperf.has_facts)
 		time = replay->order.latest;
 	*latest = MAX(*latest, time);
 	return record_order_push(&replay->order, time, bytes,
@@ -266,6 +313,8 @@ struct opa_error *replay_take(struct replay *replay, struct opa_bytes record, ui
 			replay->first_unknown_type = header.type;
 		return NULL;
 	}
+	if (simpleperf_owns_record(header.type))
+		return simpleperf_take_record(recording, record);
 	switch (header.type) {
 	case TYPE_ATTR:
 		return take_attr(recording, body);
@@ -279,6 +328,11 @@ struct opa_error *replay_take(struct replay *replay, struct opa_bytes record, ui
 		return recording->has_parts || awaits_first_time(replay)
 			       ? NULL
 			       : record_order_end_round(&replay->order);
+	case TYPE_TRACING_DATA:
+		return perf_data_take_tracepoints(recording, &body);
+	case TYPE_HARDWARE_TRACE_INFO:
+		recording->is_for_hardware_trace = true;
+		return NULL;
 	case TYPE_HARDWARE_TRACE:
 		replay->has_hardware_trace = true;
 		return NULL;
@@ -337,6 +391,14 @@ static struct opa_error *add_caveats(const struct replay *replay)
 		{ replay->has_hardware_trace,
 		  { "hardware-trace", "it holds a hardware trace, which was not decoded",
 		    .cure = "'perf inject --itrace' turns it into samples" } },
+		{ replay->guest_samples,
+		  { "guest", "code in virtual machines has no names or stacks",
+		    "record inside the guest", "samples", replay->guest_samples,
+		    replay->samples } },
+		{ replay->has_off_cpu_sums,
+		  { "off-cpu-sums",
+		    .cause =
+			    "perf kept only the sums of some waits, which all have the time of the recording's end" } },
 		{ replay->events_are_mixed,
 		  { "mixed-events",
 		    .cause =
@@ -362,6 +424,9 @@ static struct opa_error *add_totals(const struct replay *replay)
 	}
 	uint64_t span =
 		replay->last_sample_time - MIN(replay->first_sample_time, replay->last_sample_time);
+	// Waits reach from the first record to the last.
+	if (replay->waits && waits_follow_switches(replay->waits))
+		span = replay->latest - replay->earliest;
 	struct opa_part part = { .run = replay->run, .duration = (int64_t)MIN(span, INT64_MAX) };
 	return opa_add_part(profile, &part, NULL);
 }
@@ -377,7 +442,10 @@ struct opa_error *replay_finish(struct replay *replay)
 	TRY(record_order_finish(&replay->order));
 	if (!replay->tracker)
 		TRY(start_tracking(replay));
+	TRY(deferred_chains_finish(&replay->deferred));
 	TRY(tracker_finish(replay->tracker));
+	if (replay->waits)
+		TRY(waits_finish(replay->waits, replay->tracker, replay->latest));
 	TRY(add_totals(replay));
 	TRY(sample_identity_store(&replay->identity, replay->target->profile, replay->run));
 	TRY(warn_of_damage(replay));

@@ -13,6 +13,9 @@ enum {
 	/** After damage, so many sound headers in a row mark the place to go on from. */
 	SOUND_RUN = 4,
 	MAX_MESSAGE_SIZE = 64 * 1024,
+	/** Of perf's record of tracing data. That of old simpleperf is longer, and holds the data.
+	 */
+	MAX_TRACING_HEADER_SIZE = 16,
 };
 
 void record_stream_deinit(struct record_stream *stream)
@@ -108,6 +111,24 @@ static struct opa_error *skip_payload(struct record_stream *stream)
 	return NULL;
 }
 
+/** Gives 0 if the next bytes, which begin with @p header, cannot be a record. */
+static struct opa_error *measure_stored(struct record_stream *stream, struct record_header header,
+					size_t *ret)
+{
+	uint64_t size = is_possible(header) ? header.size : 0;
+	if (simpleperf_owns_record(header.type)) {
+		size = (uint64_t)header.misc << 16 | header.size;
+	} else if (size && header.type == TYPE_TRACING_DATA && size <= MAX_TRACING_HEADER_SIZE) {
+		struct opa_bytes start;
+		TRY(peek(stream, header.size, &start));
+		struct cursor record = perf_data_cursor(stream->recording, start);
+		cursor_skip(&record, RECORD_HEADER_SIZE);
+		size += cursor_u32(&record);
+	}
+	*ret = size >= RECORD_HEADER_SIZE && size <= MAX_TABLE_SIZE ? (size_t)size : 0;
+	return NULL;
+}
+
 static struct opa_error *next_stored(struct record_stream *stream, struct opa_bytes *ret)
 {
 	TRY(skip_payload(stream));
@@ -115,12 +136,12 @@ static struct opa_error *next_stored(struct record_stream *stream, struct opa_by
 		TRY(peek(stream, RECORD_HEADER_SIZE, ret));
 		if (!ret->size)
 			return NULL;
-		struct record_header header = header_of(stream, *ret);
-		if (is_possible(header) && ret->size < header.size)
-			TRY(peek(stream, header.size, ret));
-		if (is_possible(header) && ret->size >= header.size) {
-			ret->size = header.size;
-			consume(stream, header.size);
+		size_t size;
+		TRY(measure_stored(stream, header_of(stream, *ret), &size));
+		TRY(peek(stream, size ?: 1, ret));
+		if (size && ret->size >= size) {
+			ret->size = size;
+			consume(stream, size);
 			return NULL;
 		}
 		TRY(step_over_damage(stream));
@@ -244,8 +265,6 @@ struct opa_error *record_stream_next(struct record_stream *stream, struct opa_by
 		uint32_t type = record_read_header(&body).type;
 		if (type == TYPE_HARDWARE_TRACE)
 			stream->payload = cursor_u64(&body);
-		if (type == TYPE_TRACING_DATA)
-			stream->payload = cursor_u32(&body);
 		if (type != TYPE_COMPRESSED && type != TYPE_COMPRESSED_WITH_LENGTH)
 			return NULL;
 		TRY(start_unpacking(stream, type, body));

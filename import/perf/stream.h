@@ -34,7 +34,10 @@ struct record_stream {
 
 void record_stream_deinit(struct record_stream *stream);
 
-/** Gives the next record, which lasts until the next call; or no bytes at the end. */
+/**
+ * Gives the next record, which lasts until the next call; or no bytes at the end. One of tracing
+ * data comes with the data that follows it.
+ */
 struct opa_error *record_stream_next(struct record_stream *stream, struct opa_bytes *ret);
 
 /** Warns of whatever was stepped over. @p base is the offset at which the input began. */
