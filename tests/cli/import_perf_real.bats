@@ -109,6 +109,8 @@ matches_its_machine() {
 	for file in "${files[@]}"; do
 		imports 0 "$folder/$file"
 		awk -F '\t' -v file="$file" '$1 == file { print $3, $5, $6, $7 }' "$folder/expected.tsv" | sort >expected
+		# Its two events for cycles are one here. The second has no samples.
+		[[ $file != perf.data.hybrid_topology ]] || sed -i '/^1 \* 0 0$/d; s/^2 /1 /' expected
 		{
 			info out.opa '.events | to_entries[] | "\(.key) * \(.value.samples) \(.value.weight)"'
 			listed out.opa event image weight | awk '
