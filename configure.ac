@@ -47,6 +47,7 @@ OPA_LIBRARY([ZSTD], [libzstd], [1.4], [libzstd-dev], [libzstd-devel])
 OPA_LIBRARY([PROTOBUF_C], [libprotobuf-c], [1.3], [libprotobuf-c-dev], [protobuf-c-devel])
 OPA_LIBRARY([XXHASH], [libxxhash], [0.8], [libxxhash-dev], [xxhash-devel])
 OPA_LIBRARY([LIBELF], [libelf], [0.170], [libelf-dev], [elfutils-libelf-devel])
+OPA_LIBRARY([ZLIB], [zlib], [1.2], [zlib1g-dev], [zlib-devel])
 
 AS_IF([test "$programs" != collector || test "$enable_unwinding" = yes],
       [OPA_LIBRARY([LIBDW], [libdw], [0.175], [libdw-dev], [elfutils-devel])],
@@ -59,7 +60,6 @@ AM_COND_IF([UNWINDING], [AC_DEFINE([UNWINDING], [1], [Whether the unwinder is bu
 
 AM_COND_IF([ARCHIVER], [
 AC_CHECK_LIB([dl], [dlopen], [AC_SUBST([DL_LIBS], [-ldl])])
-OPA_LIBRARY([ZLIB], [zlib], [1.2], [zlib1g-dev], [zlib-devel])
 OPA_LIBRARY([LZMA], [liblzma], [5.0], [liblzma-dev], [xz-devel])
 AC_CHECK_LIB([iberty], [rust_demangle_callback], [AC_SUBST([LIBIBERTY_LIBS], [-liberty])],
 	     [OPA_MISSING([libiberty], [libiberty-dev], [binutils-devel])])

@@ -178,5 +178,5 @@ static bool holds_copy(void *context, uint32_t pid, const struct region *region)
 
 struct image_finder live_images_finder(struct live_images *live)
 {
-	return (struct image_finder){ identify, holds_copy, live, NULL };
+	return (struct image_finder){ identify, holds_copy, live, .is_live = true };
 }

@@ -84,6 +84,20 @@ static inline uint64_t cursor_word(struct cursor *cursor, unsigned bits)
 	return bits == 64 ? cursor_u64(cursor) : cursor_u32(cursor);
 }
 
+/** Reads 7 bits from each byte, lowest first, up to one that has its top bit clear. */
+static inline uint64_t cursor_uleb(struct cursor *cursor)
+{
+	uint64_t value = 0;
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		uint8_t byte = cursor_u8(cursor);
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+	cursor_skip(cursor, UINT64_MAX);
+	return 0;
+}
+
 /** Takes the bytes before the next @p separator, or all that are left, and steps over it. */
 static inline struct opa_bytes cursor_until(struct cursor *cursor, char separator)
 {

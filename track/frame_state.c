@@ -164,7 +164,9 @@ enum step_result step_by_rule(const struct stack_copy *stack, const struct unwin
 
 	struct frame_state caller = *frame;
 	caller.interrupted = rule->is_signal_frame;
-	caller.known &= architecture->callee_saved | (frame->interrupted ? UINT32_C(1) << link : 0);
+	// Other registers are taken to be unchanged: assembly code knows what its callees leave alone.
+	if (!frame->interrupted)
+		caller.known &= ~(UINT32_C(1) << link);
 	set_register(&caller, architecture->stack_pointer,
 		     value + (uint64_t)architecture->frame_address_to_stack_pointer);
 	for (uint32_t left = rule->saved; left; left &= left - 1) {
@@ -216,6 +218,23 @@ enum step_result step_by_frame_pointer(const struct stack_copy *stack, struct fr
 	return move_to(stack, frame, &caller);
 }
 
+enum step_result step_by_frame_size(const struct stack_copy *stack, uint32_t size,
+				    struct frame_state *frame)
+{
+	const struct architecture *architecture = stack->architecture;
+	bool is_pushed = architecture->link_register == NO_REGISTER;
+	uint64_t bottom = frame->registers[architecture->stack_pointer];
+	struct frame_state caller = *frame;
+	caller.interrupted = false;
+	set_register(&caller, architecture->stack_pointer,
+		     bottom + size + (is_pushed ? architecture->word_size : 0));
+	if (!is_pushed && !size && frame->interrupted)
+		caller.program_counter = frame->registers[architecture->link_register];
+	else if (!stack_copy_read(stack, bottom + (is_pushed ? size : 0), &caller.program_counter))
+		return STEP_BEYOND_COPY;
+	return move_to(stack, frame, &caller);
+}
+
 enum step_result step_over_signal(const struct stack_copy *stack, const struct signal_frame *layout,
 				  struct frame_state *frame)
 {
@@ -263,4 +282,29 @@ bool rule_uses_frame_pointer(const struct architecture *architecture,
 	slot.is_value = true;
 	return !evaluate(&evaluation, rule, rule->frame_address, &evaluation.frame_address) &&
 	       !evaluate(&evaluation, rule, slot, &address) && address == frame->registers[pointer];
+}
+
+/** The register that a rule's frame address counts from, or NO_REGISTER. */
+static uint64_t base_register(const struct unwind_rule *rule)
+{
+	const struct unwind_op *first = &rule->ops[rule->frame_address.start];
+	if (first->code >= DW_OP_breg0 && first->code <= DW_OP_breg31)
+		return first->code - DW_OP_breg0;
+	return first->code == DW_OP_bregx ? first->first : NO_REGISTER;
+}
+
+bool rule_keeps_frame_record(const struct architecture *architecture,
+			     const struct unwind_rule *rule)
+{
+	unsigned pointer = architecture->frame_pointer;
+	return pointer != NO_REGISTER && rule->saved >> pointer & 1 &&
+	       (base_register(rule) == pointer || !architecture->frame_record_is_topmost);
+}
+
+bool rule_uses_scratch_register(const struct architecture *architecture,
+				const struct unwind_rule *rule)
+{
+	uint64_t base = base_register(rule);
+	return base < UNWIND_REGISTERS && base != architecture->stack_pointer &&
+	       !(architecture->callee_saved >> base & 1);
 }

@@ -31,6 +31,7 @@ enum step_result {
 	STEP_DONE,
 	STEP_OUTERMOST,	  ///< There is no caller.
 	STEP_BEYOND_COPY, ///< The caller's address lies in a part of the stack that was not copied.
+	STEP_OTHER_STACK, ///< It lies on another stack, which the frame pointer leads to.
 	STEP_FAILED,
 };
 
@@ -41,6 +42,10 @@ enum step_result step_by_rule(const struct stack_copy *stack, const struct unwin
 
 enum step_result step_by_frame_pointer(const struct stack_copy *stack, struct frame_state *frame);
 
+/** For a frame of @p size bytes, whose return address lies where Go puts it. */
+enum step_result step_by_frame_size(const struct stack_copy *stack, uint32_t size,
+				    struct frame_state *frame);
+
 enum step_result step_over_signal(const struct stack_copy *stack, const struct signal_frame *layout,
 				  struct frame_state *frame);
 
@@ -50,5 +55,13 @@ enum step_result step_from_entry(const struct stack_copy *stack, struct frame_st
 /** Whether a rule finds its frame through the frame pointer, as the kernel's own walk does. */
 bool rule_uses_frame_pointer(const struct architecture *architecture,
 			     const struct unwind_rule *rule, const struct frame_state *frame);
+
+/** Whether a rule is that of a function which keeps a frame record, whatever the registers hold. */
+bool rule_keeps_frame_record(const struct architecture *architecture,
+			     const struct unwind_rule *rule);
+
+/** Whether a rule finds its frame through a register that a callee is free to change. */
+bool rule_uses_scratch_register(const struct architecture *architecture,
+				const struct unwind_rule *rule);
 
 #endif

@@ -18,6 +18,7 @@ struct image_finder {
 	void *context;
 	/** Gives a pending image its id, and may correct the region's offset. */
 	struct opa_error *(*complete)(void *context, struct region *region);
+	bool is_live; ///< The processes are running on this machine now.
 };
 
 /** Optional: is shown each new location in anonymous memory, and may give it a frame. */

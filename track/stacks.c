@@ -256,6 +256,7 @@ static struct opa_error *push_callers(struct stack_builder *builder, struct proc
 				   &location));
 		// Code without frame pointers leaves junk, and all that follows it is junk too.
 		if (!location && mode == MODE_USER &&
+		    !(record->sample.is_unwound && address == CHAIN_UNKNOWN_CALLER) &&
 		    (!builder->chains.are_unwound || process->in_exec)) {
 			*ret = (struct root){ .cut = OPA_CUT_UNMAPPED, .met_junk = true };
 			return NULL;

@@ -5,6 +5,9 @@
 #include "track/image_finder.h"
 #include "track/tasks.h"
 
+/** In an unwound chain, stands for callers that are known to be missing at that place. */
+#define CHAIN_UNKNOWN_CALLER UINT64_C(1)
+
 /** Set the first five members and zero the rest. */
 struct stack_builder {
 	struct tasks *tasks;

@@ -132,7 +132,7 @@ static struct opa_error *add_stack(struct tracker *tracker, struct process *proc
 					    &tracker->unwinder));
 		unwound = *record;
 		record = &unwound;
-		TRY(unwinder_unwind(tracker->unwinder, &process->space, &unwound.sample));
+		TRY(unwinder_unwind(tracker->unwinder, &process->space, &unwound));
 	}
 	if (record->sample.has_user_stack && !record->sample.is_unwound &&
 	    (!tracker->options.unwinds || (record->sample.user.stack.left && !process->in_exec)))

@@ -1,32 +1,22 @@
 #include "track/unwinder.h"
 
-#include "common/intern.h"
-#include "track/frame_state.h"
+#include "track/cgo_callers.h"
 
 #include <linux/perf_event.h>
 
 enum {
-	CACHE_BITS = 16,
 	MAX_FRAMES = 1024,
-};
-
-/** Cached by exact address. Nearly all addresses share a few hundred rules. */
-struct cached_rule {
-	uint64_t offset;
-	image_id image;
-	enum unwind_finding finding;
-	const struct unwind_rule *rule;
-	const struct signal_frame *signal; ///< If the next instruction returns from a handler.
+	/** The C library's frames at a root: _start, __libc_start_main and its helper. */
+	START_UP_FRAMES = 3,
 };
 
 struct unwinder {
 	const struct architecture *narrow;
 	const struct architecture *wide;
-	struct tasks *tasks;
+	bool is_live;
 	uint32_t max_depth;
-	VECTOR(struct unwind_table *) tables; ///< By image.
-	struct string_pool rules;
-	struct cached_rule cache[1 << CACHE_BITS];
+	struct code_cache *cache;
+	struct cgo_callers cgo_callers;
 	u64_vector chain;
 };
 
@@ -34,11 +24,14 @@ struct opa_error *unwinder_create(struct tasks *tasks, uint32_t max_depth, struc
 {
 	struct opa_bytes machine =
 		opa_text_get(tasks->profile, opa_runs(tasks->profile)[tasks->run].architecture);
-	TRY(ALLOCATE(*ret, 1));
-	(*ret)->narrow = architecture_find(machine, 32);
-	(*ret)->wide = architecture_find(machine, 64);
-	(*ret)->tasks = tasks;
-	(*ret)->max_depth = max_depth;
+	AUTO(unwinder_guard) struct unwinder *unwinder = NULL;
+	TRY(ALLOCATE(unwinder, 1));
+	unwinder->narrow = architecture_find(machine, 32);
+	unwinder->wide = architecture_find(machine, 64);
+	unwinder->is_live = tasks->finder && tasks->finder->is_live;
+	unwinder->max_depth = max_depth;
+	TRY(code_cache_create(tasks, &unwinder->cache));
+	*ret = TAKE(unwinder);
 	return NULL;
 }
 
@@ -46,67 +39,15 @@ void unwinder_destroy(struct unwinder *unwinder)
 {
 	if (!unwinder)
 		return;
-	for (size_t i = 0; i < unwinder->tables.count; i++)
-		unwind_table_destroy(unwinder->tables.items[i]);
-	free(unwinder->tables.items);
-	string_pool_deinit(&unwinder->rules);
+	code_cache_destroy(unwinder->cache);
+	cgo_callers_deinit(&unwinder->cgo_callers);
 	free(unwinder->chain.items);
 	free(unwinder);
 }
 
 void unwinder_sweep(struct unwinder *unwinder)
 {
-	for (image_id i = 0; i < unwinder->tables.count; i++)
-		if (!image_set_file(unwinder->tasks->images, i))
-			unwind_table_destroy(TAKE(unwinder->tables.items[i]));
-}
-
-static const struct signal_frame *find_signal_frame(const struct architecture *architecture,
-						    const struct unwind_table *table,
-						    uint64_t offset)
-{
-	const struct signal_frame *frames = architecture->signal_frames;
-	if (!frames->code)
-		return NULL;
-	// Instructions are aligned, so an odd offset is the byte before a return address.
-	struct code_sample code = unwind_table_code(table, offset + offset % 2);
-	for (size_t i = 0; i < ARRAY_SIZE(architecture->signal_frames) && frames[i].code; i++)
-		if (memcmp(code.bytes, frames[i].code, frames[i].code_size) == 0)
-			return &frames[i];
-	return NULL;
-}
-
-/** Gives NULL if the image's file is not at hand. */
-static struct opa_error *find_rule(struct unwinder *unwinder,
-				   const struct architecture *architecture, image_id image,
-				   uint64_t offset, const struct cached_rule **ret)
-{
-	uint64_t hash = (offset + ((uint64_t)image << 32)) * UINT64_C(0x9e3779b97f4a7c15);
-	struct cached_rule *cached = &unwinder->cache[hash >> (64 - CACHE_BITS)];
-	*ret = cached;
-	if (cached->image == image && cached->offset == offset)
-		return NULL;
-
-	if (image >= unwinder->tables.count)
-		TRY(vector_resize(&unwinder->tables, (size_t)image + 1));
-	struct unwind_table **table = &unwinder->tables.items[image];
-	const struct elf_file *file = image_set_file(unwinder->tasks->images, image);
-	if (!*table && file)
-		TRY(unwind_table_create(file, table));
-	if (!*table) {
-		*ret = NULL;
-		return NULL;
-	}
-
-	struct unwind_rule rule;
-	enum unwind_finding finding = unwind_table_find(*table, offset, &rule);
-	uint32_t index = 0;
-	if (finding == UNWIND_RULE)
-		TRY(string_pool_add(&unwinder->rules, unwind_rule_bytes(&rule), &index));
-	*cached = (struct cached_rule){ offset, image, finding,
-					(const void *)string_pool_get(&unwinder->rules, index).data,
-					find_signal_frame(architecture, *table, offset) };
-	return NULL;
+	code_cache_sweep(unwinder->cache);
 }
 
 static bool read_register(const struct user_state *user, unsigned number, uint64_t *ret)
@@ -142,75 +83,174 @@ static struct opa_error *keep_kernel_frames(struct unwinder *unwinder, struct cu
 	return NULL;
 }
 
-/** One unwinding in progress. */
-struct walk {
-	struct stack_copy stack;
-	struct frame_state first;
-	struct frame_state frame;
-	bool has_frame_record; ///< The current frame is one that frame pointers lead on from.
-};
-
-static struct opa_error *step(struct unwinder *unwinder, const address_space *space,
-			      struct walk *walk, enum step_result *ret)
+/** Adds the current frame to the chain, and looks it up. */
+static struct opa_error *enter_frame(struct walk *walk)
 {
-	struct frame_state *frame = &walk->frame;
-	uint64_t address = frame->program_counter - !frame->interrupted;
-	struct region *region = address_space_find(space, address);
-	const struct cached_rule *found = NULL;
-	bool has_file = region && (region->kind == REGION_IMAGE || region->kind == REGION_COPY);
-	*ret = STEP_FAILED;
-	opa_index row;
-	if (has_file && region->image.pending)
-		TRY(tasks_image_row(unwinder->tasks, region, &row));
-	if (has_file)
-		TRY(find_rule(unwinder, walk->stack.architecture, region->image.id,
-			      address - region->start + region->offset, &found));
-	// Without the file, nothing says whether its code keeps a frame pointer.
-	if (!region || (has_file && !found))
-		return NULL;
+	if (walk->frame.interrupted)
+		TRY(vector_push(walk->chain, PERF_CONTEXT_USER));
+	TRY(vector_push(walk->chain, walk->frame.program_counter));
+	walk->callee = walk->point;
+	return walk_find(walk, walk->frame.program_counter, !walk->frame.interrupted, &walk->point);
+}
 
-	walk->has_frame_record = !found || !found->signal;
-	if (found && found->signal) {
-		// No call comes before this return address, and readers will look one byte earlier.
-		unwinder->chain.items[unwinder->chain.count - 1] += !frame->interrupted;
-		*ret = step_over_signal(&walk->stack, found->signal, frame);
+/** No call comes before the last address of the chain, and readers will look one byte earlier. */
+static void make_last_exact(struct walk *walk)
+{
+	walk->chain->items[walk->chain->count - 1] += !walk->frame.interrupted;
+}
+
+/** Ends the walk at a return address that no call left: it was planted there, or it is junk. */
+static struct opa_error *end_unless_called(struct walk *walk, enum step_result *ret)
+{
+	const struct code_point *point = &walk->point;
+	*ret = STEP_DONE;
+	if (walk->frame.interrupted || point->call.kind != CALL_NONE || point->signal ||
+	    point->kind == CODE_GO || (point->kind == CODE_RULED && point->rule->is_signal_frame))
 		return NULL;
-	}
-	if (found && found->finding == UNWIND_RULE) {
-		*ret = step_by_rule(&walk->stack, found->rule, frame);
-		if (*ret == STEP_BEYOND_COPY)
-			walk->has_frame_record = rule_uses_frame_pointer(walk->stack.architecture,
-									 found->rule, frame);
-		// A step by frame pointer may have lost the stack pointer that this rule needs.
-		if (*ret != STEP_FAILED ||
-		    frame_knows(frame, walk->stack.architecture->stack_pointer))
-			return NULL;
-	}
-	bool in_stub = found && found->finding == UNWIND_STUB && frame->interrupted;
-	*ret = in_stub ? step_from_entry(&walk->stack, frame)
-		       : step_by_frame_pointer(&walk->stack, frame);
+	struct code_point next;
+	TRY(walk_find(walk, walk->frame.program_counter, false, &next));
+	const struct unwind_table *table = code_cache_table(walk->cache, point);
+	bool is_root = next.kind == CODE_RULED &&
+		       next.rule->undefined >> next.rule->return_register & 1 && walk->is_certain;
+	if (table && unwind_table_file(table))
+		is_root |= code_ends_fiber(unwind_table_file(table)->header.e_machine,
+					   unwind_table_code(table, point->offset + 1));
+	// The built-in code of a JIT returns to such places in the ordinary course of things.
+	if (!is_root && point->kind != CODE_RULED && next.kind != CODE_RULED)
+		return NULL;
+	if (is_root)
+		make_last_exact(walk);
+	else
+		walk->chain->count--;
+	*ret = is_root ? STEP_OUTERMOST : STEP_FAILED;
 	return NULL;
 }
 
-/** Carries on with the kernel's walk, if that passed through the frame where the copy ended. */
-static struct opa_error *join_kernel_walk(struct unwinder *unwinder, const struct walk *walk,
-					  struct cursor chain, bool *joined)
+static enum step_result step_in_ruled_code(struct walk *walk)
+{
+	const struct architecture *architecture = walk->stack.architecture;
+	const struct unwind_rule *rule = walk->point.rule;
+	struct frame_state *frame = &walk->frame;
+	walk->is_certain = frame->interrupted || !rule_uses_scratch_register(architecture, rule);
+	enum step_result result = step_by_rule(&walk->stack, rule, frame);
+	if (result == STEP_BEYOND_COPY)
+		walk->has_frame_record = rule_uses_frame_pointer(architecture, rule, frame);
+	if (result != STEP_DONE && !walk->is_certain)
+		return STEP_FAILED;
+	// A step by frame pointer may have lost the stack pointer that this rule needs.
+	if (result != STEP_FAILED || frame_knows(frame, architecture->stack_pointer))
+		return result;
+	walk->is_certain = false;
+	return step_by_frame_pointer(&walk->stack, frame);
+}
+
+static struct opa_error *step(struct walk *walk, enum step_result *ret)
+{
+	struct frame_state *frame = &walk->frame;
+	const struct code_point *point = &walk->point;
+	TRY(end_unless_called(walk, ret));
+	if (*ret != STEP_DONE)
+		return NULL;
+	walk->has_frame_record = !point->signal;
+	walk->is_certain = false;
+	if (point->signal) {
+		make_last_exact(walk);
+		*ret = step_over_signal(&walk->stack,
+					&walk->stack.architecture->signal_frames[point->signal - 1],
+					frame);
+		return NULL;
+	}
+	switch (point->kind) {
+	case CODE_RULED:
+		*ret = step_in_ruled_code(walk);
+		return NULL;
+	case CODE_GO:
+		*ret = step_in_go(walk);
+		return NULL;
+	case CODE_STUB:
+		*ret = frame->interrupted ? step_from_entry(&walk->stack, frame) : STEP_FAILED;
+		return NULL;
+	case CODE_GENERATED:
+		*ret = step_by_frame_pointer(&walk->stack, frame);
+		return NULL;
+	case CODE_UNKNOWN:
+	case CODE_GUESSED:
+		return step_without_rule(walk, ret);
+	default:
+		// Without the file, nothing says whether its code keeps a frame pointer.
+		*ret = STEP_FAILED;
+		return NULL;
+	}
+}
+
+/** Steps through the copy of the stack. Gives STEP_DONE if there are too many frames. */
+static struct opa_error *walk_copy(struct walk *walk, enum step_result *ret)
+{
+	struct code_point last[START_UP_FRAMES] = { 0 };
+	*ret = STEP_DONE;
+	for (unsigned frames = 0; *ret == STEP_DONE && frames < MAX_FRAMES; frames++) {
+		uint64_t address = walk_address(walk);
+		TRY(enter_frame(walk));
+		last[frames % START_UP_FRAMES] = walk->point;
+		TRY(step(walk, ret));
+		if (*ret == STEP_DONE)
+			walk->callee_address = address;
+	}
+	for (size_t i = 0; *ret == STEP_OUTERMOST && i < START_UP_FRAMES; i++)
+		if (!last[i].is_start_up)
+			code_cache_mark_start_up(walk->cache, &last[i]);
+	return NULL;
+}
+
+/** What the kernel's walk found beyond the current frame, if it passed through that. */
+static struct cursor kernel_chain_beyond(const struct walk *walk)
 {
 	unsigned pointer = walk->stack.architecture->frame_pointer;
-	*joined = false;
-	if (!walk->has_frame_record || !frame_knows(&walk->first, pointer) ||
-	    !frame_knows(&walk->frame, pointer))
-		return NULL;
-
-	// Its first entry is the leaf, and each of the rest came from one frame record.
-	uint64_t record = walk->first.registers[pointer];
-	cursor_u64(&chain);
-	for (; record != walk->frame.registers[pointer]; cursor_u64(&chain))
+	struct cursor chain = walk->kernel_chain, none = { 0 };
+	if (!walk->has_frame_record || !frame_knows(&walk->frame, pointer))
+		return none;
+	for (uint64_t record = walk->kernel_record; record != walk->frame.registers[pointer];
+	     cursor_u64(&chain))
 		if (!chain.left || !stack_copy_read(&walk->stack, record, &record))
-			return NULL;
-	*joined = chain.left;
-	while (chain.left)
-		TRY(vector_push(&unwinder->chain, cursor_u64(&chain)));
+			return none;
+	return chain;
+}
+
+/** Whether the frame pointer leads from a caller at @p point to that one's own caller. */
+static bool keeps_frame_record(const struct architecture *architecture,
+			       const struct code_point *point)
+{
+	if (point->kind == CODE_RULED)
+		return rule_keeps_frame_record(architecture, point->rule);
+	if (point->kind == CODE_GUESSED)
+		return point->guess->frame_pointer != FRAME_POINTER_UNSET;
+	if (point->kind == CODE_GO)
+		return point->go.role != GO_JUMP && point->go.role != GO_PREEMPTION;
+	return point->kind != CODE_UNREADABLE;
+}
+
+/** Goes on with a chain of frame records. Gives STEP_DONE if it ends before the code says so. */
+static struct opa_error *walk_chain(struct walk *walk, struct cursor chain, enum step_result *ret)
+{
+	const struct code_point *point = &walk->point;
+	for (*ret = STEP_DONE; *ret == STEP_DONE && chain.left;) {
+		uint64_t address = cursor_u64(&chain);
+		if (is_go_switch(point) && !point->go.size)
+			TRY(add_skipped_go_caller(walk, address));
+		walk->frame = (struct frame_state){ .program_counter = address & walk->stack.address_mask };
+		walk->is_certain = true;
+		TRY(enter_frame(walk));
+		TRY(end_unless_called(walk, ret));
+		if (*ret != STEP_DONE)
+			break;
+		if (point->kind == CODE_GO
+			    ? point->go.role == GO_ROOT
+			    : point->kind == CODE_RULED &&
+				      point->rule->undefined >> point->rule->return_register & 1)
+			*ret = STEP_OUTERMOST;
+		else if (!keeps_frame_record(walk->stack.architecture, point))
+			*ret = point->is_start_up ? STEP_OUTERMOST : STEP_BEYOND_COPY;
+	}
 	return NULL;
 }
 
@@ -222,42 +262,58 @@ static uint32_t depth_of(struct cursor chain)
 	return depth;
 }
 
-struct opa_error *unwinder_unwind(struct unwinder *unwinder, const address_space *space,
-				  struct sample_record *sample)
+/** Finishes a walk that has left the copy for the reason @p result. */
+static struct opa_error *walk_beyond_copy(struct unwinder *unwinder, struct walk *walk,
+					  const struct record *record, enum step_result result,
+					  enum opa_cut *ret)
 {
+	struct cursor chain = kernel_chain_beyond(walk);
+	if (!chain.left && result == STEP_OTHER_STACK && unwinder->is_live)
+		TRY(cgo_callers_find(&unwinder->cgo_callers, walk, record, &chain));
+	*ret = result == STEP_OTHER_STACK ? OPA_CUT_UNWIND : OPA_CUT_STACK_SIZE;
+	if (!chain.left)
+		return NULL;
+	TRY(walk_chain(walk, chain, &result));
+	if (result == STEP_DONE && depth_of(record->sample.chain) == unwinder->max_depth)
+		*ret = OPA_CUT_DEPTH;
+	else if (result == STEP_OUTERMOST || (result == STEP_DONE && walk->point.kind != CODE_GO))
+		*ret = OPA_CUT_NONE;
+	return NULL;
+}
+
+struct opa_error *unwinder_unwind(struct unwinder *unwinder, const address_space *space,
+				  struct record *record)
+{
+	struct sample_record *sample = &record->sample;
 	const struct user_state *user = &sample->user;
 	const struct architecture *architecture =
 		user->word_bits == 64 ? unwinder->wide : unwinder->narrow;
-	struct walk walk = { .stack = { .architecture = architecture, .bytes = user->stack } };
-	if (!architecture || !read_first_frame(architecture, user, &walk.first))
+	struct walk walk = {
+		.cache = unwinder->cache,
+		.space = space,
+		.chain = &unwinder->chain,
+		.stack = { .architecture = architecture, .bytes = user->stack },
+		.kernel_chain = sample->chain,
+	};
+	if (!architecture || !read_first_frame(architecture, user, &walk.frame))
 		return NULL;
-	walk.stack.address = walk.first.registers[architecture->stack_pointer];
+	walk.stack.address = walk.frame.registers[architecture->stack_pointer];
 	walk.stack.address_mask = architecture_address_mask(
 		architecture, space->count ? space->items[space->count - 1].end - 1 : 0);
-	walk.frame = walk.first;
-	struct cursor kernel_walk = sample->chain;
-	TRY(keep_kernel_frames(unwinder, &kernel_walk));
+	TRY(keep_kernel_frames(unwinder, &walk.kernel_chain));
+	// The first entry is the leaf, and each of the rest came from one frame record.
+	cursor_u64(&walk.kernel_chain);
+	if (frame_knows(&walk.frame, architecture->frame_pointer))
+		walk.kernel_record = walk.frame.registers[architecture->frame_pointer];
 
-	enum step_result result = STEP_DONE;
-	for (unsigned frames = 0; result == STEP_DONE && frames < MAX_FRAMES; frames++) {
-		if (walk.frame.interrupted)
-			TRY(vector_push(&unwinder->chain, PERF_CONTEXT_USER));
-		TRY(vector_push(&unwinder->chain, walk.frame.program_counter));
-		TRY(step(unwinder, space, &walk, &result));
-	}
-
-	bool joined = false;
-	if (result == STEP_BEYOND_COPY)
-		TRY(join_kernel_walk(unwinder, &walk, kernel_walk, &joined));
-	bool whole = result == STEP_OUTERMOST ||
-		     (joined && depth_of(sample->chain) != unwinder->max_depth);
-	if (whole)
+	enum step_result result;
+	TRY(walk_copy(&walk, &result));
+	if (result == STEP_BEYOND_COPY || result == STEP_OTHER_STACK)
+		TRY(walk_beyond_copy(unwinder, &walk, record, result, &sample->cut));
+	else if (result == STEP_OUTERMOST)
 		sample->cut = OPA_CUT_NONE;
-	else if (result == STEP_FAILED)
-		sample->cut = OPA_CUT_UNWIND;
 	else
-		sample->cut =
-			result == STEP_BEYOND_COPY && !joined ? OPA_CUT_STACK_SIZE : OPA_CUT_DEPTH;
+		sample->cut = result == STEP_FAILED ? OPA_CUT_UNWIND : OPA_CUT_DEPTH;
 	sample->is_unwound = true;
 	sample->chain = cursor_over(
 		bytes_at(unwinder->chain.items, unwinder->chain.count * sizeof(uint64_t)),

@@ -16,11 +16,10 @@ DEFINE_GUARD(unwinder)
 void unwinder_sweep(struct unwinder *unwinder);
 
 /**
- * Replaces the user part of @p sample's chain, until the next call, and sets its `cut`. It follows
- * unwind tables; frame pointers through code that has none; and beyond the copy of the stack, the
- * chain that the kernel found by them. An architecture that it does not know is left as it is.
+ * Replaces the user part of a sample's chain, until the next call, and sets its `cut`. track/walk.h
+ * says how. An architecture that it does not know is left as it is.
  */
 struct opa_error *unwinder_unwind(struct unwinder *unwinder, const address_space *space,
-				  struct sample_record *sample);
+				  struct record *record);
 
 #endif

@@ -16,7 +16,7 @@ void unwinder_sweep(struct unwinder *unwinder)
 }
 
 struct opa_error *unwinder_unwind(struct unwinder *unwinder, const address_space *space,
-				  struct sample_record *sample)
+				  struct record *record)
 {
 	return NULL;
 }

@@ -1,5 +1,7 @@
 #include "symbols/elf/elf_file.h"
 
+#include "symbols/elf/made_sections.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/param.h>
@@ -115,6 +117,23 @@ static void begin_reading(struct elf_file *file)
 				 : elf_begin(file->fd, ELF_C_READ, NULL);
 }
 
+static struct opa_error *read_layout_again(struct elf_file *file)
+{
+	file->build_id = bytes_at(NULL, 0);
+	file->loads.count = 0;
+	return read_layout(file);
+}
+
+static struct opa_error *use_restored_sections(struct elf_file *file)
+{
+	AUTO_FREE char_vector image = { 0 };
+	TRY(restore_sections(file, &image));
+	elf_end(file->elf);
+	file->with_sections = TAKE(image.items);
+	file->elf = elf_memory(file->with_sections, image.count);
+	return read_layout_again(file);
+}
+
 /** Hands @p file over to @p ret if libelf has recognised it. */
 static struct opa_error *accept_if_elf(struct elf_file **file, struct elf_file **ret)
 {
@@ -123,6 +142,9 @@ static struct opa_error *accept_if_elf(struct elf_file **file, struct elf_file *
 	    strings_inflate_too_far(*file))
 		return NULL;
 	TRY(read_layout(*file));
+	if ((*file)->loads.count && (*file)->header.e_type != ET_CORE &&
+	    !elf_nextscn((*file)->elf, NULL))
+		TRY(use_restored_sections(*file));
 	*ret = TAKE(*file);
 	return NULL;
 }
@@ -233,6 +255,7 @@ void elf_file_destroy(struct elf_file *file)
 	free(file->loads.items);
 	free(file->placed_at.items);
 	free(file->memory);
+	free(file->with_sections);
 	free(file);
 }
 
@@ -247,13 +270,11 @@ bool elf_file_changed(const struct elf_file *file)
 
 struct opa_error *elf_file_release_sections(struct elf_file *file)
 {
-	if (file->fd < 0)
+	if (file->fd < 0 || file->with_sections)
 		return NULL;
 	elf_end(file->elf);
 	begin_reading(file);
-	file->build_id = bytes_at(NULL, 0);
-	file->loads.count = 0;
-	return read_layout(file);
+	return read_layout_again(file);
 }
 
 bool elf_next_section(const struct elf_file *file, struct elf_section *section)
@@ -335,16 +356,16 @@ struct cursor elf_section_at(const struct elf_file *file, const struct elf_secti
 	return cursor;
 }
 
-struct opa_bytes elf_debug_link(const struct elf_file *file, uint32_t *crc)
+size_t elf_file_read(const struct elf_file *file, uint64_t offset, void *bytes, size_t size)
 {
-	struct elf_section section;
-	if (!elf_find_section(file, ".gnu_debuglink", &section))
-		return bytes_of(NULL);
-	struct cursor link = elf_section_at(file, &section, section.header.sh_addr);
-	struct opa_bytes name = cursor_until(&link, '\0');
-	cursor_skip(&link, 3 - name.size % 4);
-	*crc = cursor_u32(&link);
-	return link.overrun ? bytes_of(NULL) : bytes_base_name(name);
+	uint64_t file_size = (uint64_t)file->status.st_size;
+	size = offset < file_size ? (size_t)MIN(file_size - offset, size) : 0;
+	if (size && file->memory)
+		memcpy(bytes, file->memory + offset, size);
+	if (!size || file->memory)
+		return size;
+	ssize_t got = pread(file->fd, bytes, size, (off_t)offset);
+	return got > 0 ? (size_t)got : 0;
 }
 
 const struct opa_load *load_holding_offset(const load_vector *loads, uint64_t offset)

@@ -25,6 +25,7 @@ struct elf_file {
 	int fd;			   ///< -1 for an image in memory.
 	struct stat status; ///< When it was opened. A zip's member has the zip's, but for size.
 	char *memory;
+	char *with_sections; ///< What libelf reads, if the file has lost its section headers.
 	u64_vector placed_at; ///< By section, for a module: its sections have no addresses.
 };
 
@@ -105,8 +106,8 @@ bool elf_file_is_debug_only(const struct elf_file *file);
 struct cursor elf_section_at(const struct elf_file *file, const struct elf_section *section,
 			     uint64_t address);
 
-/** The name of the separate debug file, and its CRC; or no bytes. */
-struct opa_bytes elf_debug_link(const struct elf_file *file, uint32_t *crc);
+/** Copies up to @p size of the file's bytes from @p offset on, and says how many there were. */
+size_t elf_file_read(const struct elf_file *file, uint64_t offset, void *bytes, size_t size);
 
 /** The build-id among some notes whose fields are padded to @p alignment, or no bytes. */
 struct opa_bytes elf_notes_build_id(struct cursor notes, unsigned alignment);

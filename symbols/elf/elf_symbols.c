@@ -1,5 +1,7 @@
 #include "symbols/elf/elf_symbols.h"
 
+#include "symbols/elf/go_table.h"
+
 /** A symbol table being read. */
 struct reading {
 	const struct elf_file *file;
@@ -137,6 +139,28 @@ static struct opa_error *add_entries(struct reading *reading)
 	return NULL;
 }
 
+static struct opa_error *add_go_functions(const struct elf_file *file, struct symbol_table *table)
+{
+	struct go_table go = go_table_of(file);
+	struct go_function function;
+	uint64_t name_bytes = 0;
+	for (uint32_t i = 0; i < go.function_count; i++) {
+		if (!go_function_numbered(&go, i, &function))
+			continue;
+		name_bytes += function.name.size;
+		if (name_bytes > inflation_most(&ELF_INFLATION, (uint64_t)file->status.st_size))
+			break;
+		// The table's own end for a function takes in the padding, or C code, after it.
+		uint64_t end = go_value_at(&go, &function, function.frame_sizes, UINT64_MAX).start;
+		struct symbol symbol = { function.start, end - function.start,
+					 .source = OPA_SOURCE_SYMTAB,
+					 .rank = symbol_rank(function.name, true, true) };
+		if (symbol.size)
+			TRY(symbol_table_add(table, symbol, function.name));
+	}
+	return NULL;
+}
+
 struct opa_error *elf_add_symbols(const struct elf_file *file, struct symbol_table *table)
 {
 	AUTO(reading_deinit)
@@ -144,6 +168,8 @@ struct opa_error *elf_add_symbols(const struct elf_file *file, struct symbol_tab
 		.file = file, .table = table, .source = OPA_SOURCE_SYMTAB, .binary = file
 	};
 	TRY(add_entries(&reading));
+	if (!elf_has_section(file, ".symtab"))
+		TRY(add_go_functions(file, table));
 	TRY(elf_add_plt_stubs(file, table));
 	// Even beside a full table: `strip -x` removes the static functions from it.
 	return elf_add_function_bounds(file, table);

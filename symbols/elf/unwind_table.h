@@ -2,7 +2,7 @@
 #ifndef SYMBOLS_ELF_UNWIND_TABLE_H
 #define SYMBOLS_ELF_UNWIND_TABLE_H
 
-#include "symbols/elf/elf_file.h"
+#include "symbols/elf/go_table.h"
 
 /** Registers are numbered as in DWARF. None that an unwinder needs has a higher number. */
 #define UNWIND_REGISTERS 32
@@ -48,11 +48,16 @@ struct opa_error *unwind_table_create(const struct elf_file *file, struct unwind
 void unwind_table_destroy(struct unwind_table *table);
 DEFINE_GUARD(unwind_table)
 
-enum unwind_finding {
-	UNWIND_NO_RULE,
-	UNWIND_RULE,
-	UNWIND_STUB, ///< A PLT stub with no rule: it has touched neither the stack nor a register.
-};
+/** The table's own handle on the file; NULL if that was closed, or changed while it was read. */
+const struct elf_file *unwind_table_file(const struct unwind_table *table);
+
+const struct go_table *unwind_table_go(const struct unwind_table *table);
+
+/** Finds the link address of an offset in the file. */
+bool unwind_table_address(const struct unwind_table *table, uint64_t offset, uint64_t *ret);
+
+/** Whether a link address is in a PLT. Without a rule, a stub has not touched the stack. */
+bool unwind_table_has_stub(const struct unwind_table *table, uint64_t address);
 
 /** A few bytes of code, padded with zeros. */
 struct code_sample {
@@ -62,8 +67,11 @@ struct code_sample {
 /** The code at an offset in the file. */
 struct code_sample unwind_table_code(const struct unwind_table *table, uint64_t offset);
 
-/** Looks up the instruction at an offset in the file; for a caller, its call's last byte. */
-enum unwind_finding unwind_table_find(struct unwind_table *table, uint64_t offset,
-				      struct unwind_rule *ret);
+/**
+ * Looks up the instruction at an offset in the file; for a caller, its call's last byte. If the
+ * file has no rule for it, its separate debug file is tried.
+ */
+struct opa_error *unwind_table_find(struct unwind_table *table, uint64_t offset,
+				    struct unwind_rule *rule, bool *found);
 
 #endif

@@ -10,12 +10,11 @@
 #define SYMBOLS_FIND_FINDER_H
 
 #include "format/image_description.h"
+#include "symbols/elf/debug_link.h"
 #include "symbols/elf/image_files.h"
 #include "symbols/find/attachments.h"
 #include "symbols/find/file_search.h"
 #include "symbols/find/server.h"
-
-#define DEBUG_ROOT "/usr/lib/debug"
 
 /** An image that need not be in any profile yet. */
 struct wanted_binary {

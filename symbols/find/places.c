@@ -108,9 +108,10 @@ struct opa_error *try_build_id(struct query *query)
 	if (query->build_id.size < 2 || query_is_over(query))
 		return NULL;
 	AUTO(arena_deinit) struct arena scratch = { 0 };
-	const char *id;
+	const char *id, *usual;
 	TRY(text_hex(&scratch, query->build_id, &id));
-	TRY(query_try_roots(query, DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2));
+	TRY(debug_path_by_build_id(&scratch, query->build_id, &usual));
+	TRY(query_try_roots(query, "%s", usual));
 	TRY(query_try_roots(query, "/usr/lib/.build-id/%.2s/%s", id, id + 2));
 	TRY(try_name(query, bytes_of(id + 2), ".debug"));
 	TRY(try_caches(query, query->image.kind == OPA_IMAGE_VDSO ? "vdso" : "elf"));
@@ -171,11 +172,12 @@ static struct opa_error *try_link_from(struct query *query, const char *binary_p
 {
 	if (!binary_path || *binary_path != '/')
 		return NULL;
-	struct opa_bytes folder = folder_of_path(bytes_of(binary_path)), link = query->link;
-	TRY(query_try_roots(query, "%.*s.debug/%.*s", BYTES_FORMAT(folder), BYTES_FORMAT(link)));
-	TRY(query_try_roots(query, DEBUG_ROOT "%.*s%.*s", BYTES_FORMAT(folder),
-			    BYTES_FORMAT(link)));
-	return query_try_roots(query, "%.*s%.*s", BYTES_FORMAT(folder), BYTES_FORMAT(link));
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	const char *paths[DEBUG_LINK_PLACES];
+	TRY(debug_paths_by_link(&scratch, binary_path, query->link, paths));
+	for (size_t i = 0; i < DEBUG_LINK_PLACES; i++)
+		TRY(query_try_roots(query, "%s", paths[i]));
+	return NULL;
 }
 
 struct opa_error *try_debug_names(struct query *query)

@@ -3,8 +3,6 @@
 #include "common/path.h"
 #include "symbols/find/unpack.h"
 
-#include <zlib.h>
-
 bool query_wants_debug_file(const struct query *query)
 {
 	if (query->for_supplement)
@@ -23,27 +21,16 @@ bool query_is_over(const struct query *query)
 	return !wants_binary(query) && !query_wants_debug_file(query);
 }
 
-static bool crc_is(const struct elf_file *file, uint32_t expected)
-{
-	if (file->memory)
-		return crc32_z(0, (Bytef *)file->memory, (size_t)file->status.st_size) == expected;
-	Bytef buffer[1 << 16];
-	uLong crc = 0;
-	off_t offset = 0;
-	for (ssize_t size; (size = pread(file->fd, buffer, sizeof(buffer), offset)) > 0;
-	     offset += size)
-		crc = crc32_z(crc, buffer, (size_t)size);
-	return crc == expected;
-}
-
 struct opa_error *query_judge(const struct query *query, const struct elf_file *file,
 			      const char *path, bool *ret)
 {
 	// A build-id comes first, since dwz and compression change a debug file's CRC.
 	if (query->build_id.size && file->build_id.size) {
-		*ret = build_ids_match(file->build_id, query->build_id);
+		const struct elf_file *binary = query->files->binary.elf;
+		*ret = build_ids_match(file->build_id, query->build_id) &&
+		       (!binary || query->for_supplement || elf_debug_file_fits(binary, file));
 	} else if (!wants_binary(query) || elf_file_is_debug_only(file)) {
-		*ret = query->link.size && crc_is(file, query->link_crc);
+		*ret = query->link.size && elf_crc_is(file, query->link_crc);
 	} else if (query->image.identity_kind == OPA_IDENTITY_FINGERPRINT) {
 		struct fingerprint fingerprint;
 		TRY(elf_file_fingerprint(file, path, &fingerprint));

@@ -224,6 +224,15 @@ static struct opa_error *get_namer(struct image_set *set, image_id id, struct na
 	return NULL;
 }
 
+struct opa_error *image_set_find_symbol(struct image_set *set, image_id image, uint64_t address,
+					struct found_symbol *ret)
+{
+	struct namer namer;
+	TRY(get_namer(set, image, &namer));
+	*ret = namer_find(&namer, address);
+	return NULL;
+}
+
 static struct opa_error *name_location(struct image_set *set, const struct opa_location *location)
 {
 	if (location->image >= set->id_of_row.count)

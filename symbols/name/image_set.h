@@ -40,6 +40,10 @@ struct opa_error *image_set_close_file(struct image_set *set, image_id image);
 /** The image's row in the profile, which is added with its load segments if need be. */
 struct opa_error *image_set_row(struct image_set *set, image_id image, opa_index *ret);
 
+/** The symbol at one of the image's addresses, which lasts until the set is next changed. */
+struct opa_error *image_set_find_symbol(struct image_set *set, image_id image, uint64_t address,
+					struct found_symbol *ret);
+
 /** Adds the symbols of the locations that are new in the profile since the last call. */
 struct opa_error *image_set_name_locations(struct image_set *set);
 

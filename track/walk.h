@@ -1,0 +1,63 @@
+/*
+ * One unwinding in progress, shared by the files of the unwinder.
+ *
+ * A walk steps through the copy of the stack: by a rule where there is one, by Go's frame sizes,
+ * and else by what the code shows. Where the copy ends, or the thread has changed stacks, it goes
+ * on with the chain that the kernel found by frame pointers, for as long as each function there
+ * keeps one. A caller is right, or it is shown as unknown, or the stack is marked as cut.
+ */
+#ifndef TRACK_WALK_H
+#define TRACK_WALK_H
+
+#include "track/code_cache.h"
+#include "track/frame_state.h"
+
+struct walk {
+	struct code_cache *cache;
+	const address_space *space;
+	u64_vector *chain; ///< What has been found. It ends with the current frame.
+	struct stack_copy stack;
+	struct frame_state frame;
+	struct code_point point;  ///< Of the current frame,
+	struct code_point callee; ///< and of the one before it.
+	uint64_t callee_address;  ///< Where that one was looked up.
+	bool has_frame_record;	  ///< The current frame is one that frame pointers lead on from.
+	bool is_certain;	  ///< It was reached by a rule, with registers that are known.
+
+	/** The kernel's chain, from the entry that it read in the frame record at this address. */
+	struct cursor kernel_chain;
+	uint64_t kernel_record;
+};
+
+static inline struct opa_error *walk_find(const struct walk *walk, uint64_t address, bool is_return,
+					  struct code_point *ret)
+{
+	return code_cache_find(walk->cache, walk->stack.architecture, walk->space, address,
+			       is_return, ret);
+}
+
+/** Where the current frame is looked up: in the call, if it is a caller. */
+static inline uint64_t walk_address(const struct walk *walk)
+{
+	return walk->frame.program_counter - !walk->frame.interrupted;
+}
+
+// walk_without_rules.c
+
+/** Steps out of code in a file that has no rule for it. */
+struct opa_error *step_without_rule(struct walk *walk, enum step_result *ret);
+
+// walk_go.c
+
+enum step_result step_in_go(struct walk *walk);
+
+/** Whether @p point is in a function of Go's runtime that runs its callee on another stack. */
+bool is_go_switch(const struct code_point *point);
+
+/**
+ * Before Go 1.21 the functions that change stacks have no frame record, so a chain leaves out
+ * their caller. Adds it, for the current frame, given the chain's @p next return address.
+ */
+struct opa_error *add_skipped_go_caller(struct walk *walk, uint64_t next);
+
+#endif
