@@ -2,15 +2,26 @@
 
 #include <sys/param.h>
 
-static struct opa_error *store_limits(const struct sampling *sampling, struct opa_profile *profile,
-				      opa_index run)
+static struct opa_error *store_limits(const struct recording_options *options,
+				      struct opa_profile *profile, opa_index run)
 {
-	struct caveat some_cpus = {
-		.kind = "some-cpus",
-		.cause = "only some CPUs were sampled",
-		.cure = "record without --cpu",
+	const struct {
+		bool holds;
+		struct caveat caveat;
+	} limits[] = {
+		{ options->sampling.target.cpus.count,
+		  { "some-cpus", "only some CPUs were sampled", .cure = "record without --cpu" } },
+		{ options->sampling.target.without_children,
+		  { "some-processes", "child processes were left out",
+		    .cure = "record without --no-children" } },
+		{ options->only_images.count,
+		  { "some-images", "only the samples of some programs and libraries were kept",
+		    .cure = "record with --image=all" } },
 	};
-	return sampling->target.cpus.count ? profile_add_caveat(profile, run, 0, &some_cpus) : NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
+		if (limits[i].holds)
+			TRY(profile_add_caveat(profile, run, 0, &limits[i].caveat));
+	return NULL;
 }
 
 /** What the kernel charged to the target shows how much a recording of user code has missed. */
@@ -18,7 +29,7 @@ static struct opa_error *store_kernel_time(struct recorded_caveats *caveats,
 					   struct opa_profile *profile, opa_index run,
 					   const opa_index *event_rows)
 {
-	const struct sampling *sampling = caveats->sampling;
+	const struct sampling *sampling = &caveats->options->sampling;
 	bool is_needed = false;
 	for (size_t i = 0; i < sampling->events.requests.count; i++)
 		is_needed |= sampling->events.requests.items[i].excluded == OPA_MODE_KERNEL;
@@ -26,8 +37,8 @@ static struct opa_error *store_kernel_time(struct recorded_caveats *caveats,
 		return NULL;
 
 	struct cpu_time now, before = caveats->charged;
-	TRY(cpu_time_of(&sampling->target, &now));
-	// A process that has gone leaves no figures.
+	TRY(cpu_time_of(sampling, &now));
+	// The kernel may move time from one to the other.
 	caveats->charged =
 		(struct cpu_time){ MAX(now.user, before.user), MAX(now.kernel, before.kernel) };
 	struct caveat caveat = user_code_only_caveat();
@@ -52,7 +63,7 @@ struct opa_error *recorded_caveats_store(struct recorded_caveats *caveats,
 	}
 	caveats->stored = notices->caveats.count;
 	if (is_new_segment)
-		TRY(store_limits(caveats->sampling, profile, run));
+		TRY(store_limits(caveats->options, profile, run));
 	TRY(store_kernel_time(caveats, profile, run, event_rows));
 	caveats->has_started = true;
 	return NULL;

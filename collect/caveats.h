@@ -4,10 +4,11 @@
 #define COLLECT_CAVEATS_H
 
 #include "collect/cpu_time.h"
+#include "collect/recorder.h"
 
 /** Set the first two members and zero the rest. */
 struct recorded_caveats {
-	const struct sampling *sampling;
+	const struct recording_options *options;
 	struct notices *notices;
 
 	bool has_started;

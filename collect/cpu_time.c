@@ -1,17 +1,6 @@
 #include "collect/cpu_time.h"
 
 #include "common/input.h"
-#include "track/task_files.h"
-
-#include <sys/resource.h>
-
-enum {
-	/** Fields of /proc/PID/stat, counting from the state. */
-	STAT_USER = 11,
-	STAT_KERNEL,
-	STAT_CHILDREN_USER,
-	STAT_CHILDREN_KERNEL,
-};
 
 static int64_t from_ticks(struct opa_bytes field)
 {
@@ -21,24 +10,7 @@ static int64_t from_ticks(struct opa_bytes field)
 		       : 0;
 }
 
-static int64_t from_timeval(struct timeval time)
-{
-	return time.tv_sec * NANOSECONDS_PER_SECOND + time.tv_usec * INT64_C(1000);
-}
-
-static struct opa_error *add_process(pid_t pid, struct cpu_time *sum)
-{
-	AUTO_FREE char_vector text = { 0 };
-	TRY(running_read((uint32_t)pid, "stat", &text));
-	struct opa_bytes stat = bytes_in(&text), name;
-	sum->user += from_ticks(running_stat_field(stat, STAT_USER, &name)) +
-		     from_ticks(running_stat_field(stat, STAT_CHILDREN_USER, &name));
-	sum->kernel += from_ticks(running_stat_field(stat, STAT_KERNEL, &name)) +
-		       from_ticks(running_stat_field(stat, STAT_CHILDREN_KERNEL, &name));
-	return NULL;
-}
-
-static struct opa_error *add_system(struct cpu_time *sum)
+static struct opa_error *read_system(struct cpu_time *ret)
 {
 	AUTO_FREE char_vector text = { 0 };
 	TRY(read_optional_file("/proc/stat", &text));
@@ -47,22 +19,18 @@ static struct opa_error *add_system(struct cpu_time *sum)
 	int64_t fields[8];
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		fields[i] = from_ticks(cursor_field(&line));
-	sum->user += fields[1] + fields[2];
-	sum->kernel += fields[3] + fields[6] + fields[7];
+	*ret = (struct cpu_time){ fields[1] + fields[2], fields[3] + fields[6] + fields[7] };
 	return NULL;
 }
 
-struct opa_error *cpu_time_of(const struct target *target, struct cpu_time *ret)
+struct opa_error *cpu_time_of(const struct sampling *sampling, struct cpu_time *ret)
 {
 	*ret = (struct cpu_time){ 0 };
-	if (target->cpus.count || target->cgroup)
+	if (sampling->target.cpus.count || sampling->target.cgroup)
 		return NULL;
-	if (target->kind == TARGET_SYSTEM)
-		return add_system(ret);
-	// A command that has been waited for has left /proc.
-	struct rusage ended;
-	if (target->kind == TARGET_COMMAND && getrusage(RUSAGE_CHILDREN, &ended) == 0)
-		*ret = (struct cpu_time){ from_timeval(ended.ru_utime),
-					  from_timeval(ended.ru_stime) };
-	return add_process(target->pid, ret);
+	if (!sampling->family)
+		return read_system(ret);
+	TRY(family_measure(sampling->family));
+	*ret = sampling->family->charged;
+	return NULL;
 }

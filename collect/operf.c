@@ -2,6 +2,7 @@
 #include "collect/command.h"
 #include "collect/operf_options.h"
 #include "collect/signals.h"
+#include "collect/source/family.h"
 #include "collect/source/running.h"
 #include "track/clock.h"
 
@@ -18,6 +19,7 @@ struct job {
 	int signal_fd;
 	bool command_started;
 	bool timed_out;
+	size_t ended_processes; ///< Of the target, from the first on.
 };
 
 static void job_deinit(struct job *job)
@@ -25,6 +27,15 @@ static void job_deinit(struct job *job)
 	operf_settings_deinit(&job->settings);
 	command_destroy(job->command);
 	close_guard(&job->signal_fd);
+}
+
+static bool all_have_ended(struct job *job)
+{
+	const u32_vector *pids = &job->settings.recording.sampling.target.pids;
+	while (job->ended_processes < pids->count &&
+	       running_has_ended(pids->items[job->ended_processes]))
+		job->ended_processes++;
+	return job->ended_processes == pids->count;
 }
 
 /** Brings the time at which to stop forward, if something has happened that asks for it. */
@@ -36,7 +47,7 @@ static void watch_target(struct job *job, int64_t now, int64_t *deadline)
 		if (job->command->ended || job->command->interruptions)
 			*deadline = MIN(*deadline, now + (job->command->ended ? 0 : GRACE_PERIOD));
 	} else if (signals_ask_for_end(job->signal_fd) ||
-		   (target->kind == TARGET_PROCESS && running_has_ended((uint32_t)target->pid))) {
+		   (target->kind == TARGET_PROCESS && all_have_ended(job))) {
 		*deadline = now;
 	}
 }
@@ -106,12 +117,10 @@ static struct opa_error *record(struct job *job)
 	if (target->kind == TARGET_COMMAND) {
 		TRY(command_create(settings->recording.command, path && output_is_standard(path),
 				   &job->command));
-		target->pid = job->command->pid;
+		TRY(target_add_process(target, job->command->pid));
 	} else {
 		TRY(signals_take_over(NULL, &job->signal_fd));
 	}
-	if (target->kind == TARGET_PROCESS)
-		TRY(running_process_of(&target->pid));
 
 	AUTO(recording_guard) struct recording *recording = NULL;
 	TRY(recording_create(&settings->recording, &settings->destination, &job->notices,
@@ -136,15 +145,19 @@ int main(int argc, char **argv)
 	struct opa_error *error = operf_parse(argc, argv, &job.settings, &done);
 	if (!error && !done)
 		error = record(&job);
+	bool ends_it = job.command_started && job.timed_out && !job.command->ended;
+	if (ends_it) {
+		struct opa_error *failure =
+			family_signal(job.settings.recording.sampling.family, SIGTERM);
+		error = error ?: TAKE(failure);
+		opa_error_destroy(failure);
+	}
 	int status = program_finish(&operf, error, &job.notices);
 	if (!job.command_started)
 		return status;
 
 	// Whatever became of the recording, the command runs to its end.
-	bool ends_it = job.timed_out && !job.command->ended;
-	if (ends_it)
-		kill(job.command->pid, SIGTERM);
-	else if (!job.command->ended)
+	if (!ends_it && !job.command->ended)
 		program_say(&operf, "recording has stopped; waiting for %s to end",
 			    job.command->name);
 	command_wait(job.command);

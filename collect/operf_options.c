@@ -1,6 +1,7 @@
 #include "collect/operf_options.h"
 
 #include "collect/source/cpus.h"
+#include "collect/source/running.h"
 #include "common/path.h"
 #include "config.h"
 
@@ -20,17 +21,22 @@ enum {
 	OPTION_CGROUP,
 	OPTION_DURATION,
 	OPTION_LABEL,
+	OPTION_NO_CHILDREN,
 	OPTION_SAMPLER,
 	OPTION_TABLE_MEMORY,
 	OPTION_TIME_RESOLUTION,
 };
 
 static const struct option_spec target_options[] = {
-	{ 'p', "pid", "PID", "sample a running process" },
+	{ 'p', "pid", "PID,...",
+	  "sample running processes and their descendants; may be repeated" },
+	{ OPTION_NO_CHILDREN, "no-children", NULL,
+	  "leave out the descendants of a COMMAND or PID" },
 	{ 's', "system-wide", NULL, "sample every process" },
 	{ OPTION_CGROUP, "cgroup", "DIR", "sample the processes of a cgroup" },
 	{ 'C', "cpu", "LIST", "sample only on these CPUs, such as 0-3,8" },
-	{ OPTION_DURATION, "duration", "SECONDS", "stop after this long, and end a COMMAND" },
+	{ OPTION_DURATION, "duration", "SECONDS",
+	  "stop after this long, and end a COMMAND with its children" },
 	{ 0 },
 };
 
@@ -81,17 +87,35 @@ static struct opa_error *take_cgroup(struct operf_settings *settings, const char
 	return error_new(OPA_ERROR_USAGE, "there is no cgroup '%s' under /sys/fs/cgroup", name);
 }
 
+/** With commas as pgrep -d, prints them, or with spaces or lines as pidof and pgrep do. */
+static struct opa_error *take_pids(struct target *target, const char *list)
+{
+	static const char separators[] = ", \t\r\n";
+	list += strspn(list, separators);
+	do {
+		struct opa_bytes word = bytes_at(list, strcspn(list, separators));
+		uint64_t number;
+		TRY(option_number(word, 1, INT32_MAX, &number));
+		pid_t pid = (pid_t)number;
+		TRY(running_process_of(&pid));
+		TRY(target_add_process(target, pid));
+		list += word.size;
+		list += strspn(list, separators);
+	} while (*list);
+	return NULL;
+}
+
 static struct opa_error *take_target_option(void *context, int id, const char *value)
 {
 	struct operf_settings *settings = context;
 	struct target *target = &settings->recording.sampling.target;
-	uint64_t pid;
 	double seconds;
 	settings->whole_system |= id == 's' || id == OPTION_CGROUP;
 	switch (id) {
 	case 'p':
-		TRY(option_number(bytes_of(value), 1, INT32_MAX, &pid));
-		target->pid = (pid_t)pid;
+		return take_pids(target, value);
+	case OPTION_NO_CHILDREN:
+		target->without_children = true;
 		break;
 	case 'C':
 		return cpus_parse(bytes_of(value), &target->cpus);
@@ -193,7 +217,7 @@ static struct opa_error *take_output_option(void *context, int id, const char *v
 
 const struct program operf = {
 	.name = "operf",
-	.usage = "[OPTION...] (COMMAND [ARGUMENT...] | -p PID | -s)",
+	.usage = "[OPTION...] (COMMAND [ARGUMENT...] | -p PID,... | -s)",
 	.summary = "Record where a command, a running process or the whole system spends its time.",
 	.examples = "  operf -g -o run.opa ./program\n"
 		    "  operf -g -p 1234 --duration 30 -o service.opa\n"
@@ -225,6 +249,8 @@ struct opa_error *operf_parse(int argc, char **argv, struct operf_settings *sett
 		return error_new(OPA_ERROR_USAGE,
 				 "give exactly one of a command, --pid and --system-wide (which"
 				 " --duration can end); see 'operf --help'");
+	if (target->without_children && settings->whole_system)
+		return error_new(OPA_ERROR_USAGE, "--no-children needs a command or --pid");
 	if (path && settings->destination.session_dir)
 		return error_new(OPA_ERROR_USAGE, "give either --output or --session-dir");
 	if (path && command.count && strchr(command.items[0], '/'))

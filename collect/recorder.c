@@ -42,6 +42,16 @@ struct recorder {
 	uint32_t part;
 };
 
+/** Each argument is followed by a NUL. */
+static struct opa_error *describe_command(const struct recording_options *options, char_vector *ret)
+{
+	if (options->sampling.target.kind == TARGET_PROCESS)
+		return running_command((uint32_t)options->sampling.target.pid, ret);
+	for (char *const *argument = options->command; *argument; argument++)
+		TRY(vector_append(ret, *argument, strlen(*argument) + 1));
+	return NULL;
+}
+
 static struct opa_error *add_run(struct recorder *recorder)
 {
 	const struct recording_options *options = recorder->options;
@@ -60,8 +70,7 @@ static struct opa_error *add_run(struct recorder *recorder)
 	TRY(profile_add_string(profile, options->sampler->name, &run.sampler));
 
 	AUTO_FREE char_vector command = { 0 };
-	for (char *const *argument = options->command; *argument; argument++)
-		TRY(vector_append(&command, *argument, strlen(*argument) + 1));
+	TRY(describe_command(options, &command));
 	if (command.count > OPA_MAX_TEXT_SIZE)
 		command.count = OPA_MAX_TEXT_SIZE;
 	TRY(opa_text_add(profile, bytes_in(&command), &run.command));
@@ -141,8 +150,7 @@ struct opa_error *recorder_create(const struct recording_options *options, struc
 	TRY(ALLOCATE(recorder, 1));
 	recorder->options = options;
 	recorder->notices = notices;
-	recorder->caveats =
-		(struct recorded_caveats){ .sampling = &options->sampling, .notices = notices };
+	recorder->caveats = (struct recorded_caveats){ .options = options, .notices = notices };
 	recorder->flushed_at = clock_now(CLOCK_MONOTONIC);
 	TRY(opa_profile_create(&recorder->profile));
 	TRY(add_run(recorder));

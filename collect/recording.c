@@ -1,7 +1,12 @@
 #include "collect/recording.h"
 
+#include "collect/source/family.h"
+#include "track/clock.h"
+
 #include <poll.h>
 #include <sys/resource.h>
+
+#define SWEEP_INTERVAL NANOSECONDS_PER_SECOND
 
 enum {
 	LONGEST_STEP_MS = 50,
@@ -15,6 +20,7 @@ struct recording {
 	void *source;
 	struct recorder *recorder;
 	struct destination *destination;
+	int64_t swept_at;
 };
 
 /** Each event on each CPU takes a descriptor, as does each mapped file. */
@@ -29,7 +35,16 @@ static void raise_file_limit(void)
 
 static struct opa_error *pass_to_recorder(void *context, const struct record *record, size_t event)
 {
-	return recorder_take(((struct recording *)context)->recorder, record, event);
+	struct recording *recording = context;
+	struct family *family = recording->options->sampling.family;
+	if (family)
+		TRY(family_observe(family, record));
+	if (family && family->target->without_children && record->kind != RECORD_LOSS) {
+		const struct member *member = family_find(family, record->pid);
+		if (!member || !member->is_root)
+			return NULL;
+	}
+	return recorder_take(recording->recorder, record, event);
 }
 
 /** Sampling begins a moment before the kernel reports the exec, so the tracker is told first. */
@@ -48,8 +63,10 @@ struct opa_error *recording_create(struct recording_options *options,
 {
 	AUTO(recording_guard) struct recording *recording = NULL;
 	TRY(ALLOCATE(recording, 1));
-	*recording = (struct recording){ options, destination, notices, NULL, NULL, NULL };
+	*recording = (struct recording){ options, destination, .notices = notices };
 	raise_file_limit();
+	if (options->sampling.target.kind != TARGET_SYSTEM)
+		TRY(family_create(&options->sampling.target, &options->sampling.family));
 	TRY(options->sampler->create(&options->sampling,
 				     (struct record_sink){ pass_to_recorder, recording }, notices,
 				     &recording->source));
@@ -75,8 +92,20 @@ void recording_destroy(struct recording *recording)
 
 struct opa_error *recording_start(struct recording *recording)
 {
-	TRY(destination_publish(recording->destination));
-	return recording->options->sampler->start(recording->source);
+	// Whoever waits for the file may then count on being sampled.
+	TRY(recording->options->sampler->start(recording->source));
+	return destination_publish(recording->destination);
+}
+
+static struct opa_error *sweep_family(struct recording *recording)
+{
+	struct family *family = recording->options->sampling.family;
+	int64_t now = clock_now(CLOCK_MONOTONIC);
+	if (!family || now - recording->swept_at < SWEEP_INTERVAL)
+		return NULL;
+	family_sweep(family, recording->swept_at);
+	recording->swept_at = now;
+	return family_measure(family);
 }
 
 struct opa_error *recording_step(struct recording *recording, const int *others, size_t count)
@@ -89,6 +118,7 @@ struct opa_error *recording_step(struct recording *recording, const int *others,
 	poll(waits, 1 + count, LONGEST_STEP_MS);
 	TRY(recorder_prepare(recording->recorder));
 	TRY(sampler->deliver(recording->source));
+	TRY(sweep_family(recording));
 	return recorder_tick(recording->recorder);
 }
 
@@ -126,6 +156,14 @@ struct opa_error *recording_finish(struct recording *recording)
 {
 	TRY(recorder_prepare(recording->recorder));
 	TRY(recording->options->sampler->finish(recording->source));
+	const struct family *family = recording->options->sampling.family;
+	struct caveat survivors = {
+		.kind = "children-running",
+		.cure = "keep them in the foreground, or record them with -p",
+	};
+	if (family && family_has_survivors(family))
+		TRY(notices_caveat(recording->notices, survivors,
+				   "the recording ended while child processes were still running"));
 	return end_file(recording);
 }
 

@@ -1,4 +1,5 @@
 #include "collect/recorder.h"
+#include "collect/source/family.h"
 #include "track/architecture.h"
 
 #include <sys/utsname.h>
@@ -17,6 +18,8 @@ struct recording_options recording_options_for(const char *writer)
 void recording_options_deinit(struct recording_options *options)
 {
 	event_list_deinit(&options->sampling.events);
+	family_destroy(options->sampling.family);
+	free(options->sampling.target.pids.items);
 	free(options->sampling.target.cpus.items);
 	free(options->labels.items);
 	free(options->only_images.items);

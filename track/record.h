@@ -14,6 +14,9 @@ enum {
 /** The pid or tid of a task that is too far into its exit to have one, or that was not recorded. */
 #define RECORD_NO_ID UINT32_MAX
 
+/** What reports call the time of a RECORD_UNSAMPLED. */
+#define UNSAMPLED_NAME "[unsampled]"
+
 enum record_kind {
 	RECORD_IGNORED,
 	RECORD_SAMPLE,
@@ -24,6 +27,7 @@ enum record_kind {
 	RECORD_LOSS,
 	RECORD_SWITCH,
 	RECORD_CALLERS, ///< The user's part of call chains that the kernel deferred.
+	RECORD_UNSAMPLED, ///< A sample's worth of a process's time. It has only a period.
 };
 
 /** Numbered as in a record's header. */
@@ -98,6 +102,7 @@ struct record {
 			struct opa_bytes text;
 			bool by_exec;
 			bool maybe_exec; ///< Before Linux 3.16, an exec looks like any renaming.
+			bool is_present; ///< Read from /proc, and followed by all the mappings.
 		} name;
 		struct {
 			uint32_t pid;

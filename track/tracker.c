@@ -169,6 +169,43 @@ static struct opa_error *on_sample(struct tracker *tracker, const struct record 
 				: deliver(tracker, process, record->tid, &sample);
 }
 
+/** An image and a function of their own give these samples a row in every report. */
+static struct opa_error *add_unsampled_stack(struct opa_profile *profile, opa_index *ret)
+{
+	opa_text name;
+	TRY(profile_add_string(profile, UNSAMPLED_NAME, &name));
+	struct opa_image image = { .kind = OPA_IMAGE_ANONYMOUS,
+				   .identity_kind = OPA_IDENTITY_PATH,
+				   .identity = name,
+				   .space = OPA_SPACE_ABSOLUTE,
+				   .path = name };
+	struct opa_frame frame = { 0 };
+	struct opa_location location = { 0 };
+	struct opa_stack stack = { 0 };
+	TRY(opa_add_image(profile, &image, &location.image));
+	TRY(opa_add_function(profile, &(struct opa_function){ .name = name }, &frame.function));
+	TRY(opa_add_frame(profile, &frame, &location.frame));
+	TRY(opa_add_location(profile, &location, &stack.location));
+	return opa_add_stack(profile, &stack, ret);
+}
+
+static struct opa_error *on_unsampled(struct tracker *tracker, const struct record *record,
+				      opa_index event)
+{
+	struct process *process;
+	TRY(tasks_process(&tracker->tasks, record->pid, &process));
+	struct opa_sample sample = {
+		.time = stored_time(tracker, record),
+		.run = tracker->tasks.run,
+		.event = event,
+		.cpu_plus_1 = record->cpu_plus_1,
+		.count = 1,
+		.weight = (int64_t)record->sample.period,
+	};
+	TRY(add_unsampled_stack(tracker->tasks.profile, &sample.stack));
+	return deliver(tracker, process, record->tid, &sample);
+}
+
 static struct opa_error *end_thread(struct tracker *tracker, struct thread *thread,
 				    const struct record *record)
 {
@@ -323,6 +360,11 @@ static struct opa_error *on_name(struct tracker *tracker, const struct record *r
 		process->space = (address_space){ 0 };
 		process->in_exec = true;
 		start_program(tracker, process, name, stored_time(tracker, record));
+	} else if (record->name.is_present && record->tid == record->pid && thread->name &&
+		   thread->name != name) {
+		// Records have been missed, and among them most likely an exec.
+		process->space.count = 0;
+		start_program(tracker, process, name, stored_time(tracker, record));
 	} else if (!process->name && record->tid == record->pid) {
 		process->name = name;
 		tasks_forget_rows(tasks, process);
@@ -386,6 +428,8 @@ struct opa_error *tracker_feed(struct tracker *tracker, const struct record *rec
 	switch (record->kind) {
 	case RECORD_SAMPLE:
 		return on_sample(tracker, record, event);
+	case RECORD_UNSAMPLED:
+		return on_unsampled(tracker, record, event);
 	case RECORD_MAP:
 		return on_map(tracker, record);
 	case RECORD_NAME:

@@ -10,15 +10,14 @@ static uint64_t sample_fields(const struct perf_opening *opening, bool has_fixed
 {
 	enum opa_stack_method method = opening->sampling->stack_method;
 	// Asked to report a fixed period, a software event would sample every occurrence.
-	return PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
-	       (has_fixed_period ? 0 : PERF_SAMPLE_PERIOD) |
-	       (opening->identify_events ? PERF_SAMPLE_ID : 0) |
+	return PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+	       PERF_SAMPLE_CPU | (has_fixed_period ? 0 : PERF_SAMPLE_PERIOD) |
 	       (method ? PERF_SAMPLE_CALLCHAIN : 0) |
 	       (method == OPA_STACKS_UNWOUND ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : 0);
 }
 
 static struct perf_event_attr describe(const struct perf_opening *opening,
-				       const struct event_request *request, bool reports_tasks)
+				       const struct event_request *request, struct perf_place place)
 {
 	const struct sampling *sampling = opening->sampling;
 	uint64_t period = event_fixed_period(request);
@@ -34,16 +33,16 @@ static struct perf_event_attr describe(const struct perf_opening *opening,
 		.sample_stack_user = unwinds ? sampling->stack_size : 0,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
 			       PERF_FORMAT_ID,
-		.disabled = true,
-		.enable_on_exec = sampling->target.kind == TARGET_COMMAND,
-		.inherit = sampling->target.kind != TARGET_SYSTEM,
+		.disabled = place.start != PERF_START_NOW,
+		.enable_on_exec = place.start == PERF_START_AT_EXEC,
+		.inherit = place.task > 0 && !place.is_cgroup,
 		.exclude_user = (request->excluded & OPA_MODE_USER) != 0,
 		.exclude_kernel = (request->excluded & OPA_MODE_KERNEL) != 0,
 		.exclude_callchain_kernel = (request->excluded & OPA_MODE_KERNEL) != 0,
 		.exclude_hv = request->excluded != 0,
-		.mmap = reports_tasks,
-		.comm = reports_tasks,
-		.task = reports_tasks,
+		.mmap = place.reports_tasks,
+		.comm = place.reports_tasks,
+		.task = place.reports_tasks,
 		.sample_id_all = true,
 	};
 }
@@ -108,8 +107,7 @@ static struct opa_error *try_open(const struct perf_opening *opening,
 				  struct attempt *ret)
 {
 	attempt_deinit(ret);
-	*ret = (struct attempt){ .fd = -1,
-				 .attr = describe(opening, request, place.reports_tasks) };
+	*ret = (struct attempt){ .fd = -1, .attr = describe(opening, request, place) };
 	uint32_t pmu = 0;
 	if (ret->attr.type == PERF_TYPE_HARDWARE || ret->attr.type == PERF_TYPE_HW_CACHE)
 		TRY(cpus_hybrid_pmu(PMU_FOLDER, (uint32_t)place.cpu, &pmu));
@@ -267,7 +265,6 @@ struct opa_error *perf_events_settle(struct perf_opening *opening, int task, boo
 		TRY(settle(opening, request, place));
 		opening->uses_counters |= request->is_open && event_is_hardware(request);
 	}
-	opening->identify_events |= opening->uses_counters;
 	return NULL;
 }
 

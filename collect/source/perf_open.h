@@ -8,7 +8,6 @@
 struct perf_opening {
 	struct sampling *sampling;
 	struct notices *notices;
-	bool identify_events;	///< Records must say which event they belong to.
 	uint64_t register_mask; ///< For unwinding.
 	unsigned missing;	///< The perf features that this kernel was found to lack.
 	bool is_settled;	///< It has been asked which, or has accepted them all.
@@ -19,11 +18,18 @@ struct perf_opening {
 	bool uses_counters;
 };
 
+enum perf_start {
+	PERF_START_LATER, ///< When it is enabled. A thread may inherit it too soon to be told.
+	PERF_START_NOW,
+	PERF_START_AT_EXEC,
+};
+
 struct perf_place {
 	int cpu;
-	int task; ///< A thread's id, a cgroup's descriptor, or -1 for all.
+	int task; ///< A thread's id, a cgroup's descriptor, -1 for all, or 0 for the caller alone.
 	bool is_cgroup;
 	bool reports_tasks; ///< The event also reports mappings, names, forks and exits.
+	enum perf_start start;
 };
 
 struct perf_event {
@@ -38,7 +44,7 @@ struct perf_event {
  */
 struct opa_error *perf_events_settle(struct perf_opening *opening, int task, bool is_cgroup);
 
-/** Opens an event, not yet enabled, with the best precision that the CPU has. */
+/** Opens an event, with the best precision that the CPU has. */
 struct opa_error *perf_event_open_at(struct perf_opening *opening, struct event_request *request,
 				     struct perf_place place, struct perf_event *ret);
 

@@ -1,72 +1,62 @@
-/* Sampling with perf events: which to open where, and turning their rings into one stream. */
+/*
+ * Sampling with perf events: choosing which to open, and turning their rings into one stream.
+ *
+ * The whole system is sampled with events on each CPU. A command or a process is sampled with
+ * events on its threads, which disturb nobody else but miss threads shorter than the period. When
+ * that begins to matter, and if it is allowed and harmless, the CPUs' events take over for as long
+ * as threads keep ending. Their records of other processes are dropped here.
+ */
+#include "collect/source/cpu_events.h"
 #include "collect/source/cpus.h"
 #include "collect/source/perf_features.h"
-#include "collect/source/perf_open.h"
-#include "collect/source/rings.h"
+#include "collect/source/perf_stream.h"
 #include "collect/source/running.h"
-#include "collect/source/shortfall.h"
-#include "common/input.h"
-#include "common/intern.h"
-#include "track/architecture.h"
+#include "collect/source/thread_events.h"
+#include "collect/source/unsampled.h"
 #include "track/clock.h"
-#include "track/order.h"
 
-#include <fcntl.h>
-#include <sched.h>
-#include <sys/ioctl.h>
+#include <linux/perf_event.h>
 #include <sys/param.h>
-#include <sys/utsname.h>
 
-/** An old kernel's clock for records drifts from ours by at most 5 ms in this time. */
-#define CLOCK_CHECK_INTERVAL (10 * NANOSECONDS_PER_SECOND)
-
-enum {
-	/** With its control page, this is what any user may lock for each CPU. */
-	RING_SIZE = 512 << 10,
-	/** Copies of stacks need more, as far as this much for all CPUs allows. */
-	LARGEST_RING_SIZE = 4 << 20,
-	ALL_RINGS_SIZE = 32 << 20,
-};
-
-struct open_event {
-	uint64_t id;
-	uint32_t place; ///< In the list of requests.
-	int cpu;
-	bool is_silent; ///< It only reports tasks.
-	struct perf_event event;
-};
-
-/** The event whose samples count for a thread that may have inherited it as well. */
-struct chosen_event {
-	uint32_t tid;
-	uint32_t cpu;
-	uint32_t place;
-	uint32_t event;
-};
+#define MILLISECOND (NANOSECONDS_PER_SECOND / 1000)
+/** How long to try to cover every thread: at the start, and at each check after that. */
+#define FIRST_PATIENCE (1000 * MILLISECOND)
+#define LATER_PATIENCE (5 * MILLISECOND)
+/** While threads are ending, checks are as frequent as their cost allows. */
+#define QUIET_CHECK_INTERVAL (400 * MILLISECOND)
+#define CHECK_INTERVAL_BY_COST 100
+/** The threads' events come back when none has ended for this long. */
+#define QUIET_TIME (5000 * MILLISECOND)
+#define NEVER INT64_MAX
 
 struct perf_source {
 	struct sampling *sampling;
 	struct record_sink sink;
-	struct perf_opening opening;
-	struct event_request task_reports; ///< For when no sampling event sees every task.
-	int cpu_count;
-	struct intern events;
-	struct rings *rings;
-	char_vector records;
-	struct record_order order;
+	struct perf_events events;
+	struct perf_stream stream;
+	struct cpu_events cpus;
+	int64_t started_at;
 	uint64_t reported_losses;
-	uint64_t ended_threads;
-	struct event_tally *tallies; ///< For each request.
-	int64_t clock_offset;
-	int64_t next_clock_check;
 
-	bool may_sample_twice;
-	struct intern chosen;
+	// The rest is for a command or a process.
+	struct family *family;
+	struct thread_events threads;
+	struct unsampled *books; ///< For each request.
+	int64_t cpus_from; ///< Between these two times, the CPUs' events are those that count.
+	int64_t cpus_until;
+	bool avoids_cpus; ///< Their events are refused, or would do harm.
+	uint32_t online_cpus;
+	struct {
+		int64_t time;
+		int64_t cost;
+		uint64_t ended_threads;
+		int64_t last_ending; ///< The last check at which that number had grown.
+	} check;
 };
 
-static struct open_event *event_at(const struct perf_source *source, uint32_t index)
+static size_t request_count(const struct perf_source *source)
 {
-	return intern_row(&source->events, index);
+	return source->sampling->events.requests.count;
 }
 
 static void destroy(void *self)
@@ -74,199 +64,104 @@ static void destroy(void *self)
 	struct perf_source *source = self;
 	if (!source)
 		return;
-	rings_destroy(source->rings);
-	for (uint32_t i = 1; i <= source->events.count; i++)
-		close(event_at(source, i)->event.fd);
-	intern_deinit(&source->events);
-	intern_deinit(&source->chosen);
-	record_order_deinit(&source->order);
-	free(source->records.items);
-	free(source->tallies);
+	cpu_events_close(&source->cpus);
+	thread_events_deinit(&source->threads);
+	perf_stream_deinit(&source->stream);
+	perf_events_deinit(&source->events);
+	for (size_t i = 0; source->books && i < request_count(source); i++)
+		unsampled_deinit(&source->books[i]);
+	free(source->books);
 	free(source);
 }
 
-/** A new thread may have the id of an old one, and not its events. */
-static void forget_choices(struct perf_source *source, uint32_t tid)
+static bool is_of_family(const struct family *family, const struct record *record)
 {
-	for (uint32_t cpu = 0; cpu < (uint32_t)source->cpu_count; cpu++) {
-		for (uint32_t place = 0; place < source->sampling->events.requests.count; place++) {
-			uint32_t index = intern_find(&source->chosen,
-						     &(struct chosen_event){ tid, cpu, place, 0 });
-			if (index)
-				((struct chosen_event *)intern_row(&source->chosen, index))->event =
-					0;
-		}
-	}
+	return record->kind == RECORD_LOSS ||
+	       family_find(family, record->kind == RECORD_FORK ? record->parent.pid : record->pid);
 }
 
-static struct opa_error *release_record(void *context, struct opa_bytes bytes, uint32_t index)
+static struct opa_error *choose_for_family(struct perf_source *source,
+					   const struct open_event *event,
+					   const struct record *record, bool *is_wanted)
+{
+	int64_t time = (int64_t)record->time;
+	bool is_of_cpu = event->set == CPU_SET_NUMBER;
+	if (is_of_cpu)
+		*is_wanted = is_of_family(source->family, record);
+	else
+		TRY(thread_events_observe(&source->threads, event, record, is_wanted));
+	// Other programs' samples may be what has filled the ring.
+	source->avoids_cpus |=
+		is_of_cpu && record->kind == RECORD_LOSS && record->loss.kind == OPA_LOSS_RECORDS;
+	if (record->kind != RECORD_LOSS)
+		*is_wanted &= time >= source->started_at &&
+			      is_of_cpu == (source->cpus_from <= time && time < source->cpus_until);
+
+	// The sink shows the family the records that it gets.
+	if (!*is_wanted)
+		return record->kind == RECORD_FORK ? family_observe(source->family, record) : NULL;
+	for (uint32_t i = 0; i < request_count(source); i++)
+		if (record->kind != RECORD_SAMPLE || i == event->place)
+			TRY(unsampled_observe(&source->books[i], record));
+	return NULL;
+}
+
+static struct opa_error *take_record(void *context, const struct open_event *event,
+				     const struct record *record)
 {
 	struct perf_source *source = context;
-	const struct open_event *opened = event_at(source, index);
-	struct record record;
-	TRY(record_decode(&opened->event.layout, bytes, &record));
-	record.time += (uint64_t)source->clock_offset;
-	if (record.kind == RECORD_NAME)
-		record.name.maybe_exec = source->opening.missing & PERF_FEATURE_EXEC_MARKS;
-	if (record.kind == RECORD_LOSS && record.loss.kind == OPA_LOSS_RECORDS)
-		source->reported_losses += record.loss.count;
-	if (source->may_sample_twice && record.kind == RECORD_FORK)
-		forget_choices(source, record.tid);
-	if (source->may_sample_twice && record.kind == RECORD_SAMPLE) {
-		struct chosen_event key = { record.tid, (uint32_t)opened->cpu, opened->place, 0 },
-				    *chosen;
-		TRY(intern_get(&source->chosen, &key, &chosen));
-		chosen->event = chosen->event ?: index;
-		if (chosen->event != index)
-			return NULL;
-	}
-	source->ended_threads += record.kind == RECORD_EXIT;
-	if (record.kind == RECORD_SAMPLE) {
-		source->tallies[opened->place].samples++;
-		source->tallies[opened->place].sampled += (double)record.sample.period;
-	}
-	return source->sink.take(source->sink.context, &record, opened->place);
+	bool is_wanted = true;
+	if (record->kind == RECORD_LOSS && record->loss.kind == OPA_LOSS_RECORDS)
+		source->reported_losses += record->loss.count;
+	if (source->family)
+		TRY(choose_for_family(source, event, record, &is_wanted));
+	return is_wanted && source->started_at != NEVER
+		       ? source->sink.take(source->sink.context, record, event->place)
+		       : NULL;
 }
 
-static struct opa_error *open_event(struct perf_source *source, struct event_request *request,
-				    uint32_t index, struct perf_place place)
+static struct opa_error *catch_up(void *source)
 {
-	struct open_event opened = { .place = index,
-				     .cpu = place.cpu,
-				     .is_silent = request == &source->task_reports };
-	TRY(intern_reserve(&source->events, (size_t)source->events.count + 1));
-	TRY(perf_event_open_at(&source->opening, request, place, &opened.event));
-	opened.id = opened.event.id;
-	return opened.event.fd < 0 ? NULL : intern_add(&source->events, &opened, &index);
+	return perf_stream_catch_up(&((struct perf_source *)source)->stream);
 }
 
-static bool samples_cpu(const struct target *target, int cpu)
+static struct opa_error *read_standings(struct perf_source *source)
 {
-	return !target->cpus.count || cpus_include(&target->cpus, (uint32_t)cpu);
-}
-
-static struct opa_error *open_for_task(struct perf_source *source, int task)
-{
-	const struct target *target = &source->sampling->target;
-	struct event_list *events = &source->sampling->events;
-	TRY(perf_events_settle(&source->opening, task, target->cgroup));
-	// A task maps its files on any CPU, and before it joins a cgroup.
-	bool is_partial = target->cpus.count || target->cgroup || source->opening.uses_counters;
-	// An offline CPU looks like a missing feature until the event has opened on another.
-	int online = MAX(sched_getcpu(), 0);
-	for (int turn = 0; turn < source->cpu_count; turn++) {
-		int cpu = (online + turn) % source->cpu_count;
-		if (is_partial)
-			TRY(open_event(source, &source->task_reports, 0,
-				       (struct perf_place){ cpu, target->cgroup ? -1 : task, false,
-							    true }));
-		if (!samples_cpu(target, cpu))
-			continue;
-		for (uint32_t i = 0; i < events->requests.count; i++)
-			TRY(open_event(source, &events->requests.items[i], i,
-				       (struct perf_place){ cpu, task, target->cgroup,
-							    !is_partial && !i }));
+	struct standing now = { .charged = source->family->charged };
+	TRY(running_switches(&now.switches));
+	for (uint32_t i = 0; i < request_count(source); i++) {
+		now.tally = perf_events_tally(&source->events, i);
+		source->books[i].now = now;
 	}
 	return NULL;
 }
 
-/** Goes on until a listing shows no new thread. Those that start later inherit their events. */
-static struct opa_error *open_for_threads(struct perf_source *source, uint32_t pid)
+/** In this order, threads that run on meanwhile do not seem to have escaped their events. */
+static struct opa_error *measure(struct perf_source *source)
 {
-	enum {
-		MAX_LISTINGS = 10
-	};
-	AUTO(intern_deinit)
-	struct intern seen = { .row_size = sizeof(pid), .key_size = sizeof(pid) };
-	AUTO_FREE u32_vector threads = { 0 };
-	for (int listing = 0; listing < MAX_LISTINGS; listing++) {
-		uint32_t before = seen.count, index;
-		TRY(running_list(pid, &threads));
-		for (size_t i = 0; i < threads.count; i++) {
-			if (intern_find(&seen, &threads.items[i]))
-				continue;
-			TRY(intern_add(&seen, &threads.items[i], &index));
-			TRY(open_for_task(source, (int)threads.items[i]));
-		}
-		if (seen.count == before)
-			break;
-		source->may_sample_twice = listing > 0;
-	}
-	return source->events.count ? NULL
-				    : error_new(OPA_ERROR_USAGE, "there is no process %u", pid);
-}
-
-static struct opa_error *open_all(struct perf_source *source)
-{
-	const struct target *target = &source->sampling->target;
-	TRY(target_check_cpus(target, (uint32_t)source->cpu_count));
-	if (target->kind == TARGET_PROCESS)
-		return open_for_threads(source, (uint32_t)target->pid);
-	if (!target->cgroup)
-		return open_for_task(source, target->kind == TARGET_SYSTEM ? -1 : target->pid);
-	AUTO_CLOSE int cgroup = open(target->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (cgroup < 0)
-		return error_system("cannot open the cgroup %s", target->cgroup);
-	struct opa_error *error = open_for_task(source, cgroup);
-	return error ? error_prefix(error, "cgroup %s", target->cgroup) : NULL;
-}
-
-/** The first event on each CPU gets a ring, and the rest write into that. */
-static struct opa_error *share_rings(struct perf_source *source, size_t size)
-{
-	AUTO_FREE uint32_t *first_on_cpu = NULL;
-	AUTO_FREE VECTOR(int) owners = { 0 };
-	TRY(ALLOCATE(first_on_cpu, (size_t)source->cpu_count));
-	for (uint32_t i = 1; i <= source->events.count; i++) {
-		uint32_t *first = &first_on_cpu[event_at(source, i)->cpu];
-		if (!*first)
-			TRY(vector_push(&owners, event_at(source, i)->event.fd));
-		*first = *first ?: i;
-	}
-	TRY(rings_create(owners.items, owners.count, size, &source->rings));
-	for (uint32_t i = 1; i <= source->events.count; i++) {
-		uint32_t first = first_on_cpu[event_at(source, i)->cpu];
-		if (first != i && ioctl(event_at(source, i)->event.fd, PERF_EVENT_IOC_SET_OUTPUT,
-					event_at(source, first)->event.fd) != 0)
-			return error_system("cannot share a sample buffer between events");
-	}
-	return NULL;
-}
-
-static struct opa_error *check_clock(struct perf_source *source)
-{
-	int64_t now = clock_now(CLOCK_MONOTONIC);
-	if (!(source->opening.missing & PERF_FEATURE_CLOCK) || now < source->next_clock_check)
-		return NULL;
-	source->next_clock_check = now + CLOCK_CHECK_INTERVAL;
-	return perf_clock_offset(source->opening.missing, &source->clock_offset);
+	return family_measure(source->family) ?: read_standings(source);
 }
 
 static struct opa_error *prepare(struct perf_source *source, struct notices *notices)
 {
 	struct sampling *sampling = source->sampling;
-	struct utsname system = { 0 };
-	uname(&system);
-	source->opening = (struct perf_opening){
-		.sampling = sampling,
-		.notices = notices,
-		.identify_events = sampling->events.requests.count > 1 ||
-				   sampling->target.cpus.count || sampling->target.cgroup ||
-				   sampling->target.kind == TARGET_PROCESS,
-		.register_mask = architecture_perf_mask(bytes_of(system.machine)),
-	};
 	sampling->max_depth =
 		(uint32_t)kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
+	TRY(perf_events_init(&source->events, sampling, notices));
+	TRY(target_check_cpus(&sampling->target, (uint32_t)source->events.cpu_count));
+	if (!source->family)
+		return cpu_events_open(&source->cpus, PERF_START_LATER);
 
-	TRY(ALLOCATE(source->tallies, sampling->events.requests.count));
-	TRY(open_all(source));
-	TRY(check_clock(source));
-
-	size_t size = sampling->stack_method == OPA_STACKS_UNWOUND ? LARGEST_RING_SIZE : RING_SIZE;
-	while (size > RING_SIZE && size * (size_t)source->cpu_count > ALL_RINGS_SIZE)
-		size /= 2;
-	TRY(share_rings(source, size));
-	return rings_start(source->rings);
+	TRY(ALLOCATE(source->books, request_count(source)));
+	for (uint32_t i = 0; i < request_count(source); i++)
+		source->books[i] = unsampled_of(sampling, i, source->sink);
+	TRY(thread_events_init(&source->threads));
+	if (!source->threads.is_settled)
+		TRY(thread_events_settle(&source->threads, FIRST_PATIENCE));
+	source->threads.has_started = true;
+	if (!source->events.open.count)
+		return error_new(OPA_ERROR_USAGE, "there is no process %d", sampling->target.pid);
+	return sampling->target.kind == TARGET_COMMAND ? read_standings(source) : NULL;
 }
 
 static struct opa_error *create(struct sampling *sampling, struct record_sink sink,
@@ -277,14 +172,15 @@ static struct opa_error *create(struct sampling *sampling, struct record_sink si
 	*source = (struct perf_source){
 		.sampling = sampling,
 		.sink = sink,
-		.task_reports = { .type = { "dummy", "", PERF_TYPE_SOFTWARE, PERF_SILENT_EVENT },
-				  .period = PERF_SILENT_PERIOD,
-				  .excluded = OPA_MODE_KERNEL },
-		.cpu_count = (int)cpus_possible(),
-		.events = INTERN_OF(struct open_event, id),
-		.order = { .release = release_record, .context = source },
-		.chosen = INTERN_OF(struct chosen_event, place),
+		.cpus = cpu_events_of(&source->events),
+		.started_at = NEVER,
+		.family = sampling->family,
+		.threads = { &source->events, sampling->family, catch_up, source },
+		.cpus_from = NEVER,
+		.cpus_until = NEVER,
+		.online_cpus = cpus_count_online(),
 	};
+	perf_stream_init(&source->stream, &source->events, take_record, source);
 	struct opa_error *error = prepare(source, notices);
 	if (error)
 		destroy(source);
@@ -293,109 +189,216 @@ static struct opa_error *create(struct sampling *sampling, struct record_sink si
 	return error;
 }
 
-static void control_all(const struct perf_source *source, unsigned long request)
+/** Their events are open already, so whatever /proc does not show yet will come as a record. */
+static struct opa_error *announce_members(struct perf_source *source, bool all)
 {
-	for (uint32_t i = 1; i <= source->events.count; i++)
-		ioctl(event_at(source, i)->event.fd, request, 0);
+	for (uint32_t i = 1; i <= source->family->members.count; i++) {
+		struct member *member = family_member(source->family, i);
+		bool is_due = all || !member->is_announced;
+		member->is_announced = true;
+		if (is_due && !member->is_gone)
+			TRY(running_announce(member->pid, source->sink));
+	}
+	return NULL;
+}
+
+static void resume_books(struct perf_source *source)
+{
+	for (uint32_t i = 0; i < request_count(source); i++)
+		unsampled_resume(&source->books[i]);
+}
+
+/** Compares the standings that were read last with the samples. */
+static struct opa_error *compare_books(struct perf_source *source, bool is_last,
+				       struct findings *findings)
+{
+	TRY(catch_up(source));
+	struct comparison comparison = {
+		.time = clock_now(CLOCK_MONOTONIC),
+		.may_count_twice = source->threads.may_count_twice,
+		.is_last = is_last,
+		.living_threads = is_last ? thread_events_count(&source->threads) : 0,
+	};
+	TRY(announce_members(source, false));
+	for (uint32_t i = 0; i < request_count(source); i++)
+		TRY(unsampled_compare(&source->books[i], &comparison, findings));
+	return NULL;
 }
 
 static struct opa_error *start(void *self)
 {
 	struct perf_source *source = self;
-	const struct target *target = &source->sampling->target;
-	if (target->kind == TARGET_COMMAND)
-		return NULL;
-	// In this order, whatever /proc does not show yet will come as a record.
-	control_all(source, PERF_EVENT_IOC_ENABLE);
-	TRY(running_announce(target->kind == TARGET_PROCESS ? (uint32_t)target->pid : 0,
-			     source->sink));
-	// A thread that started during the first call may have inherited an event still disabled.
-	control_all(source, PERF_EVENT_IOC_ENABLE);
-	return NULL;
+	if (!source->family) {
+		source->started_at = 0;
+		perf_events_control(&source->events, PERF_EVENT_IOC_ENABLE);
+		return running_announce_all(source->sink);
+	}
+	// A command's standings are from before its exec.
+	if (source->sampling->target.kind == TARGET_COMMAND) {
+		source->started_at = 0;
+	} else {
+		TRY(measure(source));
+		int64_t now = clock_now(CLOCK_MONOTONIC);
+		TRY(catch_up(source));
+		source->started_at = now;
+	}
+	resume_books(source);
+	return announce_members(source, source->sampling->target.kind == TARGET_PROCESS);
 }
 
 static int ready_fd(const void *self)
 {
-	return rings_ready_fd(((const struct perf_source *)self)->rings);
+	return rings_ready_fd(((const struct perf_source *)self)->events.rings);
 }
 
-static struct opa_error *queue_record(struct perf_source *source, struct opa_bytes bytes)
+static struct opa_error *hand_over_to_cpus(struct perf_source *source)
 {
-	uint64_t id = record_event_id(&event_at(source, 1)->event.layout, bytes);
-	uint32_t index = id ? intern_find(&source->events, &id) : 1;
-	struct record record;
-	TRY(record_decode(&event_at(source, index ?: 1)->event.layout, bytes, &record));
-	if (!index && record.kind == RECORD_SAMPLE)
-		return error_new(OPA_ERROR_CORRUPT, "the kernel sent a sample of an unknown event");
-	return record_order_push(&source->order, record.time, bytes, index ?: 1);
+	bool is_harmless;
+	TRY(cpu_events_are_harmless(source->sampling, &is_harmless));
+	source->cpus_from = source->cpus_until = NEVER;
+	AUTO_ERROR struct opa_error *refusal =
+		is_harmless ? cpu_events_open(&source->cpus, PERF_START_NOW) : NULL;
+	if (refusal || !is_harmless) {
+		source->avoids_cpus = true;
+		cpu_events_close(&source->cpus);
+		return NULL;
+	}
+	TRY(measure(source));
+	source->cpus_from = clock_now(CLOCK_MONOTONIC);
+	if (!source->threads.is_settled)
+		TRY(family_search(source->family));
+	TRY(compare_books(source, true, &(struct findings){ 0 }));
+	thread_events_close(&source->threads);
+	return NULL;
+}
+
+static struct opa_error *hand_over_to_threads(struct perf_source *source)
+{
+	TRY(thread_events_settle(&source->threads, LATER_PATIENCE));
+	TRY(measure(source));
+	source->cpus_until = clock_now(CLOCK_MONOTONIC);
+	TRY(catch_up(source));
+	resume_books(source);
+	cpu_events_close(&source->cpus);
+	// Mappings may have been among the records that were lost.
+	return announce_members(source, source->avoids_cpus);
+}
+
+static struct opa_error *check_threads(struct perf_source *source, bool has_endings)
+{
+	struct thread_events *threads = &source->threads;
+	struct findings findings = { 0 };
+	TRY(measure(source));
+	TRY(compare_books(source, false, &findings));
+	has_endings |= source->family->ended_threads != source->check.ended_threads;
+	thread_events_sweep(threads);
+
+	// Hardware events cannot always be opened for a CPU that is offline.
+	uint32_t were_online = source->online_cpus;
+	if (source->events.has_gaps)
+		source->online_cpus = cpus_count_online();
+	if (source->online_cpus > were_online)
+		thread_events_close(threads);
+
+	uint32_t last_set = source->events.last_set;
+	if (!threads->is_settled || findings.has_excess_charge)
+		TRY(thread_events_settle(threads, LATER_PATIENCE));
+	// Unless a new set, an exit or a refusal explains it, some thread only seems to be covered.
+	if (findings.has_unwatched && last_set == source->events.last_set && !has_endings &&
+	    !threads->has_refusal) {
+		thread_events_close(threads);
+		TRY(thread_events_settle(threads, LATER_PATIENCE));
+	}
+	if ((!threads->is_settled || findings.has_short_threads) && !source->avoids_cpus)
+		TRY(hand_over_to_cpus(source));
+	return announce_members(source, false);
+}
+
+static struct opa_error *check_family(struct perf_source *source)
+{
+	int64_t now = clock_now(CLOCK_MONOTONIC), interval = now - source->check.time;
+	bool has_endings = source->family->ended_threads != source->check.ended_threads;
+	bool is_urgent = !source->cpus.states && (has_endings || !source->threads.is_settled);
+	if (interval < CHECK_INTERVAL_BY_COST * source->check.cost ||
+	    (!is_urgent && interval < QUIET_CHECK_INTERVAL))
+		return NULL;
+
+	source->check.time = now;
+	source->check.ended_threads = source->family->ended_threads;
+	source->check.last_ending = has_endings ? now : source->check.last_ending;
+	int64_t before = clock_now(CLOCK_THREAD_CPUTIME_ID) - source->stream.time_in_sink;
+	if (!source->cpus.states)
+		TRY(check_threads(source, has_endings));
+	else if (source->avoids_cpus ||
+		 now - MAX(source->check.last_ending, source->cpus_from) > QUIET_TIME)
+		TRY(hand_over_to_threads(source));
+	source->check.cost =
+		clock_now(CLOCK_THREAD_CPUTIME_ID) - source->stream.time_in_sink - before;
+	return NULL;
+}
+
+static struct opa_error *check_cpus(struct perf_source *source)
+{
+	bool has_reopened;
+	TRY(cpu_events_check(&source->cpus, &has_reopened));
+	if (!has_reopened)
+		return NULL;
+	// Tasks may have forked, or mapped files, while that CPU reported nothing.
+	TRY(catch_up(source));
+	if (!source->family)
+		return running_announce_all(source->sink);
+	TRY(family_search(source->family));
+	return announce_members(source, true);
 }
 
 static struct opa_error *deliver(void *self)
 {
 	struct perf_source *source = self;
-	// The rings may have taken all lockable memory since, and then the last offset must serve.
-	opa_error_destroy(check_clock(source));
-	TRY(rings_take(source->rings, &source->records));
-	struct cursor records = cursor_over(bytes_in(&source->records), HOST_IS_BIG_ENDIAN);
-	while (records.left) {
-		struct cursor ahead = records;
-		struct record_header header = record_read_header(&ahead);
-		struct opa_bytes bytes = cursor_bytes(&records, header.size);
-		if (bytes.size < RECORD_HEADER_SIZE)
-			return error_new(OPA_ERROR_CORRUPT, "the kernel sent a malformed record");
-		TRY(header.type == RECORD_TYPE_FINISHED_ROUND
-			    ? record_order_end_round(&source->order)
-			    : queue_record(source, bytes));
-	}
-	return NULL;
+	TRY(perf_stream_read(&source->stream));
+	TRY(check_cpus(source));
+	return source->family ? check_family(source) : NULL;
 }
 
-static struct opa_error *report_shortfall(const struct perf_source *source, uint32_t place)
+/** A loss is reported with the next record that fits, so the last one may never have been. */
+static struct opa_error *report_last_losses(struct perf_source *source)
 {
-	const struct target *target = &source->sampling->target;
-	struct event_tally tally = source->tallies[place];
-	for (uint32_t i = 1; i <= source->events.count; i++) {
-		const struct open_event *opened = event_at(source, i);
-		struct perf_reading reading = perf_event_read(&opened->event);
-		if (opened->place == place && !opened->is_silent) {
-			tally.counted += (double)reading.value;
-			tally.time_running += (double)reading.time_running;
-			if (target->kind == TARGET_SYSTEM)
-				tally.time_wanted += (double)reading.time_enabled;
-		}
-		// A task's time_enabled takes in some of its time on other CPUs.
-		if (target->kind != TARGET_SYSTEM && opened->is_silent &&
-		    samples_cpu(target, opened->cpu))
-			tally.time_wanted += (double)reading.time_running;
-	}
-	tally.ended_threads = target->kind == TARGET_SYSTEM ? 0 : source->ended_threads;
-	return shortfall_warn(&source->sampling->events.requests.items[place].type, &tally,
-			      source->opening.notices);
+	uint64_t lost = perf_events_losses(&source->events);
+	if (lost <= source->reported_losses)
+		return NULL;
+	// Some kernels also count samples here that they dropped with room to spare.
+	bool was_full = rings_have_filled(source->events.rings);
+	struct record record = {
+		.kind = RECORD_LOSS,
+		.loss = { was_full ? OPA_LOSS_RECORDS : OPA_LOSS_SAMPLES,
+			  lost - source->reported_losses },
+	};
+	for (uint32_t i = 0; source->books && i < request_count(source); i++)
+		TRY(unsampled_observe(&source->books[i], &record));
+	return source->sink.take(source->sink.context, &record, 0);
 }
 
 static struct opa_error *finish(void *self)
 {
 	struct perf_source *source = self;
-	control_all(source, PERF_EVENT_IOC_DISABLE);
-	rings_stop(source->rings);
-	TRY(deliver(source));
-	TRY(record_order_finish(&source->order));
-	for (uint32_t place = 0; place < source->sampling->events.requests.count; place++)
-		TRY(report_shortfall(source, place));
-
-	// A loss is reported with the next record that fits, so the last one may never have been.
-	uint64_t lost = 0;
-	for (uint32_t i = 1; i <= source->events.count; i++)
-		lost += perf_event_read(&event_at(source, i)->event).lost;
-	if (lost <= source->reported_losses)
+	struct notices *notices = source->events.opening.notices;
+	// The threads may run on, and be charged for it, so their account is read first.
+	if (source->family)
+		TRY(family_measure(source->family));
+	perf_events_control(&source->events, PERF_EVENT_IOC_DISABLE);
+	TRY(perf_stream_finish(&source->stream));
+	TRY(report_last_losses(source));
+	for (uint32_t i = 0; i < request_count(source); i++) {
+		struct event_tally tally = perf_events_tally(&source->events, i);
+		TRY(shortfall_warn(&source->sampling->events.requests.items[i].type, &tally,
+				   notices));
+	}
+	if (!source->family)
 		return NULL;
-	// Some kernels also count samples here that they dropped with room to spare.
-	struct record record = {
-		.kind = RECORD_LOSS,
-		.loss = { rings_have_filled(source->rings) ? OPA_LOSS_RECORDS : OPA_LOSS_SAMPLES,
-			  lost - source->reported_losses },
-	};
-	return source->sink.take(source->sink.context, &record, 0);
+	TRY(read_standings(source));
+	TRY(compare_books(source, true, &(struct findings){ 0 }));
+	for (uint32_t i = 0; i < request_count(source); i++)
+		TRY(unsampled_explain(&source->books[i], notices));
+	return NULL;
 }
 
 const struct sampler perf_sampler = { "perf", create, destroy, start, ready_fd, deliver, finish };

@@ -9,13 +9,16 @@
 
 struct rings;
 
-/** Maps a ring for each of the borrowed perf events @p fds, smaller if memory cannot be locked. */
-struct opa_error *rings_create(const int *fds, size_t count, size_t size, struct rings **ret);
+/** Starts the thread, which inherits the caller's signal mask. There may be @p most rings. */
+struct opa_error *rings_create(size_t most, struct rings **ret);
 void rings_destroy(struct rings *rings);
 DEFINE_GUARD(rings)
 
-/** Starts the thread, which inherits the caller's signal mask. */
-struct opa_error *rings_start(struct rings *rings);
+/** Maps a ring for each of the borrowed perf events @p fds, smaller if memory cannot be locked. */
+struct opa_error *rings_add(struct rings *rings, const int *fds, size_t count, size_t size);
+
+/** Empties the rings now, without waiting for the thread to. */
+void rings_collect(struct rings *rings);
 
 /** Ends the thread, after it has emptied the rings once more. */
 void rings_stop(struct rings *rings);

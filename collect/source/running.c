@@ -38,6 +38,19 @@ bool running_exists(uint32_t id)
 	return id == 0 || id > INT32_MAX || kill((pid_t)id, 0) == 0 || errno != ESRCH;
 }
 
+struct opa_error *running_switches(uint64_t *ret)
+{
+	AUTO_FREE char_vector text = { 0 };
+	TRY(read_optional_file("/proc/stat", &text));
+	*ret = 0;
+	for (struct cursor lines = cursor_over(bytes_in(&text), false); lines.left;) {
+		struct cursor line = cursor_over(cursor_until(&lines, '\n'), false);
+		if (bytes_are(cursor_field(&line), "ctxt"))
+			parse_number(cursor_field(&line), 10, ret);
+	}
+	return NULL;
+}
+
 bool running_has_ended(uint32_t pid)
 {
 	AUTO_FREE char_vector status = { 0 };
@@ -47,6 +60,19 @@ bool running_has_ended(uint32_t pid)
 	       (!status.count ||
 		(bytes_start_with(running_status_value(bytes_in(&status), "State"), "Z") &&
 		 bytes_are(running_status_value(bytes_in(&status), "Threads"), "1")));
+}
+
+struct opa_error *running_command(uint32_t pid, char_vector *ret)
+{
+	TRY(running_read(pid, "cmdline", ret));
+	// A server that rewrites its arguments pads them.
+	while (ret->count && (!ret->items[ret->count - 1] || ret->items[ret->count - 1] == ' '))
+		ret->count--;
+	if (!ret->count) {
+		TRY(running_read(pid, "comm", ret));
+		ret->count -= bytes_end_with(bytes_in(ret), "\n");
+	}
+	return vector_push(ret, '\0');
 }
 
 struct opa_error *running_read_code_maps(uint32_t tid, char_vector *ret)
@@ -113,11 +139,12 @@ static struct opa_error *announce_name(uint32_t pid, uint32_t tid, struct opa_by
 				       struct record_sink sink)
 {
 	struct record record = { .kind = RECORD_NAME, .pid = pid, .tid = tid };
+	record.name.is_present = name.size;
 	record.name.text = bytes_at(name.data, name.size - bytes_end_with(name, "\n"));
 	return sink.take(sink.context, &record, 0);
 }
 
-static struct opa_error *announce_process(uint32_t pid, struct record_sink sink)
+struct opa_error *running_announce(uint32_t pid, struct record_sink sink)
 {
 	AUTO_FREE u32_vector threads = { 0 };
 	AUTO_FREE char_vector text = { 0 };
@@ -136,14 +163,12 @@ static struct opa_error *announce_process(uint32_t pid, struct record_sink sink)
 	return NULL;
 }
 
-struct opa_error *running_announce(uint32_t pid, struct record_sink sink)
+struct opa_error *running_announce_all(struct record_sink sink)
 {
-	if (pid)
-		return announce_process(pid, sink);
 	AUTO_FREE u32_vector processes = { 0 };
 	TRY(running_list(0, &processes));
 	TRY(announce_name(0, 0, bytes_of(IDLE_TASK_NAME), sink));
 	for (size_t i = 0; i < processes.count; i++)
-		TRY(announce_process(processes.items[i], sink));
+		TRY(running_announce(processes.items[i], sink));
 	return NULL;
 }

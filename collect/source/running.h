@@ -17,8 +17,14 @@ struct opa_error *running_list(uint32_t pid, u32_vector *ret);
 /** Whether a process or a thread has this id. True for those that no task can have. */
 bool running_exists(uint32_t id);
 
+/** How many context switches the machine has made. */
+struct opa_error *running_switches(uint64_t *ret);
+
 /** Whether every thread of a process has ended. */
 bool running_has_ended(uint32_t pid);
+
+/** Gives a process's arguments, each followed by a NUL; or if it has none, its name. */
+struct opa_error *running_command(uint32_t pid, char_vector *ret);
 
 /** Gives the executable lines of a process's list of mappings, as its thread @p tid sees them. */
 struct opa_error *running_read_code_maps(uint32_t tid, char_vector *ret);
@@ -27,7 +33,10 @@ struct opa_error *running_read_code_maps(uint32_t tid, char_vector *ret);
 struct opa_error *running_announce_maps(uint32_t pid, uint32_t tid, struct opa_bytes maps,
 					struct record_sink sink);
 
-/** Announces a process's name, threads and mappings; with pid 0, those of every process. */
+/** Announces a process's name, threads and mappings. */
 struct opa_error *running_announce(uint32_t pid, struct record_sink sink);
+
+/** Announces every process. */
+struct opa_error *running_announce_all(struct record_sink sink);
 
 #endif

@@ -38,6 +38,15 @@ struct opa_error *sampling_check_timer(const struct sampling *sampling, const ch
 	return NULL;
 }
 
+struct opa_error *target_add_process(struct target *target, pid_t pid)
+{
+	for (size_t i = 0; i < target->pids.count; i++)
+		if (target->pids.items[i] == (uint32_t)pid)
+			return NULL;
+	target->pid = target->pid ?: pid;
+	return vector_push(&target->pids, (uint32_t)pid);
+}
+
 struct opa_error *target_check_cpus(const struct target *target, uint32_t cpu_count)
 {
 	for (size_t i = 0; i < target->cpus.count; i++)

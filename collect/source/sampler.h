@@ -9,17 +9,22 @@
 #include <sys/types.h>
 
 enum target_kind {
-	TARGET_COMMAND, ///< A child that has yet to exec, with its threads and children.
-	TARGET_PROCESS, ///< A running one, with its threads and the children that it has later.
+	TARGET_COMMAND, ///< A child that has yet to exec.
+	TARGET_PROCESS, ///< Some that are running.
 	TARGET_SYSTEM,
 };
 
 struct target {
 	enum target_kind kind;
-	pid_t pid;
-	u32_vector cpus;    ///< If there are any, only these are sampled.
-	const char *cgroup; ///< A folder of the cgroup file system, for TARGET_SYSTEM; or NULL.
+	pid_t pid;	       ///< The first of pids.
+	u32_vector pids;       ///< The command, or the processes. No id is there twice.
+	bool without_children; ///< Otherwise their descendants, present and future, are included.
+	u32_vector cpus;       ///< If there are any, only these are sampled.
+	const char *cgroup;    ///< A folder of the cgroup file system, for TARGET_SYSTEM; or NULL.
 };
+
+/** Does nothing if the target has it already. */
+struct opa_error *target_add_process(struct target *target, pid_t pid);
 
 struct opa_error *target_check_cpus(const struct target *target, uint32_t cpu_count);
 
@@ -32,6 +37,7 @@ struct record_sink {
 /** A sampler changes the events and the stack method to what it can really do. */
 struct sampling {
 	struct target target;
+	struct family *family; ///< Set by the recording, unless the target is the system.
 	struct event_list events;
 	enum opa_stack_method stack_method;
 	uint32_t stack_size; ///< Bytes of stack to copy for unwinding.

@@ -1,17 +1,15 @@
-/* Ways in which an event's samples fall short of the truth, though the kernel reports no loss. */
+/* What the kernel has counted for an event, and whether it had to share a counter for that. */
 #ifndef COLLECT_SOURCE_SHORTFALL_H
 #define COLLECT_SOURCE_SHORTFALL_H
 
 #include "collect/source/sampler.h"
 
-/** One event over a whole recording. */
+/** Times are in nanoseconds. */
 struct event_tally {
-	uint64_t samples;
-	double sampled; ///< The sum of their periods.
-	double counted; ///< By the kernel.
-	double time_wanted;
-	double time_running;	///< On a counter.
-	uint64_t ended_threads; ///< That had a copy of the event to themselves.
+	double counted;
+	double time_watched; ///< For which tasks ran with the recording's events, on any CPU.
+	double time_wanted;  ///< The part of that on the CPUs that have this event.
+	double time_running; ///< The part of that on a counter.
 };
 
 struct opa_error *shortfall_warn(const struct event_type *type, const struct event_tally *tally,

@@ -222,16 +222,6 @@ with_setting() {
 	equal "$(info run.opa .losses.lost_records)" 0
 }
 
-@test "processes that end within a period get a warning, unless they are a small part" {
-	storm='seq 200 | xargs -n 1 true'
-	exits 0 operf -e page-faults:100000 -o run.opa sh -c "$storm"
-	contains "$stderr" 'up to 100% of page-faults has no samples, since 20'
-	exits 0 operf -e page-faults:5 -o run.opa sh -c "$storm"
-	lacks "$stderr" 'has no samples'
-	exits 0 operf -e page-faults:100000 -o run.opa true
-	lacks "$stderr" 'has no samples'
-}
-
 @test "an unprivileged user can record their own code" {
 	needs_root
 	paranoid=$(cat /proc/sys/kernel/perf_event_paranoid)

@@ -1,0 +1,84 @@
+/*
+ * Keeps the time that got no sample from vanishing.
+ *
+ * Each thread counts its own periods on each CPU, so what it has counted since its last sample is
+ * lost when it ends; a thread shorter than the period has no sample at all. A thread without events
+ * is not even counted. Both show when the samples are compared with the events' counts and with the
+ * CPU time that the kernel has charged. The difference goes to the recorder as RECORD_UNSAMPLED.
+ *
+ * Its total is measured. So is each process's part, if the process was alive at a comparison;
+ * the part of one that came and went in between is estimated from how long it lived.
+ */
+#ifndef COLLECT_SOURCE_UNSAMPLED_H
+#define COLLECT_SOURCE_UNSAMPLED_H
+
+#include "collect/source/family.h"
+#include "collect/source/shortfall.h"
+
+/** How things stand at one moment. */
+struct standing {
+	struct event_tally tally;
+	struct cpu_time charged;
+	uint64_t switches; ///< Of the whole machine, since those of threads that end are not kept.
+};
+
+/** The books of one request. Amounts are in the unit of its event. */
+struct unsampled {
+	const struct sampling *sampling;
+	uint32_t place;
+	struct record_sink sink;
+	uint32_t cpu_count;
+
+	struct standing now; ///< For the caller to set, before it resumes or compares.
+
+	bool is_paused;
+	struct standing last;
+	struct standing sum; ///< Of the changes while it was not paused.
+	double sampled;
+	double sampled_while_paused;
+	double lost_records;
+	uint64_t ended_threads; ///< With those that were alive when their events were closed.
+	int64_t compared_at;
+	double stored;	      ///< As unsampled.
+	double unfinished;    ///< How much of that is of periods that threads began.
+	double excess_charge; ///< These two are as they were when last reported.
+	double unwatched_time;
+	struct intern processes; ///< How many samples each has.
+};
+
+/** It starts paused. */
+struct unsampled unsampled_of(const struct sampling *sampling, uint32_t place,
+			      struct record_sink sink);
+void unsampled_deinit(struct unsampled *books);
+
+/** Takes note of a record. Of samples, it must get only those of its own request. */
+struct opa_error *unsampled_observe(struct unsampled *books, const struct record *record);
+
+/** The threads' own events take the samples from now on. */
+void unsampled_resume(struct unsampled *books);
+
+struct comparison {
+	int64_t time;
+	bool may_count_twice;
+	/** The threads' events end here, with so many threads alive. The books are then paused. */
+	bool is_last;
+	uint32_t living_threads;
+};
+
+struct findings {
+	bool has_short_threads; ///< They have lost so much that another way of sampling would pay.
+	bool has_excess_charge; ///< More time has been charged than the events have seen,
+	bool has_unwatched;	///< and context switches do not explain it.
+};
+
+/**
+ * Stores what is missing, if that is a hundredth or more. Every sample from before books->now must
+ * have been observed. The members of @p findings are only ever set, not cleared.
+ */
+struct opa_error *unsampled_compare(struct unsampled *books, const struct comparison *comparison,
+				    struct findings *findings);
+
+/** Raises a caveat if anything was stored. */
+struct opa_error *unsampled_explain(const struct unsampled *books, struct notices *notices);
+
+#endif

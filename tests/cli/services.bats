@@ -1,0 +1,199 @@
+#!/usr/bin/env bats
+# Every process and thread of a target is recorded, and none of their time vanishes.
+# shellcheck disable=SC2154 # bats' run sets stderr.
+
+load helpers
+
+setup_file() {
+	needs_perf_events
+	cd "$BATS_FILE_TMPDIR" || return
+	compile brood brood.c
+	export PATH=$PWD:$PATH
+}
+
+# background COMMAND...: it is ended with the test.
+background() {
+	"$@" 3>&- &
+	started+=("$!")
+}
+
+teardown() {
+	kill "${started[@]}" 2>/dev/null || true
+	wait
+	[[ -z ${public:-} ]] || rm -r "$public"
+}
+
+# Moves to a folder that "${as_user[@]}" can use, and where that user may record only threads.
+become_public() {
+	local paranoid
+	paranoid=$(</proc/sys/kernel/perf_event_paranoid)
+	((paranoid == 1 || paranoid == 2)) || skip "kernel.perf_event_paranoid is $paranoid"
+	as_user=()
+	((EUID != 0)) || as_user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+	public=$(mktemp -d)
+	chmod 777 "$public"
+	cp "$(command -v operf)" "$(command -v brood)" "$public"
+	cd "$public" || return
+}
+
+# record_go OPERF...: attaches once the target is ready, lets it go, and waits for the end.
+record_go() {
+	eventually test -e ready
+	background "$@" -o run.opa 2>messages
+	eventually test -e run.opa
+	touch go
+	wait $!
+}
+
+has_ended() {
+	[[ $(ps -o state= -p "$1") != [RSD] ]]
+}
+
+@test "-p takes lists and repeats, and ends with the last process" {
+	pids=()
+	for milliseconds in 50 100 250; do
+		background brood late $milliseconds 0
+		pids+=($!)
+	done
+	record_go operf -p "${pids[0]},${pids[1]}" -p "${pids[2]} ${pids[0]}"
+	between "$(samples_in run.opa first)" 340 440
+	contains "$(info run.opa '.runs[0].command')" 'late'
+	lacks "$(info run.opa '.runs[0].command')" operf
+	exits 1 operf -p "$$,4194305"
+	contains "$stderr" 'no process 4194305'
+	exits 1 operf -p "$$,x"
+	contains "$stderr" "'x'"
+}
+
+@test "-p follows descendants that were there before, and their time in the kernel" {
+	background brood workers 150 50 2
+	record_go operf -e cpu-clock:u -p $!
+	between "$(samples_in run.opa first)" 250 330
+	between "$(samples_in run.opa second)" 35 60
+
+	rm run.opa ready go
+	background sh -c '(touch ready; until [ -e go ]; do sleep 0.05; done
+		timeout 60 dd if=/dev/zero of=/dev/null bs=1M count=8000 2>/dev/null; true) & wait'
+	record_go operf -e cpu-clock:u -p $!
+}
+
+@test "--no-children leaves out present and future children, and the archive says so" {
+	background brood workers 100 100 1
+	record_go operf --no-children -p $!
+	equal "$(samples_in run.opa first)" 0
+	between "$(percent_in run.opa second)" 60 100
+
+	operf --no-children -o run.opa brood processes 20 100 5
+	equal "$(samples_in run.opa first)" 0
+	between "$(percent_in run.opa second)" 80 100
+}
+
+@test "a descendant that may not be sampled gets a caveat, and its time a row" {
+	needs_root
+	become_public
+	cp brood secret
+	chmod 111 secret # Running a file that cannot be read has the effect of set-user-ID.
+	"${as_user[@]}" ./operf -o run.opa sh -c './brood plain 200 0; ./secret plain 0 600' 2>messages
+	between "$(percent_in run.opa first)" 18 40
+	between "$(percent_in run.opa '[unsampled]')" 60 82
+	contains "$(<messages)" 'had no events'
+}
+
+@test "a command that leaves children running gets a caveat" {
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	operf -o run.opa sh -c '(sleep 60 & echo $! >pid)' 2>messages 3>&-
+	kill "$(<pid)"
+	contains "$(opreport run.opa 2>&1; cat messages)" 'child processes were still running'
+	exits 0 operf -o run.opa sh -c 'sleep 0.01 & wait'
+	lacks "$stderr" 'still running'
+}
+
+@test "--duration ends the command's descendants, orphans too, but not a daemon or a bystander" {
+	background sleep 60
+	# shellcheck disable=SC2016 # The inner shell expands them.
+	operf --duration 1.5 -o run.opa sh -c '
+		(sleep 60 & echo $! >orphan); setsid sleep 60 & echo $! >daemon
+		timeout 60 sh -c "echo \$\$ >grandchild; exec sleep 60"; true' 3>&-
+	eventually has_ended "$(<orphan)"
+	eventually has_ended "$(<grandchild)"
+	run ! has_ended $!
+	run ! has_ended "$(<daemon)"
+	kill "$(<daemon)"
+}
+
+@test "an attach catches threads that each start the next" {
+	become_public
+	for _ in {1..8}; do
+		rm -f ready go run.opa
+		background "${as_user[@]}" ./brood relay 40 0
+		record_go "${as_user[@]}" ./operf -e cpu-clock:u -p $!
+		between "$(samples_in run.opa first)" 28 46
+	done
+}
+
+@test "a thread that escapes its events is found while recording, and its time is kept" {
+	compile escape.so no_inheritance.c -shared -fPIC
+	background brood late 1500 0
+	LD_PRELOAD=$PWD/escape.so ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 \
+		record_go operf -e cpu-clock -p $!
+	first=$(samples_in run.opa first) unsampled=$(samples_in run.opa '[unsampled]')
+	between "$first" 500 1500
+	between $((first + unsampled)) 1250 1600
+}
+
+@test "without privilege, the time of short threads and processes is a row under their program" {
+	become_public
+	cp brood other
+	for scenario in pool processes threads; do
+		"${as_user[@]}" ./operf -g -F 99 -o run.opa sh -c "./other plain 0 400; ./brood $scenario 6 0 50"
+		between "$(percent_in run.opa second)" 46 64
+		between "$(opreport -l -n run.opa image:brood | awk '/first|unsampled/ { n += $1 } END { print n }')" 24 38
+	done
+	between "$(share_of run.opa '\[unsampled]')" 25 52
+	opconvert -o run.pb.gz run.opa
+	contains "$(pprof -top run.pb.gz)" '[unsampled]'
+	contains "$(opreport run.opa 2>&1)" 'after their last sample'
+}
+
+@test "with privilege, short threads are sampled, and nothing of other processes is stored" {
+	needs_root
+	cp "$(command -v brood)" bystander
+	background sh -c 'while :; do ./bystander plain 30 0; sleep 0.1; done'
+	operf -F 199 -o run.opa brood threads 4 600 150
+	between "$(percent_in run.opa first)" 32 56
+	between "$(percent_in run.opa second)" 40 58
+	lacks "$(zstd -dc run.opa | strings)" bystander
+}
+
+@test "events that are counted rather than timed keep their total too" {
+	operf -e page-faults:500 -o run.opa sh -c 'seq 100 | xargs -n 1 true'
+	between "$(samples_in run.opa '[unsampled]')" 5 60
+}
+
+@test "a program whose threads are long has no such row" {
+	exits 0 operf -e cpu-clock -o run.opa brood threads 200 100 1
+	between "$(percent_in run.opa '[unsampled]')" 0 2
+	exits 0 operf -e cpu-clock:u -o run.opa dd if=/dev/zero of=/dev/null bs=4k count=500000
+	equal "$(samples_in run.opa '[unsampled]')" 0
+}
+
+@test "PostgreSQL is recorded under pgbench, whose connections were open already" {
+	become_public
+	bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | tail -n 1)
+	[[ -x $bin/postgres ]] || skip "PostgreSQL is not installed"
+	"${as_user[@]}" "$bin/initdb" --no-sync --auth=trust --username=user data >/dev/null
+	background "${as_user[@]}" "$bin/postgres" -D data -k "$PWD" -c listen_addresses= 2>log
+	server=$!
+	export PGHOST=$PWD PGUSER=user PGDATABASE=postgres
+	eventually "$bin/pg_isready" --quiet
+	echo 'select sum(sqrt(i)) from generate_series(1, 20000) i' >query
+	background "$bin/pgbench" --no-vacuum --file=query --client=4 --time=60 --progress=1 2>progress
+	eventually grep -q tps progress
+	background "${as_user[@]}" ./operf -p $server -o run.opa
+	eventually has_samples run.opa 300
+	kill $!
+	wait $!
+	contains "$(info run.opa '.runs[0].command')" "$bin/postgres"
+	(($(samples_in run.opa ExecMakeTableFunctionResult) > 0))
+	between "$(percent_in run.opa '[unsampled]')" 0 5
+}
