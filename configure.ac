@@ -97,6 +97,35 @@ AC_CHECK_LIB([pfm], [pfm_get_os_event_encoding],
 	     [AC_MSG_WARN([without libpfm4-dev (Fedora: libpfm-devel), only generic events have names])])
 ])
 
+dnl The agents run inside other people's programs, which have no sanitizer's library.
+AM_CONDITIONAL([AGENTS], [test "$programs" != kit && test "$enable_static_programs" != yes])
+AS_CASE(["$CC $CFLAGS"], [*-fsanitize=*], [AC_SUBST([AGENT_CFLAGS], [-fno-sanitize=all])])
+AC_ARG_WITH([java], [AS_HELP_STRING([--with-java=JDK], [build the JVM agent with the headers in this
+	    folder (default: JAVA_HOME, or the one that has javac); --without-java leaves it out])])
+jdk=
+AM_COND_IF([AGENTS], [AS_IF([test "$with_java" != no], [
+AC_MSG_CHECKING([for a JDK's headers])
+javac=$(readlink -f "$(command -v javac)")
+AS_CASE([$with_java], [''|yes], [set -- "$JAVA_HOME" "${javac%/bin/javac}" /usr/lib/jvm/*], [set -- "$with_java"])
+for folder; do
+	AS_IF([test -z "$jdk" && test -f "$folder/include/jvmticmlr.h"], [jdk=$folder])
+done
+AC_MSG_RESULT([${jdk:-none}])
+AS_IF([test -n "$jdk"], [AC_SUBST([JDK_CFLAGS], ["-isystem $jdk/include -isystem $jdk/include/linux"])
+       AC_CHECK_LIB([dl], [dlopen], [AC_SUBST([DL_LIBS], [-ldl])])],
+      [test -n "$with_java"],
+      [AC_MSG_ERROR([--with-java needs a JDK (Debian: default-jdk-headless; Fedora: java-devel)])],
+      [AC_MSG_WARN([without default-jdk-headless (Fedora: java-devel), operf has no --java])])
+])])
+AM_CONDITIONAL([JVM_AGENT], [test -n "$jdk"])
+dnl operf finds the agent from its own place, so that an installed tree may be moved.
+way=$(test "$prefix" != NONE || prefix=$ac_default_prefix
+      test "$exec_prefix" != NONE || exec_prefix=$prefix
+      eval "from=\"$bindir\" to=\"$libdir\""
+      eval "from=\"$from\" to=\"$to\""
+      eval "realpath --canonicalize-missing --no-symlinks --relative-to=\"$from\" \"$to\"")
+AC_DEFINE_UNQUOTED([LIBDIR_FROM_BINDIR], ["${way:-../lib}"], [The way from programs to libraries.])
+
 AC_ARG_ENABLE([man-pages], [AS_HELP_STRING([--disable-man-pages], [make and install no man pages])])
 AC_PATH_PROG([PYTHON], [python3], [], [/usr/bin$PATH_SEPARATOR$PATH])
 AS_IF([test "$cross_compiling" = yes],

@@ -1,231 +1,237 @@
 #include "collect/live_jit.h"
 
-#include "collect/jit_feed.h"
-#include "symbols/name/code_map.h"
+#include "collect/jvm.h"
+#include "collect/source/running.h"
+#include "collect/write_times.h"
 #include "track/clock.h"
+#include "track/task_files.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+/** Before a file that was refused is tried again. */
+#define RETRY_INTERVAL NANOSECONDS_PER_SECOND
 
 enum {
-	MAX_WAITING = 1 << 18
+	NOTABLE_PER_MILLE = 5
 };
 
-#define RETRY_INTERVAL NANOSECONDS_PER_SECOND
-#define LATE (NANOSECONDS_PER_SECOND / 4)
-
-/** A sampled address whose code has not been announced. */
-struct waiting_address {
-	uint64_t address;
-	opa_index image;
-};
-
-struct jit_process {
-	uint32_t pid;
-	bool has_ended;
-	struct jit_feed *feed;
+/** Where a process's files are. It is noted early, since a map may be written as the process ends.
+ */
+struct followed {
+	struct file_owner owner;
+	int temporary_folder;
+	int64_t checked_at;
 	int64_t next_try;
-	struct code_map code;
-	struct intern waiting;
+	struct stat status; ///< Of the open file, when it was last checked.
+	struct write_times *times;
+	bool was_rewritten;
 };
 
-struct live_jit {
-	struct opa_profile *profile;
-	VECTOR(struct jit_process) processes;
-	bool was_late; ///< A caveat has said so.
+struct file_name {
+	char text[sizeof("perf-4294967295.dump")];
 };
 
-struct opa_error *live_jit_create(struct opa_profile *profile, struct live_jit **ret)
+static struct file_name file_name(const struct followed *files, bool is_dump)
 {
-	TRY(ALLOCATE(*ret, 1));
-	(*ret)->profile = profile;
+	struct file_name name;
+	snprintf(name.text, sizeof(name.text), is_dump ? "jit-%u.dump" : "perf-%u.map",
+		 files->owner.inner_pid);
+	return name;
+}
+
+/** A process that has gone already is taken to have been like the collector. */
+static struct opa_error *locate_files(const struct live_jit *live, struct jit_process *process)
+{
+	if (!process->files) {
+		struct followed *files;
+		TRY(ALLOCATE(files, 1));
+		files->owner = (struct file_owner){ geteuid(), process->pid, live->started };
+		files->temporary_folder = -1;
+		process->files = files;
+	}
+	struct followed *files = process->files;
+	AUTO_CLOSE int folder =
+		open(proc_path(process->pid, "root/tmp").text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	bool is_running = false;
+	if (folder >= 0)
+		TRY(running_file_owner(process->pid, &files->owner, &is_running));
+	if (is_running) {
+		close_guard(&files->temporary_folder);
+		files->temporary_folder = take_fd(&folder);
+	} else if (files->temporary_folder < 0 && running_has_ended(process->pid)) {
+		files->temporary_folder = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	}
 	return NULL;
 }
 
-static void remove_process(struct live_jit *jit, struct jit_process *process)
+static uint64_t time_of(void *context, const struct jit_entry *entry)
 {
-	jit_feed_destroy(process->feed);
-	code_map_deinit(&process->code);
-	intern_deinit(&process->waiting);
-	*process = jit->processes.items[--jit->processes.count];
+	const struct followed *files = context;
+	uint64_t written = write_times_at(files->times, entry->end);
+	// A time after the writing of its own record is from some other clock.
+	uint64_t latest = (written ?: write_times_start(files->times)) + NANOSECONDS_PER_SECOND;
+	if (entry->time && entry->time <= latest)
+		return entry->time;
+	return written || !files->was_rewritten ? written : write_times_start(files->times);
 }
 
-void live_jit_destroy(struct live_jit *jit)
+/** Consumes @p fd. */
+static struct opa_error *follow(struct live_jit *live, struct jit_process *process, int fd,
+				bool is_dump)
 {
-	if (!jit)
+	struct followed *files = process->files;
+	struct jit_code *code = &process->code;
+	struct jit_feed *feed;
+	TRY(jit_feed_create(fd, is_dump, &feed));
+	files->was_rewritten = code->feed && !is_dump;
+	write_times_destroy(TAKE(files->times));
+	jit_code_follow(code, feed);
+	fstat(fd, &files->status);
+	if (!live->watcher)
+		TRY(write_watcher_create(&live->watcher));
+	TRY(write_times_create(live->watcher, fd, &files->times));
+	code->clock = (struct jit_clock){ time_of, files };
+	code->untimed_until = code->untimed_until ?: write_times_start(files->times);
+	// A map that is written afresh lists the code of that moment, and not when it came.
+	code->is_late = files->was_rewritten;
+	return NULL;
+}
+
+static struct opa_error *open_dump(void *context, struct jit_process *process,
+				   const struct map_record *map)
+{
+	TRY(locate_files(context, process));
+	const struct followed *files = process->files;
+	AUTO(arena_deinit) struct arena arena = { 0 };
+	struct opa_bytes path;
+	if (running_has_ended(process->pid))
+		TRY(arena_copy(&arena, map->path, &path));
+	else
+		TRY(arena_format(&arena, &path, "/proc/%u/root%.*s", process->pid,
+				 BYTES_FORMAT(map->path)));
+	AUTO_CLOSE int fd = open_owned_file(AT_FDCWD, path.data, &files->owner);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) != 0 ||
+	    (process->code.feed && status.st_ino == files->status.st_ino))
+		return NULL;
+	return follow(context, process, take_fd(&fd), true);
+}
+
+static struct opa_error *try_file(struct live_jit *live, struct jit_process *process, bool is_dump)
+{
+	struct followed *files = process->files;
+	struct stat status;
+	if (files->checked_at < files->next_try ||
+	    fstatat(files->temporary_folder, file_name(files, is_dump).text, &status, 0) != 0)
+		return NULL;
+	// The process may have changed its user since it was first seen.
+	TRY(locate_files(live, process));
+	int fd = open_owned_file(files->temporary_folder, file_name(files, is_dump).text,
+				 &files->owner);
+	if (fd >= 0)
+		return follow(live, process, fd, is_dump);
+	if (!is_dump)
+		files->next_try = files->checked_at + RETRY_INTERVAL;
+	return NULL;
+}
+
+/** Most JITs add to their map, but a JVM writes all of it whenever it is asked to. */
+static struct opa_error *check_map(struct live_jit *live, struct jit_process *process)
+{
+	struct followed *files = process->files;
+	struct stat now, before = files->status;
+	if (fstatat(files->temporary_folder, file_name(files, false).text, &now, 0) != 0)
+		return NULL;
+	bool is_new = now.st_ino != before.st_ino;
+	if (!is_new && (now.st_size != before.st_size ||
+			nanoseconds_in(now.st_mtim) != nanoseconds_in(before.st_mtim))) {
+		files->status = now;
+		TRY(jit_feed_was_rewritten(process->code.feed, now.st_size > before.st_size,
+					   &is_new));
+	}
+	return is_new ? try_file(live, process, false) : NULL;
+}
+
+static struct opa_error *catch_up(void *context, struct jit_process *process, uint64_t time)
+{
+	struct jit_code *code = &process->code;
+	if (!process->files && process->runs_generated_code)
+		TRY(locate_files(context, process));
+	struct followed *files = process->files;
+	if (!files || time <= (uint64_t)files->checked_at)
+		return NULL;
+	files->checked_at = clock_now(CLOCK_MONOTONIC);
+	code->is_idle = false;
+	if (code->feed && !code->feed->is_dump)
+		TRY(check_map(context, process));
+	// No mapping announces a dump where /tmp is mounted noexec, or to the kernel module.
+	if (!code->feed)
+		TRY(try_file(context, process, true));
+	if (!code->feed)
+		TRY(try_file(context, process, false));
+	if (code->feed && time == UINT64_MAX)
+		code->feed->is_complete = true;
+	return NULL;
+}
+
+static void release(void *context, struct jit_process *process)
+{
+	const struct live_jit *live = context;
+	AUTO_FREE struct followed *files = TAKE(process->files);
+	if (!files)
 		return;
-	while (jit->processes.count)
-		remove_process(jit, jit->processes.items);
-	free(jit->processes.items);
-	free(jit);
+	const struct jit_feed *feed = process->code.feed;
+	if (live->removes_dumps && feed && feed->writer == JITDUMP_WRITER_FOR_OPERF)
+		unlinkat(files->temporary_folder, file_name(files, true).text, 0);
+	write_times_destroy(files->times);
+	close_guard(&files->temporary_folder);
 }
 
-static struct jit_process *find_process(const struct live_jit *jit, uint32_t pid)
+static struct opa_error *keeps_frame_pointers(void *unused, uint32_t pid, bool *ret)
 {
-	for (size_t i = 0; i < jit->processes.count; i++)
-		if (jit->processes.items[i].pid == pid && !jit->processes.items[i].has_ended)
-			return &jit->processes.items[i];
-	return NULL;
+	return jvm_has_flag(pid, "PreserveFramePointer", ret);
 }
 
-static struct opa_error *get_process(struct live_jit *jit, uint32_t pid, struct jit_process **ret)
+void live_jit_init(struct live_jit *live, struct opa_profile *profile, bool removes_dumps)
 {
-	*ret = find_process(jit, pid);
-	if (*ret)
-		return NULL;
-	TRY(vector_push(&jit->processes,
-			(struct jit_process){
-				.pid = pid, .waiting = INTERN_OF(struct waiting_address, image) }));
-	*ret = &jit->processes.items[jit->processes.count - 1];
-	return NULL;
+	*live = (struct live_jit){
+		.started = clock_now(CLOCK_REALTIME_COARSE) / NANOSECONDS_PER_SECOND,
+		.removes_dumps = removes_dumps,
+	};
+	jit_init(&live->jit, profile,
+		 (struct jit_files){ open_dump, catch_up, release, keeps_frame_pointers, live });
 }
 
-struct opa_error *live_jit_observe(struct live_jit *jit, const struct record *record)
+void live_jit_deinit(struct live_jit *live)
 {
-	struct jit_process *process;
-	bool starts_program = (record->kind == RECORD_NAME && record->name.by_exec) ||
-			      (record->kind == RECORD_FORK && record->pid == record->tid);
-	if (starts_program && (process = find_process(jit, record->pid)))
-		process->has_ended = true;
-	if (record->kind != RECORD_MAP || !bytes_end_with(record->map.path, ".dump") ||
-	    !bytes_start_with(bytes_base_name(record->map.path), "jit-"))
-		return NULL;
-
-	AUTO_FREE char *path = strndup(record->map.path.data, record->map.path.size);
-	if (!path)
-		return error_no_memory();
-	TRY(get_process(jit, record->pid, &process));
-	return process->feed ? NULL : jit_feed_open(record->pid, path, &process->feed);
+	jit_deinit(&live->jit);
+	write_watcher_destroy(live->watcher);
 }
 
-static struct opa_error *add_symbol(struct live_jit *jit, struct code_range code,
-				    struct waiting_address at)
+struct opa_error *live_jit_poll(struct live_jit *live)
 {
-	// The symbol must not cover the addresses at which the earlier code was sampled.
-	if (code.reuses) {
-		code.start = at.address;
-		code.end = at.address + 1;
-	}
-	return code_range_add_symbol(&code, jit->profile, at.image, NULL);
+	return jit_catch_up(&live->jit, (uint64_t)clock_now(CLOCK_MONOTONIC));
 }
 
-static struct opa_error *add_code(struct jit_process *process, const struct jit_code *code,
-				  bool *reuses)
+static bool is_tracked(const void *tracker, uint32_t pid)
 {
-	struct code_range range = code_range_of(code->start, code->size, code->name);
-	const struct code_range *source = code_map_find(&process->code, code->moved_from);
-	if (!range.name.size && source)
-		range.name = source->name;
-	return range.name.size ? code_map_add(&process->code, range, reuses) : NULL;
+	return tracker_knows(tracker, pid);
 }
 
-static struct opa_error *name_waiting(struct live_jit *jit, struct jit_process *process)
+struct opa_error *live_jit_sweep(struct live_jit *live, const struct tracker *tracker)
 {
-	AUTO(intern_deinit) struct intern waited = process->waiting;
-	process->waiting = INTERN_OF(struct waiting_address, image);
-	for (uint32_t i = 1; i <= waited.count; i++) {
-		const struct waiting_address *at = intern_row(&waited, i);
-		const struct code_range *code = code_map_find(&process->code, at->address);
-		uint32_t index;
-		TRY(code ? add_symbol(jit, *code, *at) : intern_add(&process->waiting, at, &index));
-	}
-	return NULL;
+	return jit_sweep(&live->jit, is_tracked, tracker);
 }
 
-struct news {
-	bool any;
-	bool reuse;
-	bool late_reuse;
-};
-
-static struct opa_error *read_news(struct live_jit *jit, struct jit_process *process,
-				   struct news *news)
+struct opa_error *live_jit_raise_caveats(struct live_jit *live, struct notices *notices)
 {
-	int64_t now = clock_now(CLOCK_MONOTONIC);
-	*news = (struct news){ 0 };
-	if (!process->feed && !process->has_ended && now >= process->next_try) {
-		process->next_try = now + RETRY_INTERVAL;
-		TRY(jit_feed_open(process->pid, NULL, &process->feed));
-	}
-	bool had_code = process->code.tree;
-	for (bool found = process->feed; found;) {
-		struct jit_code code;
-		bool reuses = false;
-		TRY(jit_feed_next(process->feed, &code, &found));
-		if (found)
-			TRY(add_code(process, &code, &reuses));
-		news->any |= found;
-		news->reuse |= reuses;
-		news->late_reuse |=
-			reuses && had_code && code.time && now - (int64_t)code.time > LATE;
-	}
-	return news->any ? name_waiting(jit, process) : NULL;
-}
-
-struct opa_error *live_jit_name(struct live_jit *jit, uint32_t pid, struct opa_location *location)
-{
-	struct jit_process *process;
-	struct news news;
-	TRY(get_process(jit, pid, &process));
-	if (!process->code.tree)
-		TRY(read_news(jit, process, &news));
-
-	struct waiting_address at = { opa_lookup_address(location), location->image };
-	const struct code_range *code = code_map_find(&process->code, at.address);
-	uint32_t index;
-	if (!code)
-		return process->waiting.count < MAX_WAITING
-			       ? intern_add(&process->waiting, &at, &index)
-			       : NULL;
-	if (!code->reuses)
-		return add_symbol(jit, *code, at);
-
-	struct opa_function function = { 0 };
-	struct opa_frame frame = { 0 };
-	TRY(opa_text_add(jit->profile, code->name, &function.name));
-	TRY(opa_add_function(jit->profile, &function, &frame.function));
-	return opa_add_frame(jit->profile, &frame, &location->frame);
-}
-
-struct opa_error *live_jit_poll(struct live_jit *jit, struct tracker *tracker,
-				struct notices *notices)
-{
-	for (size_t i = jit->processes.count; i-- > 0;) {
-		struct jit_process *process = &jit->processes.items[i];
-		struct news news;
-		TRY(read_news(jit, process, &news));
-		if (news.reuse)
-			TRY(tracker_forget_locations(tracker, process->pid));
-		if (news.late_reuse && !jit->was_late)
-			TRY(notices_caveat(
-				notices,
-				(struct caveat){ "late-jitdump",
-						 .cure = "have it write a perf map" },
-				"a JIT wrote its jitdump late and reused addresses, so some"
-				" samples may have the older code's name"));
-		jit->was_late |= news.late_reuse;
-		if (process->has_ended)
-			remove_process(jit, process);
-	}
-	return NULL;
-}
-
-void live_jit_sweep(struct live_jit *jit, const struct tracker *tracker)
-{
-	for (size_t i = 0; i < jit->processes.count; i++)
-		jit->processes.items[i].has_ended |=
-			!tracker_knows(tracker, jit->processes.items[i].pid);
-}
-
-struct opa_error *live_jit_move(struct live_jit *jit, struct opa_profile *profile)
-{
-	for (size_t i = 0; i < jit->processes.count; i++) {
-		struct jit_process *process = &jit->processes.items[i];
-		AUTO(intern_deinit) struct intern waited = process->waiting;
-		process->waiting = INTERN_OF(struct waiting_address, image);
-		for (uint32_t j = 1, index; process->feed && j <= waited.count; j++) {
-			struct waiting_address *at = intern_row(&waited, j);
-			TRY(opa_copy(profile, jit->profile, OPA_IMAGES, at->image, &at->image));
-			TRY(intern_add(&process->waiting, at, &index));
-		}
-	}
-	jit->profile = profile;
+	struct caveat caveats[JIT_CAVEAT_COUNT];
+	jit_take_caveats(&live->jit, caveats);
+	for (size_t i = 0; i < JIT_CAVEAT_COUNT; i++)
+		if (caveats[i].amount * 1000 > caveats[i].total * NOTABLE_PER_MILLE)
+			TRY(notices_caveat(notices, caveats[i], "%s", caveats[i].cause));
 	return NULL;
 }

@@ -1,36 +1,32 @@
-/*
- * Naming the anonymous code of running processes, as their JIT compilers announce it.
- *
- * The first code at an address is named by a symbol. Code that takes its place later is named by
- * the frame of each new location instead, so that earlier samples keep their names.
- */
+/* Finding and following the perf maps and jitdump files of running processes. */
 #ifndef COLLECT_LIVE_JIT_H
 #define COLLECT_LIVE_JIT_H
 
 #include "common/notices.h"
+#include "track/jit.h"
 #include "track/tracker.h"
 
-struct live_jit;
+struct live_jit {
+	struct jit jit;		       ///< For the tracker.
+	struct write_watcher *watcher; ///< Made when it is first needed.
+	int64_t started;	       ///< In seconds since 1970.
+	bool removes_dumps;
+};
 
-/** @p profile is borrowed. */
-struct opa_error *live_jit_create(struct opa_profile *profile, struct live_jit **ret);
-void live_jit_destroy(struct live_jit *jit);
-DEFINE_GUARD(live_jit)
+/**
+ * @p profile is borrowed, and @p live must not move. With @p removes_dumps, the files that the JVM
+ * agent wrote for `operf --java` are removed once they have been read.
+ */
+void live_jit_init(struct live_jit *live, struct opa_profile *profile, bool removes_dumps);
+void live_jit_deinit(struct live_jit *live);
 
-/** Watches for new programs, and for the mapping by which a jitdump file is announced. */
-struct opa_error *live_jit_observe(struct live_jit *jit, const struct record *record);
+/** Reads what has been written since the last call. */
+struct opa_error *live_jit_poll(struct live_jit *live);
 
-/** Names a location in anonymous memory now, or else once its code is announced. */
-struct opa_error *live_jit_name(struct live_jit *jit, uint32_t pid, struct opa_location *location);
+/** Lets go of the processes that @p tracker has let go of, after a last look at their files. */
+struct opa_error *live_jit_sweep(struct live_jit *live, const struct tracker *tracker);
 
-/** Reads what has been written since the last call, and tells @p tracker of reused addresses. */
-struct opa_error *live_jit_poll(struct live_jit *jit, struct tracker *tracker,
-				struct notices *notices);
-
-/** Lets go of the processes that @p tracker has let go of, after one more poll. */
-void live_jit_sweep(struct live_jit *jit, const struct tracker *tracker);
-
-/** Carries on in another profile. The old one must still exist. */
-struct opa_error *live_jit_move(struct live_jit *jit, struct opa_profile *profile);
+/** Raises the caveats of the samples since the last call. */
+struct opa_error *live_jit_raise_caveats(struct live_jit *live, struct notices *notices);
 
 #endif

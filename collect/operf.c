@@ -1,5 +1,6 @@
 /* operf: records where a command, a running process or the whole system spends its time. */
 #include "collect/command.h"
+#include "collect/jvm.h"
 #include "collect/operf_options.h"
 #include "collect/signals.h"
 #include "collect/source/family.h"
@@ -114,6 +115,8 @@ static struct opa_error *record(struct job *job)
 	struct operf_settings *settings = &job->settings;
 	struct target *target = &settings->recording.sampling.target;
 	const char *path = settings->destination.path;
+	if (settings->recording.loads_java_agent)
+		TRY(jvm_load_agent(&settings->recording.sampling));
 	if (target->kind == TARGET_COMMAND) {
 		TRY(command_create(settings->recording.command, path && output_is_standard(path),
 				   &job->command));

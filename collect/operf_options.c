@@ -20,6 +20,7 @@ enum {
 	OPTION_CALL_GRAPH = OPTION_LONG_ONLY,
 	OPTION_CGROUP,
 	OPTION_DURATION,
+	OPTION_JAVA,
 	OPTION_LABEL,
 	OPTION_NO_CHILDREN,
 	OPTION_SAMPLER,
@@ -49,6 +50,8 @@ static const struct option_spec sampling_options[] = {
 	{ 'F', "frequency", "HZ", "samples a second, for events with no count (default: 997)" },
 	{ OPTION_SAMPLER, "sampler", "auto|perf|kmod|ptrace",
 	  "perf events, the kernel module, or ptrace, which needs no privilege (default: auto)" },
+	{ OPTION_JAVA, "java", NULL,
+	  "load an agent into the JVMs of COMMAND or PID, to name their methods" },
 	{ 'k', "vmlinux", "FILE", "take the kernel's names from this file" },
 	{ 0 },
 };
@@ -163,6 +166,9 @@ static struct opa_error *take_sampling_option(void *context, int id, const char 
 		return option_number(bytes_of(value), 1, MAX_FREQUENCY, &settings->frequency);
 	case OPTION_SAMPLER:
 		return sampler_named(value, &recording->sampler);
+	case OPTION_JAVA:
+		recording->loads_java_agent = true;
+		break;
 	case 'k':
 		recording->vmlinux = value;
 		break;

@@ -28,7 +28,7 @@ struct recorder {
 	const char *name;
 	struct image_set *images;
 	struct live_images live;
-	struct live_jit *jit;
+	struct live_jit generated;
 	struct tracker *tracker;
 	struct recording_totals totals;
 	struct recorded_caveats caveats;
@@ -90,7 +90,7 @@ static struct opa_error *start_afresh(struct recorder *recorder)
 	AUTO(opa_profile_guard) struct opa_profile *old = TAKE(recorder->profile);
 	TRY(opa_profile_create(&recorder->profile));
 	TRY(opa_copy(recorder->profile, old, OPA_RUNS, recorder->run, &recorder->run));
-	TRY(live_jit_move(recorder->jit, recorder->profile));
+	TRY(jit_move(&recorder->generated.jit, recorder->profile));
 	image_set_move(recorder->images, recorder->profile);
 	tracker_move(recorder->tracker, recorder->profile, recorder->run);
 	recorder->part++;
@@ -138,11 +138,6 @@ static struct opa_error *take_sample(void *context, const struct opa_sample *sam
 	return opa_add_sample(recorder->profile, sample, NULL);
 }
 
-static struct opa_error *name_anonymous(void *context, uint32_t pid, struct opa_location *location)
-{
-	return live_jit_name(context, pid, location);
-}
-
 struct opa_error *recorder_create(const struct recording_options *options, struct notices *notices,
 				  struct recorder **ret)
 {
@@ -159,7 +154,7 @@ struct opa_error *recorder_create(const struct recording_options *options, struc
 	live_images_init(&recorder->live, recorder->images);
 	if (options->vmlinux)
 		TRY(live_kernel_use_file(&recorder->live.kernel, options->vmlinux));
-	TRY(live_jit_create(recorder->profile, &recorder->jit));
+	live_jit_init(&recorder->generated, recorder->profile, options->loads_java_agent);
 	struct tracker_options tracking = {
 		.profile = recorder->profile,
 		.run = recorder->run,
@@ -170,7 +165,7 @@ struct opa_error *recorder_create(const struct recording_options *options, struc
 		.unwinds = true,
 		.only_images = options->only_images.items,
 		.only_image_count = options->only_images.count,
-		.anonymous = { name_anonymous, recorder->jit },
+		.jit = &recorder->generated.jit,
 	};
 	TRY(tracker_create(&tracking, &recorder->tracker));
 	// It is sure to be needed, and later the samples would pile up meanwhile.
@@ -186,7 +181,7 @@ void recorder_destroy(struct recorder *recorder)
 	if (!recorder)
 		return;
 	tracker_destroy(recorder->tracker);
-	live_jit_destroy(recorder->jit);
+	live_jit_deinit(&recorder->generated);
 	live_images_deinit(&recorder->live);
 	image_set_destroy(recorder->images);
 	opa_writer_destroy(recorder->writer);
@@ -223,6 +218,7 @@ struct opa_error *recorder_end_file(struct recorder *recorder)
 {
 	TRY(recorder_prepare(recorder));
 	TRY(tracker_finish(recorder->tracker));
+	TRY(live_jit_raise_caveats(&recorder->generated, recorder->notices));
 	TRY(recorder_flush(recorder));
 	TRY(opa_writer_finish(recorder->writer));
 	recorder->totals.file_bytes += opa_writer_size(recorder->writer);
@@ -236,7 +232,6 @@ struct opa_error *recorder_take(struct recorder *recorder, const struct record *
 	TRY(live_kernel_observe(&recorder->live.kernel, recorder->tracker, record));
 	if (record->kind == RECORD_LOSS)
 		recorder->totals.losses[record->loss.kind] += record->loss.count;
-	TRY(live_jit_observe(recorder->jit, record));
 	TRY(tracker_feed(recorder->tracker, record, recorder->events.items[event]));
 	return opa_count(recorder->profile, OPA_SAMPLES) >= MAX_UNFLUSHED_SAMPLES
 		       ? recorder_flush(recorder)
@@ -245,7 +240,12 @@ struct opa_error *recorder_take(struct recorder *recorder, const struct record *
 
 struct opa_error *recorder_prepare(struct recorder *recorder)
 {
-	return live_jit_poll(recorder->jit, recorder->tracker, recorder->notices);
+	return live_jit_poll(&recorder->generated);
+}
+
+struct opa_error *recorder_end_run(struct recorder *recorder)
+{
+	return jit_sweep(&recorder->generated.jit, NULL, NULL);
 }
 
 struct opa_error *recorder_tick(struct recorder *recorder)
@@ -256,7 +256,7 @@ struct opa_error *recorder_tick(struct recorder *recorder)
 		return NULL;
 
 	TRY(tracker_sweep(recorder->tracker, running_exists));
-	live_jit_sweep(recorder->jit, recorder->tracker);
+	TRY(live_jit_sweep(&recorder->generated, recorder->tracker));
 	if (profile_memory(recorder->profile) < recorder->options->table_memory)
 		return recorder_flush(recorder);
 	TRY(recorder_end_file(recorder));

@@ -22,6 +22,7 @@ struct recording_options {
 	unsigned separate;     ///< Bits of enum opa_separate.
 	uint64_t table_memory; ///< A new segment starts when the tables take this many bytes.
 	const char *vmlinux;   ///< Where to take the kernel's names from, instead of kallsyms.
+	bool loads_java_agent;
 	VECTOR(struct opa_bytes) only_images; ///< As in struct tracker_options.
 };
 
@@ -56,6 +57,9 @@ struct opa_error *recorder_take(struct recorder *recorder, const struct record *
 
 /** Catches up with what JIT compilers have announced. Call before each batch of records. */
 struct opa_error *recorder_prepare(struct recorder *recorder);
+
+/** Reads the rest of what they have announced. Call after the last record of all. */
+struct opa_error *recorder_end_run(struct recorder *recorder);
 
 /** Names the new addresses, and flushes if that is due. Call after each batch of records. */
 struct opa_error *recorder_tick(struct recorder *recorder);

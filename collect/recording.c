@@ -156,6 +156,7 @@ struct opa_error *recording_finish(struct recording *recording)
 {
 	TRY(recorder_prepare(recording->recorder));
 	TRY(recording->options->sampler->finish(recording->source));
+	TRY(recorder_end_run(recording->recorder));
 	const struct family *family = recording->options->sampling.family;
 	struct caveat survivors = {
 		.kind = "children-running",

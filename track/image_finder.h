@@ -21,10 +21,4 @@ struct image_finder {
 	bool is_live; ///< The processes are running on this machine now.
 };
 
-/** Optional: is shown each new location in anonymous memory, and may give it a frame. */
-struct anonymous_namer {
-	struct opa_error *(*name)(void *context, uint32_t pid, struct opa_location *location);
-	void *context;
-};
-
 #endif

@@ -1,6 +1,7 @@
 #include "track/stacks.h"
 
 #include "common/prefetch.h"
+#include "track/jit.h"
 #include "track/placeholder.h"
 
 #include <inttypes.h>
@@ -132,8 +133,8 @@ static struct opa_error *add_location(struct stack_builder *builder, struct proc
 		location.address = address - region->start + region->offset;
 		location.role = role;
 	}
-	if (region->kind == REGION_ANONYMOUS && builder->anonymous.name)
-		TRY(builder->anonymous.name(builder->anonymous.context, owner->pid, &location));
+	if (region->kind == REGION_ANONYMOUS && builder->tasks->jit)
+		TRY(jit_name(builder->tasks->jit, owner->pid, &location));
 	return opa_add_location(builder->tasks->profile, &location, ret);
 }
 

@@ -8,11 +8,10 @@
 /** In an unwound chain, stands for callers that are known to be missing at that place. */
 #define CHAIN_UNKNOWN_CALLER UINT64_C(1)
 
-/** Set the first five members and zero the rest. */
+/** Set the first four members and zero the rest. */
 struct stack_builder {
 	struct tasks *tasks;
 	const struct image_finder *finder;
-	struct anonymous_namer anonymous;
 	uint32_t max_depth; ///< Where the sampler stops following callers; 0 if it is not known.
 	struct chain_traits chains;
 

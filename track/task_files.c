@@ -1,6 +1,5 @@
 #include "track/task_files.h"
 
-#include "common/arena.h"
 #include "common/cursor.h"
 #include "common/input.h"
 #include "track/clock.h"
@@ -58,7 +57,6 @@ static struct opa_bytes last_field(struct opa_bytes fields)
 	return last;
 }
 
-/** A file from before then was left by another process with the same id. */
 static struct opa_error *read_start_time(uint32_t pid, int64_t *ret)
 {
 	AUTO_FREE char_vector text = { 0 };
@@ -72,35 +70,30 @@ static struct opa_error *read_start_time(uint32_t pid, int64_t *ret)
 	return NULL;
 }
 
-struct opa_error *running_open_jit_file(uint32_t pid, const char *dump_path, int64_t started_by,
-					int *ret)
+struct opa_error *running_file_owner(uint32_t pid, struct file_owner *ret, bool *is_running)
 {
-	*ret = -1;
 	AUTO_FREE char_vector text = { 0 };
-	uint64_t owner, inner_pid = pid;
+	uint64_t user, inner_pid = pid;
 	TRY(running_read(pid, "status", &text));
-	if (!parse_number(last_field(running_status_value(bytes_in(&text), "Uid")), 10, &owner))
+	*is_running =
+		parse_number(last_field(running_status_value(bytes_in(&text), "Uid")), 10, &user);
+	if (!*is_running)
 		return NULL;
 	parse_number(last_field(running_status_value(bytes_in(&text), "NSpid")), 10, &inner_pid);
+	*ret = (struct file_owner){ (uid_t)user, (uint32_t)inner_pid, 0 };
+	return read_start_time(pid, &ret->started);
+}
 
-	AUTO(arena_deinit) struct arena arena = { 0 };
-	struct opa_bytes path;
-	if (dump_path)
-		TRY(arena_format(&arena, &path, "/proc/%u/root%s", pid, dump_path));
-	else
-		TRY(arena_format(&arena, &path, "/proc/%u/root/tmp/perf-%u.map", pid,
-				 (unsigned)inner_pid));
+int open_owned_file(int folder, const char *path, const struct file_owner *owner)
+{
+	// Merely opening a device can have effects.
 	struct stat status;
-	if (lstat(path.data, &status) != 0 || !S_ISREG(status.st_mode))
-		return NULL;
-	int64_t started;
-	TRY(read_start_time(pid, &started));
+	if (fstatat(folder, path, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
+		return -1;
 	AUTO_CLOSE int fd =
-		open(path.data, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+		openat(folder, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
-	    status.st_uid != owner || status.st_mtime < started || started > started_by)
-		return NULL;
-
-	*ret = take_fd(&fd);
-	return NULL;
+	    status.st_uid != owner->user || status.st_mtime < owner->started)
+		return -1;
+	return take_fd(&fd);
 }

@@ -5,6 +5,8 @@
 #include "common/bytes.h"
 #include "common/vector.h"
 
+#include <sys/types.h>
+
 struct proc_path {
 	char text[64];
 };
@@ -20,12 +22,17 @@ struct opa_bytes running_status_value(struct opa_bytes status, const char *key);
 /** A field of the text of /proc/TID/stat, counting from 0 at the state; and the thread's name. */
 struct opa_bytes running_stat_field(struct opa_bytes stat, unsigned field, struct opa_bytes *name);
 
-/**
- * Opens a process's jitdump at @p dump_path, or its perf map if that is NULL, as the process sees
- * it. Gives -1 unless the file is a regular one that the process's owner owns and is no older than
- * the process, and the process had started by @p started_by, in seconds since 1970.
- */
-struct opa_error *running_open_jit_file(uint32_t pid, const char *dump_path, int64_t started_by,
-					int *ret);
+/** What shows that a file, such as a perf map, is a certain process's own. */
+struct file_owner {
+	uid_t user;
+	uint32_t inner_pid; ///< As the process knows it, in a container too.
+	int64_t started;    ///< In seconds since 1970. An older file was left by another process.
+};
+
+/** If the process has gone, @p ret is left as it was. */
+struct opa_error *running_file_owner(uint32_t pid, struct file_owner *ret, bool *is_running);
+
+/** Like openat() for reading, but gives -1 unless it is a regular file that @p owner wrote. */
+int open_owned_file(int folder, const char *path, const struct file_owner *owner);
 
 #endif

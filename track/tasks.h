@@ -45,6 +45,7 @@ struct tasks {
 	opa_index run;
 	struct image_set *images;
 	const struct image_finder *finder; ///< Needed only for pending images.
+	struct jit *jit;		   ///< May be NULL.
 
 	struct intern processes;
 	struct intern threads;

@@ -1,5 +1,6 @@
 #include "track/tracker.h"
 
+#include "track/jit.h"
 #include "track/stacks.h"
 #include "track/unwinder.h"
 
@@ -28,10 +29,10 @@ struct opa_error *tracker_create(const struct tracker_options *options, struct t
 	tracker->time_resolution = opa_runs(options->profile)[options->run].time_resolution;
 	tasks_init(&tracker->tasks, options->profile, options->run, options->images);
 	tracker->tasks.finder = &tracker->options.finder;
+	tracker->tasks.jit = options->jit;
 	tracker->stacks = (struct stack_builder){
 		.tasks = &tracker->tasks,
 		.finder = &tracker->options.finder,
-		.anonymous = options->anonymous,
 		.max_depth = options->max_depth,
 		.chains = options->chains,
 	};
@@ -140,6 +141,18 @@ static struct opa_error *add_stack(struct tracker *tracker, struct process *proc
 	return stack_builder_add(&tracker->stacks, process, record, &sample->stack);
 }
 
+static struct opa_error *add_stack_with_jit(struct tracker *tracker, struct process *process,
+					    struct record record, struct opa_sample *sample)
+{
+	struct jit *jit = tracker->options.jit;
+	TRY(jit_prepare(jit, &tracker->tasks, process));
+	if (!record.sample.has_user_stack)
+		jit_cut_chain(jit, process, &record.sample);
+	TRY(add_stack(tracker, process, &record, sample));
+	jit_count_sample(jit, &record);
+	return NULL;
+}
+
 static struct opa_error *on_sample(struct tracker *tracker, const struct record *record,
 				   opa_index event)
 {
@@ -164,7 +177,8 @@ static struct opa_error *on_sample(struct tracker *tracker, const struct record 
 		.count = 1,
 		.weight = (int64_t)record->sample.period,
 	};
-	TRY(add_stack(tracker, process, record, &sample));
+	TRY(tracker->options.jit ? add_stack_with_jit(tracker, process, *record, &sample)
+				 : add_stack(tracker, process, record, &sample));
 	return process->in_exec ? vector_push(&process->waiting, sample)
 				: deliver(tracker, process, record->tid, &sample);
 }
@@ -425,6 +439,8 @@ static struct opa_error *on_exit_record(struct tracker *tracker, const struct re
 struct opa_error *tracker_feed(struct tracker *tracker, const struct record *record,
 			       opa_index event)
 {
+	if (tracker->options.jit)
+		TRY(jit_observe(tracker->options.jit, record));
 	switch (record->kind) {
 	case RECORD_SAMPLE:
 		return on_sample(tracker, record, event);
@@ -462,14 +478,6 @@ struct opa_error *tracker_finish(struct tracker *tracker)
 {
 	for (uint32_t i = 1; i <= tracker->tasks.processes.count; i++)
 		TRY(end_exec(tracker, intern_row(&tracker->tasks.processes, i)));
-	return NULL;
-}
-
-struct opa_error *tracker_forget_locations(struct tracker *tracker, uint32_t pid)
-{
-	struct process *process;
-	TRY(tasks_process(&tracker->tasks, pid, &process));
-	tasks_space_changed(&tracker->tasks, process);
 	return NULL;
 }
 

@@ -14,8 +14,8 @@ struct tracker_options {
 	struct image_set *images;
 	struct image_finder finder;
 	struct sample_sink sink;
-	struct anonymous_namer anonymous;
-	bool unwinds; ///< Samples with a copy of their stack are unwound. Images must stay open.
+	struct jit *jit; ///< Optional: names generated code, and helps to unwind it.
+	bool unwinds;	 ///< Samples with a copy of their stack are unwound. Images must stay open.
 	uint32_t max_depth; ///< Where the sampler stops following callers; 0 if it is not known.
 	struct chain_traits chains;
 	/** If there are any, a sample leaves no trace unless its program or image has such a path.
@@ -40,9 +40,6 @@ struct opa_error *tracker_thread_row(struct tracker *tracker, uint32_t pid, uint
 
 /** Delivers the samples that were waiting for an exec to end. Call after the last record. */
 struct opa_error *tracker_finish(struct tracker *tracker);
-
-/** Has a process's addresses looked up afresh, since other code has come to lie there. */
-struct opa_error *tracker_forget_locations(struct tracker *tracker, uint32_t pid);
 
 /** Lets go of the tasks that did not exist at the last sweep either, and so have no more records.
  */

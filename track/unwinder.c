@@ -13,6 +13,7 @@ enum {
 struct unwinder {
 	const struct architecture *narrow;
 	const struct architecture *wide;
+	struct tasks *tasks;
 	bool is_live;
 	uint32_t max_depth;
 	struct code_cache *cache;
@@ -28,6 +29,7 @@ struct opa_error *unwinder_create(struct tasks *tasks, uint32_t max_depth, struc
 	TRY(ALLOCATE(unwinder, 1));
 	unwinder->narrow = architecture_find(machine, 32);
 	unwinder->wide = architecture_find(machine, 64);
+	unwinder->tasks = tasks;
 	unwinder->is_live = tasks->finder && tasks->finder->is_live;
 	unwinder->max_depth = max_depth;
 	TRY(code_cache_create(tasks, &unwinder->cache));
@@ -171,8 +173,7 @@ static struct opa_error *step(struct walk *walk, enum step_result *ret)
 		*ret = frame->interrupted ? step_from_entry(&walk->stack, frame) : STEP_FAILED;
 		return NULL;
 	case CODE_GENERATED:
-		*ret = step_by_frame_pointer(&walk->stack, frame);
-		return NULL;
+		return step_in_generated_code(walk, ret);
 	case CODE_UNKNOWN:
 	case CODE_GUESSED:
 		return step_without_rule(walk, ret);
@@ -289,6 +290,7 @@ struct opa_error *unwinder_unwind(struct unwinder *unwinder, const address_space
 	const struct architecture *architecture =
 		user->word_bits == 64 ? unwinder->wide : unwinder->narrow;
 	struct walk walk = {
+		.tasks = unwinder->tasks,
 		.cache = unwinder->cache,
 		.space = space,
 		.chain = &unwinder->chain,
@@ -307,7 +309,12 @@ struct opa_error *unwinder_unwind(struct unwinder *unwinder, const address_space
 		walk.kernel_record = walk.frame.registers[architecture->frame_pointer];
 
 	enum step_result result;
+	bool is_user_leaf = sample->address == walk.frame.program_counter;
+	size_t leaf = unwinder->chain.count + 1;
 	TRY(walk_copy(&walk, &result));
+	// An interpreted method may have taken the place of the interpreter.
+	if (is_user_leaf)
+		sample->address = unwinder->chain.items[leaf];
 	if (result == STEP_BEYOND_COPY || result == STEP_OTHER_STACK)
 		TRY(walk_beyond_copy(unwinder, &walk, record, result, &sample->cut));
 	else if (result == STEP_OUTERMOST)

@@ -13,6 +13,7 @@
 #include "track/frame_state.h"
 
 struct walk {
+	struct tasks *tasks;
 	struct code_cache *cache;
 	const address_space *space;
 	u64_vector *chain; ///< What has been found. It ends with the current frame.
@@ -46,6 +47,15 @@ static inline uint64_t walk_address(const struct walk *walk)
 
 /** Steps out of code in a file that has no rule for it. */
 struct opa_error *step_without_rule(struct walk *walk, enum step_result *ret);
+
+// walk_generated.c
+
+/**
+ * Steps out of anonymous memory: by the layouts that the JVM agent gives, by the shape of Python's
+ * stubs, or by the frame pointer. In a JVM that keeps no frame pointers the last would skip
+ * callers, so the step fails instead. An interpreter's frame gets an address that names its method.
+ */
+struct opa_error *step_in_generated_code(struct walk *walk, enum step_result *ret);
 
 // walk_go.c
 

@@ -1,6 +1,6 @@
 /* Finding the functions at every location. */
 #include "common/text.h"
-#include "convert/view/view.h"
+#include "convert/view/generated_code.h"
 
 #include <inttypes.h>
 
@@ -16,6 +16,7 @@ struct own_copy {
 struct naming {
 	struct view *view;
 	enum demangle_mode mode;
+	opa_index jit_image;
 	bool *image_has_symbols;
 	uint32_t *function_of_symbol;
 	u32_vector chain;
@@ -35,6 +36,7 @@ static struct opa_error *add_function(struct naming *naming, struct view_functio
 				      opa_text shown, uint32_t *ret)
 {
 	struct view *view = naming->view;
+	TRY(view_key_generated_code(view, naming->jit_image, naming->mode, &function, &shown));
 	*ret = intern_find(&view->functions, &function);
 	if (*ret)
 		return NULL;
@@ -165,6 +167,9 @@ static struct opa_error *add_place(struct naming *naming, const struct opa_locat
 		TRY(vector_push(&view->frames, (struct view_frame){ .function = *function }));
 	}
 	place->frame_count = (uint32_t)view->frames.count - place->first_frame;
+	uint32_t last = (uint32_t)view->frames.count - 1;
+	opa_index image = view_function(view, view->frames.items[last].function)->image;
+	place->counted_frame = is_shared_jit_image(profile, image) ? last : place->first_frame;
 	return NULL;
 }
 
@@ -172,6 +177,7 @@ struct opa_error *view_name_locations(struct view *view, enum demangle_mode mode
 {
 	const struct opa_profile *profile = view->profile;
 	AUTO(naming_deinit) struct naming naming = { .view = view, .mode = mode };
+	TRY(view_add_jit_image(view, &naming.jit_image));
 	TRY(ALLOCATE(naming.image_has_symbols, (size_t)opa_count(profile, OPA_IMAGES) + 1));
 	for (opa_index i = 1; i <= opa_count(profile, OPA_SYMBOLS); i++)
 		naming.image_has_symbols[opa_symbols(profile)[i].image] = true;

@@ -71,6 +71,7 @@ struct view_place {
 	uint64_t address;     ///< The link address; within the call, for a caller.
 	uint32_t first_frame; ///< The outermost.
 	uint32_t frame_count;
+	uint32_t counted_frame; ///< See view_function_at().
 };
 
 struct view {
@@ -128,10 +129,13 @@ static inline struct view_function *view_function(const struct view *view, uint3
 	return intern_row(&view->functions, function);
 }
 
-/** The function whose code holds a location, whatever was inlined there. */
+/**
+ * The function whose code holds a location, whatever was inlined there. A JIT compiler inlines
+ * differently from moment to moment, so in its code it is the innermost function.
+ */
 static inline uint32_t view_function_at(const struct view *view, opa_index location)
 {
-	return view->frames.items[view->places[location].first_frame].function;
+	return view->frames.items[view->places[location].counted_frame].function;
 }
 
 /** The frame of a location's own code: the last function that was inlined there. */

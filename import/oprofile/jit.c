@@ -192,7 +192,7 @@ struct opa_error *jit_find_image(struct session_import *import, struct opa_bytes
 static struct opa_error *add_lines(struct opa_profile *profile, const struct process_dump *process,
 				   const struct code_range *range, opa_text name)
 {
-	struct jit_function function = process->dump.functions.items[range->entry];
+	struct agent_function function = process->dump.functions.items[range->entry];
 	struct opa_frame frame = { 0 };
 	struct jit_line line, next;
 	for (bool more = jit_next_line(&process->dump, &function, &next); more;) {

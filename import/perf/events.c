@@ -3,6 +3,7 @@
 #include "track/event_types.h"
 
 #include <linux/perf_event.h>
+#include <time.h>
 
 enum {
 	SMALLEST_ATTR_SIZE = 64,
@@ -67,7 +68,9 @@ static struct perf_event read_attr(struct cursor attr, bool *marks_execs)
 	cursor_array(&attr, 3, sizeof(uint64_t)); // Wake-ups, breakpoints and further configs.
 	layout->branch_sample_type = cursor_u64(&attr);
 	layout->sample_regs_user = cursor_u64(&attr);
-	cursor_array(&attr, 5, sizeof(uint32_t)); // From the stack's size to the trace's watermark.
+	cursor_skip(&attr, sizeof(uint32_t)); // The stack's size.
+	event.has_monotonic_times = cursor_u32(&attr) == CLOCK_MONOTONIC;
+	cursor_array(&attr, 3, sizeof(uint32_t)); // More registers, and the trace's watermark.
 	event.max_depth = cursor_u16(&attr) ?: USUAL_MAX_DEPTH;
 
 	layout->sample_id_all = has_flag(&flags, FLAG_SAMPLE_ID_ALL);

@@ -1,6 +1,7 @@
 #include "import/perf/images.h"
 
 #include "import/perf/jit.h"
+#include "import/perf/jit_dump.h"
 #include "import/perf/kernel.h"
 #include "import/simpleperf/names.h"
 #include "track/this_machine.h"
@@ -55,6 +56,7 @@ struct opa_error *images_create(struct perf_data *recording, const struct import
 		.mapped = INTERN_OF(struct mapped, kind),
 	};
 	embedded_names_init(&images->embedded, &recording->simpleperf);
+	sources_init_jit(&images->sources);
 	TRY(image_set_create(target->profile, &images->sources.set));
 	*ret = TAKE(images);
 	return NULL;
@@ -64,6 +66,7 @@ void images_destroy(struct images *images)
 {
 	if (!images)
 		return;
+	jit_deinit(&images->sources.jit);
 	image_set_destroy(images->sources.set);
 	arena_deinit(&images->sources.arena);
 	kernel_images_deinit(&images->kernel);
@@ -71,6 +74,11 @@ void images_destroy(struct images *images)
 	intern_deinit(&images->mapped);
 	string_pool_deinit(&images->strings);
 	free(images);
+}
+
+struct jit *images_jit(struct images *images)
+{
+	return &images->sources.jit;
 }
 
 struct image_set *images_set(const struct images *images)

@@ -18,6 +18,7 @@ void images_destroy(struct images *images);
 DEFINE_GUARD(images)
 
 struct image_set *images_set(const struct images *images);
+struct jit *images_jit(struct images *images);
 struct image_finder images_finder(struct images *images);
 
 /** Adds the symbols of the sampled addresses. */

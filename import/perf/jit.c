@@ -1,5 +1,6 @@
 #include "import/perf/jit.h"
 
+#include "import/perf/jit_dump.h"
 #include "symbols/name/jit_map.h"
 #include "track/clock.h"
 #include "track/task_files.h"
@@ -53,6 +54,21 @@ static struct opa_error *find_owners(const struct opa_profile *profile, opa_inde
 	return NULL;
 }
 
+static struct opa_error *open_running_map(struct sources *sources, uint32_t pid, int *ret)
+{
+	struct file_owner owner;
+	bool is_running;
+	TRY(running_file_owner(pid, &owner, &is_running));
+	int64_t written_at = sources->recording->written_at ?: INT64_MAX;
+	if (!is_running || owner.started > written_at / NANOSECONDS_PER_SECOND)
+		return NULL;
+	struct opa_bytes path;
+	TRY(arena_format(&sources->arena, &path, "/proc/%u/root/tmp/perf-%u.map", pid,
+			 owner.inner_pid));
+	*ret = open_owned_file(AT_FDCWD, path.data, &owner);
+	return NULL;
+}
+
 static struct opa_error *use_map(struct sources *sources, uint32_t pid,
 				 jit_address_vector *addresses)
 {
@@ -61,10 +77,8 @@ static struct opa_error *use_map(struct sources *sources, uint32_t pid,
 	TRY(sources_in_this_boot(sources, &is_local));
 	// A process that is still running shows where its map is, in a container too.
 	AUTO_CLOSE int running = -1;
-	int64_t written_at = sources->recording->written_at ?: INT64_MAX;
 	if (is_local && !file_search_has_root(search))
-		TRY(running_open_jit_file(pid, NULL, written_at / NANOSECONDS_PER_SECOND,
-					  &running));
+		TRY(open_running_map(sources, pid, &running));
 	struct opa_bytes name;
 	TRY(arena_format(&sources->arena, &name, "the JIT map of process %u", pid));
 	if (running >= 0)
@@ -91,7 +105,7 @@ static int compare_pids(const void *left, const void *right, void *unused)
 	return COMPARE(((const struct sampled *)left)->pid, ((const struct sampled *)right)->pid);
 }
 
-struct opa_error *sources_name_jit_code(struct sources *sources, opa_index run)
+static struct opa_error *use_maps(struct sources *sources, opa_index run)
 {
 	const struct opa_profile *profile = sources->target->profile;
 	AUTO_FREE u32_vector owners = { 0 };
@@ -101,7 +115,8 @@ struct opa_error *sources_name_jit_code(struct sources *sources, opa_index run)
 		const struct opa_location *location = &opa_locations(profile)[i];
 		struct sampled sampled = { owners.items[location->image],
 					   { opa_lookup_address(location), location->image } };
-		if (sampled.pid)
+		const struct jit_process *process = jit_find_process(&sources->jit, sampled.pid);
+		if (sampled.pid && !(process && process->code.feed))
 			TRY(vector_push(&all, sampled));
 	}
 	vector_sort(&all, compare_pids, NULL);
@@ -115,4 +130,10 @@ struct opa_error *sources_name_jit_code(struct sources *sources, opa_index run)
 		addresses.count = 0;
 	}
 	return NULL;
+}
+
+struct opa_error *sources_name_jit_code(struct sources *sources, opa_index run)
+{
+	TRY(use_maps(sources, run));
+	return sources_finish_dumps(sources, run);
 }

@@ -4,7 +4,10 @@
 
 #include "import/perf/sources.h"
 
-/** Uses the maps under the root, or else this machine's if the run was made in this boot. */
+/**
+ * For the processes that had no jitdump file, uses the maps under the root, or else this machine's
+ * if the run was made in this boot.
+ */
 struct opa_error *sources_name_jit_code(struct sources *sources, opa_index run);
 
 #endif

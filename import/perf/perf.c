@@ -161,6 +161,7 @@ static struct opa_error *read_perf_data(const struct import_source *source,
 	struct input *input = source->input ?: &in_folder;
 	AUTO(perf_data_deinit) struct perf_data recording;
 	perf_data_init(&recording, source->name, target->notices);
+	recording.path = source->path;
 	struct stat status;
 	if (fstat(input->fd, &status) == 0 && S_ISREG(status.st_mode))
 		recording.written_at = nanoseconds_in(status.st_mtim);

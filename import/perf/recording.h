@@ -54,6 +54,7 @@ struct perf_event {
 	unsigned excluded; ///< Bits of enum opa_mode.
 	uint32_t max_depth;
 	bool inherited;
+	bool has_monotonic_times; ///< As `perf record -k mono` gives.
 	bool records_switches;
 	bool defers_callers;
 	struct switch_fields switch_fields;
@@ -64,6 +65,7 @@ struct perf_event {
 /** Texts are empty where the file does not say. */
 struct perf_data {
 	const char *name; ///< For messages.
+	const char *path; ///< NULL for standard input.
 	struct notices *notices;
 	bool big_endian;
 	struct fingerprint content;

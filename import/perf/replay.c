@@ -82,6 +82,7 @@ static struct opa_error *start_tracking(struct replay *replay)
 		.finder = images_finder(replay->images),
 		.sink = replay->waits ? waits_sink(replay->waits) : replay->target->sink,
 		.chains = simpleperf_chain_traits(recording),
+		.jit = images_jit(replay->images),
 		.unwinds = perf_data_can_unwind(recording),
 		.max_depth = recording->events.count ? recording->events.items[0].max_depth : 0,
 	};

@@ -4,6 +4,7 @@
 
 #include "import/importer.h"
 #include "import/perf/locality.h"
+#include "track/jit.h"
 
 struct sources {
 	struct perf_data *recording;
@@ -11,6 +12,7 @@ struct sources {
 	struct image_set *set;
 	struct arena arena; ///< Lasts for the import.
 	struct kernel_place kernel;
+	struct jit jit;
 	bool boot_is_known;
 	bool is_this_boot;
 };

@@ -45,6 +45,13 @@ static struct opa_error *insert(struct code_map *map, struct code_range range, u
 	return error_no_memory();
 }
 
+void code_map_remove(struct code_map *map, const struct code_range *range)
+{
+	struct code_range *stored = find_overlap(map, range);
+	tdelete(stored, &map->tree, compare_ranges);
+	free(stored);
+}
+
 /** The stretches of new code that other functions have had, in no order. */
 struct reused_stretches {
 	struct code_range items[MAX_STRETCHES];
@@ -57,8 +64,7 @@ static struct opa_error *clear(struct code_map *map, const struct code_range *co
 {
 	for (struct code_range *found; (found = find_overlap(map, code));) {
 		struct code_range earlier = *found;
-		tdelete(found, &map->tree, compare_ranges);
-		free(found);
+		code_map_remove(map, found);
 		TRY(insert(map, earlier, 0, code->start));
 		TRY(insert(map, earlier, code->end, UINT64_MAX));
 		bool is_other = !bytes_equal(earlier.name, code->name);
@@ -107,6 +113,17 @@ const struct code_range *code_map_overlap(const struct code_map *map, uint64_t f
 {
 	struct code_range key = { .start = first, .end = last + (last < UINT64_MAX) };
 	return find_overlap(map, &key);
+}
+
+const struct code_range *code_map_first_overlap(const struct code_map *map, uint64_t first,
+						uint64_t last)
+{
+	// A search ends at the overlap nearest the root, so each of these goes deeper.
+	const struct code_range *found = code_map_overlap(map, first, last), *lower;
+	while (found && found->start > first &&
+	       (lower = code_map_overlap(map, first, found->start - 1)))
+		found = lower;
+	return found;
 }
 
 struct opa_error *code_range_add_symbol(const struct code_range *range, struct opa_profile *profile,

@@ -33,6 +33,13 @@ struct opa_error *code_map_add(struct code_map *map, struct code_range code, boo
 const struct code_range *code_map_overlap(const struct code_map *map, uint64_t first,
 					  uint64_t last);
 
+/** Like code_map_overlap(), but gives the lowest such range. */
+const struct code_range *code_map_first_overlap(const struct code_map *map, uint64_t first,
+						uint64_t last);
+
+/** Frees one of the map's ranges. */
+void code_map_remove(struct code_map *map, const struct code_range *range);
+
 static inline const struct code_range *code_map_find(const struct code_map *map, uint64_t address)
 {
 	return code_map_overlap(map, address, address);

@@ -61,7 +61,7 @@ static bool parse_header(struct jit_dump *dump, struct cursor *records)
 
 static struct opa_error *parse_load(struct jit_dump *dump, struct cursor *record)
 {
-	struct jit_function function = { .start = cursor_u64(record) };
+	struct agent_function function = { .start = cursor_u64(record) };
 	function.code_address = cursor_u64(record);
 	function.size = cursor_u32(record);
 	cursor_skip(record, sizeof(uint32_t));
@@ -81,7 +81,7 @@ static void parse_lines(struct jit_dump *dump, struct cursor *record)
 	uint32_t count = cursor_u32(record);
 	cursor_skip(record, sizeof(uint32_t));
 	for (size_t back = 1; back <= MIN(dump->functions.count, MOST_INTERLEAVED); back++) {
-		struct jit_function *function =
+		struct agent_function *function =
 			&dump->functions.items[dump->functions.count - back];
 		if (function->code_address == address || function->start == address) {
 			function->lines = *record;
@@ -94,7 +94,7 @@ static void parse_lines(struct jit_dump *dump, struct cursor *record)
 static struct opa_error *index_functions(struct jit_dump *dump)
 {
 	for (uint32_t i = 0; i < dump->functions.count; i++) {
-		const struct jit_function *function = &dump->functions.items[i];
+		const struct agent_function *function = &dump->functions.items[i];
 		struct code_range code =
 			code_range_of(function->start, function->size, function->name);
 		code.entry = i;
@@ -125,7 +125,8 @@ struct opa_error *jit_dump_read(const char *path, struct jit_dump *ret)
 	return index_functions(ret);
 }
 
-bool jit_next_line(const struct jit_dump *dump, struct jit_function *function, struct jit_line *ret)
+bool jit_next_line(const struct jit_dump *dump, struct agent_function *function,
+		   struct jit_line *ret)
 {
 	if (!function->line_count)
 		return false;

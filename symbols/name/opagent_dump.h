@@ -6,7 +6,7 @@
 #include "common/input.h"
 #include "symbols/name/code_map.h"
 
-struct jit_function {
+struct agent_function {
 	uint64_t start;
 	uint64_t size;
 	uint64_t code_address; ///< Where the agent copied the code from; line records refer to it.
@@ -29,7 +29,7 @@ struct jit_dump {
 	bool big_endian;
 	uint16_t machine; ///< ELF's e_machine, or 0.
 	bool damaged;
-	VECTOR(struct jit_function) functions;
+	VECTOR(struct agent_function) functions;
 	struct code_map code; ///< An entry is a place among the functions.
 };
 
@@ -38,7 +38,7 @@ struct opa_error *jit_dump_read(const char *path, struct jit_dump *ret);
 void jit_dump_deinit(struct jit_dump *dump);
 
 /** Takes the next of a function's lines. Returns false after the last. */
-bool jit_next_line(const struct jit_dump *dump, struct jit_function *function,
+bool jit_next_line(const struct jit_dump *dump, struct agent_function *function,
 		   struct jit_line *ret);
 
 #endif

@@ -1,10 +1,9 @@
 #include "tests/fuzz/target.h"
 
 #include "collect/daemon/settings.h"
-#include "collect/jit_feed.h"
-#include "collect/live_jit.h"
 #include "common/path.h"
 #include "symbols/debug/demangle.h"
+#include "symbols/name/jit_code.h"
 #include "symbols/name/jit_map.h"
 #include "symbols/name/kallsyms.h"
 #include "symbols/name/opagent_dump.h"
@@ -61,15 +60,14 @@ static void try_gmon(const struct trial *trial)
 /** Gives an address at each end of every entry that the collector finds. */
 static void list_announced(bool is_dump, jit_address_vector *ret)
 {
-	AUTO_CLOSE int fd = open("jit-1.dump", O_RDONLY | O_CLOEXEC);
-	struct jit_feed feed = { .input = input_from(fd, "in"), .is_dump = is_dump };
+	AUTO(jit_feed_guard) struct jit_feed *feed = NULL;
+	OK(jit_feed_create(open("jit-1.dump", O_RDONLY | O_CLOEXEC), is_dump, &feed));
 	for (bool found = true; found;) {
-		struct jit_code code = { 0 };
-		OK(jit_feed_next(&feed, &code, &found));
-		OK(vector_push(ret, (struct jit_address){ code.start, 1 }));
-		OK(vector_push(ret, (struct jit_address){ code.start + code.size - 1, 2 }));
+		struct jit_entry entry = { 0 };
+		OK(jit_feed_next(feed, &entry, &found));
+		OK(vector_push(ret, (struct jit_address){ entry.address, 1 }));
+		OK(vector_push(ret, (struct jit_address){ entry.address + entry.size - 1, 2 }));
 	}
-	input_deinit(&feed.input);
 }
 
 static struct opa_profile *profile_with_two_images(void)
@@ -91,18 +89,31 @@ static void try_jit_map(const struct trial *trial)
 	opa_error_destroy(jit_map_name(fd, "in", &addresses, profile, &notices));
 }
 
+static uint64_t time_in_dump(void *unused, const struct jit_entry *entry)
+{
+	return entry->time;
+}
+
+/** Half of the addresses are sampled before the dump is read, and the rest while it is. */
 static void try_perf_dump(const char *path, const jit_address_vector *addresses)
 {
 	AUTO(opa_profile_guard) struct opa_profile *profile = profile_with_two_images();
-	AUTO(live_jit_guard) struct live_jit *jit = NULL;
-	OK(live_jit_create(profile, &jit));
-	uint32_t pid = (uint32_t)getpid();
-	OK(live_jit_observe(
-		jit, &(struct record){ RECORD_MAP, .pid = pid, .map.path = bytes_of(path) }));
-	for (size_t i = 0; i < addresses->count; i++)
-		OK(live_jit_name(jit, pid,
-				 &(struct opa_location){ addresses->items[i].address,
-							 addresses->items[i].image, 0, 0 }));
+	AUTO(jit_code_deinit) struct jit_code code;
+	jit_code_init(&code);
+	code.clock.time_of = time_in_dump;
+	for (size_t i = 0; i < addresses->count; i++) {
+		struct jit_address at = addresses->items[i];
+		struct jit_feed *feed;
+		if (i == addresses->count / 2) {
+			OK(jit_feed_create(open(path, O_RDONLY | O_CLOEXEC), true, &feed));
+			jit_code_follow(&code, feed);
+		}
+		OK(jit_code_advance(&code, i, profile));
+		OK(jit_code_name(&code, i, profile,
+				 &(struct opa_location){ at.address, at.image, 0, 0 }));
+		jit_code_count_sample(&code, at.address, i);
+	}
+	OK(jit_code_advance(&code, UINT64_MAX, profile));
 }
 
 static void try_agent_dump(const char *path)
@@ -110,7 +121,7 @@ static void try_agent_dump(const char *path)
 	AUTO(jit_dump_deinit) struct jit_dump dump = { 0 };
 	opa_error_destroy(jit_dump_read(path, &dump));
 	for (size_t i = 0; i < dump.functions.count; i++) {
-		struct jit_function function = dump.functions.items[i];
+		struct agent_function function = dump.functions.items[i];
 		for (struct jit_line line; jit_next_line(&dump, &function, &line);) {
 			const struct code_range *range = code_map_find(&dump.code, line.address);
 			REQUIRE(!range || range->entry < dump.functions.count);

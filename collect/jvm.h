@@ -1,0 +1,24 @@
+/* Putting the agent into JVMs, for `operf --java`, and telling how a JVM was started. */
+#ifndef COLLECT_JVM_H
+#define COLLECT_JVM_H
+
+#include "collect/source/sampler.h"
+
+#define JVM_AGENT_NAME "libjvmti_oprofile.so"
+
+/**
+ * Loads the agent into the running JVMs of the target or, for a command that has yet to be forked,
+ * sets the environment so that its JVMs load it.
+ */
+struct opa_error *jvm_load_agent(const struct sampling *sampling);
+
+/**
+ * Loads @p agent into a running HotSpot JVM. That takes a SIGQUIT, which is sent only if the JVM
+ * is known to be waiting for one.
+ */
+struct opa_error *jvm_attach(uint32_t pid, const char *agent);
+
+/** Whether the arguments or the environment of a JVM turn on the -XX option @p flag. */
+struct opa_error *jvm_has_flag(uint32_t pid, const char *flag, bool *ret);
+
+#endif

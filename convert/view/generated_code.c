@@ -1,0 +1,105 @@
+#include "convert/view/generated_code.h"
+
+#define JIT_IMAGE "[jit]"
+
+/** Whether the image is one process's memory, or a file that `perf inject` made of a function. */
+static bool is_private(const struct opa_profile *profile, opa_index index)
+{
+	const struct opa_image *image = &opa_images(profile)[index];
+	struct opa_bytes name = bytes_base_name(opa_text_get(profile, image->path));
+	return image->kind == OPA_IMAGE_ANONYMOUS ||
+	       (bytes_start_with(name, "jitted-") && bytes_end_with(name, ".so"));
+}
+
+static bool has_private_code(const struct opa_profile *profile)
+{
+	for (opa_index i = 1; i <= opa_count(profile, OPA_IMAGES); i++)
+		if (is_private(profile, i))
+			return true;
+	return false;
+}
+
+struct opa_error *view_add_jit_image(struct view *view, opa_index *ret)
+{
+	struct opa_profile *profile = view->profile;
+	*ret = 0;
+	if (!has_private_code(profile))
+		return NULL;
+	struct opa_image image = { .kind = OPA_IMAGE_JIT };
+	TRY(profile_add_string(profile, JIT_IMAGE, &image.path));
+	image.identity = image.path;
+	TRY(opa_add_image(profile, &image, ret));
+	const char **paths = reallocarray(
+		view->image_paths, (size_t)opa_count(profile, OPA_IMAGES) + 1, sizeof(*paths));
+	if (!paths)
+		return error_no_memory();
+	paths[*ret] = JIT_IMAGE;
+	view->image_paths = paths;
+	return NULL;
+}
+
+/** V8 writes "JS:~f" for interpreted code, "JS:^f", "JS:+f" and "JS:*f" for its compilers'. */
+static bool skip_v8_tier(struct opa_bytes *name)
+{
+	static const char *const kinds[] = { "JS:", "LazyCompile:", "Function:",
+					     "InterpretedFunction:" };
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (!bytes_start_with(*name, kinds[i]))
+			continue;
+		size_t size = strlen(kinds[i]);
+		size += strspn(name->data + size, "~^+*'");
+		*name = bytes_at(name->data + size, name->size - size);
+		return true;
+	}
+	return false;
+}
+
+/** Those of V8's WebAssembly, and of .NET. */
+static struct opa_bytes without_tier_suffix(struct opa_bytes name)
+{
+	static const char *const tiers[] = {
+		"-liftoff",	      "-turbofan",
+		"[MinOptJitted]",     "[Optimized]",
+		"[OptimizedTier1]",   "[OptimizedTier1OSR]",
+		"[PreJIT]",	      "[QuickJitted]",
+		"[InstrumentedTier]", "[InstrumentedTierOptimized]",
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(tiers); i++)
+		if (bytes_end_with(name, tiers[i]))
+			return bytes_at(name.data, name.size - strlen(tiers[i]));
+	return name;
+}
+
+static struct opa_error *remove_tier(struct opa_profile *profile, opa_text *text)
+{
+	struct opa_bytes name = opa_text_get(profile, *text);
+	const char *prefix = skip_v8_tier(&name) ? "JS:" : "";
+	AUTO_FREE char_vector plain = { 0 };
+	name = without_tier_suffix(name);
+	TRY(vector_append(&plain, prefix, strlen(prefix)));
+	TRY(vector_append(&plain, name.data, name.size));
+	return plain.count ? opa_text_add(profile, bytes_at(plain.items, plain.count), text) : NULL;
+}
+
+struct opa_error *view_key_generated_code(struct view *view, opa_index jit_image,
+					  enum demangle_mode mode, struct view_function *function,
+					  opa_text *shown)
+{
+	bool is_merged = is_shared_jit_image(view->profile, function->image);
+	if (!is_merged && !(jit_image && is_private(view->profile, function->image)))
+		return NULL;
+	if (!function->symbol) {
+		*function =
+			(struct view_function){ .image = function->image, .kind = FUNCTION_IMAGE };
+		return NULL;
+	}
+	*function = (struct view_function){
+		.image = is_merged ? function->image : jit_image,
+		.symbol = function->symbol,
+		.kind = FUNCTION_FRAME,
+	};
+	if (mode == DEMANGLE_NONE)
+		return NULL;
+	TRY(remove_tier(view->profile, &function->symbol));
+	return remove_tier(view->profile, shown);
+}
