@@ -43,6 +43,14 @@ struct opa_error *notices_warn(struct notices *notices, const char *format, ...)
 	return vector_push(&notices->warnings, text);
 }
 
+struct opa_error *notices_pass_on(const struct notices *from, struct notices *to)
+{
+	to->damaged |= from->damaged;
+	for (size_t i = 0; i < from->warnings.count; i++)
+		TRY(notices_warn(to, "%s", from->warnings.items[i]));
+	return NULL;
+}
+
 static struct opa_error *keep_text(struct notices *notices, const char **text)
 {
 	struct opa_bytes kept;

@@ -19,6 +19,9 @@ void notices_deinit(struct notices *notices);
 /** Forgets the warnings, once they have been shown. */
 void notices_clear_warnings(struct notices *notices);
 
+/** Adds the warnings of @p from, and its damage, to @p to. */
+struct opa_error *notices_pass_on(const struct notices *from, struct notices *to);
+
 /** Adds a one-line warning, unless the same one was added lately. */
 struct opa_error *notices_warn(struct notices *notices, const char *format, ...) PRINTF_LIKE(2);
 

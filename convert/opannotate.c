@@ -210,7 +210,7 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	AUTO(view_guard) struct view *view = NULL;
 	settings.reading.view.flat = true;
 	TRY(reading_load(&settings.reading, &operands, "-", notices, &view));
-	TRY(view_warn_of_gaps(view, false, notices));
+	TRY(view_list_caveats(view, false, notices));
 	AUTO(report_deinit) struct report report = { 0 };
 	TRY(report_init(&report, view, &settings.report));
 	AUTO(annotator_deinit) struct annotator annotator = { 0 };

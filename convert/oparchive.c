@@ -2,6 +2,7 @@
 #include "common/text.h"
 #include "config.h"
 #include "convert/archive/attach.h"
+#include "convert/archive/complete.h"
 #include "convert/archive/plan.h"
 #include "convert/reading.h"
 #include "symbols/debug/disassemble.h"
@@ -72,16 +73,16 @@ static bool names_one_file(const char *output)
 	       (stat(output, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
-static struct opa_error *add_contents(const struct settings *settings, struct recording *recording)
+static struct opa_error *add_contents(const struct settings *settings, struct rewrite *rewrite)
 {
 #ifdef HAVE_LIBOPCODES
-	TRY(profile_name_call_targets(recording->profile, recording->search, recording->notices));
+	TRY(profile_name_call_targets(rewrite->profile, rewrite->search, rewrite->notices));
 #endif
-	progress_show(recording->notices->progress, "adding code", 0, 0);
+	progress_show(rewrite->notices->progress, "adding code", 0, 0);
 	if (settings->sources)
-		TRY(attach_sources(recording));
-	return settings->binaries ? attach_binaries(recording)
-				  : attach_code(recording, settings->code_kib * 1024);
+		TRY(attach_sources(rewrite));
+	return settings->binaries ? attach_binaries(rewrite)
+				  : attach_code(rewrite, settings->code_kib * 1024);
 }
 
 static struct opa_error *list_files(const struct plan *plan, const struct selection *selection)
@@ -104,18 +105,18 @@ static struct opa_error *list_files(const struct plan *plan, const struct select
 }
 
 static struct opa_error *gather_files(const struct settings *settings, struct selection *selection,
-				      struct recording *recording)
+				      struct rewrite *rewrite)
 {
 	AUTO(plan_deinit) struct plan plan = { 0 };
-	TRY(plan_binaries(&plan, recording));
+	TRY(plan_binaries(&plan, rewrite));
 	if (settings->sources)
-		TRY(plan_sources(&plan, recording));
+		TRY(plan_sources(&plan, rewrite));
 	if (plan_has_only_sessions(selection))
 		TRY(plan_sessions(&plan, selection));
-	progress_show(recording->notices->progress, settings->list_files ? NULL : "copying", 0, 0);
+	progress_show(rewrite->notices->progress, settings->list_files ? NULL : "copying", 0, 0);
 	if (settings->list_files)
 		return list_files(&plan, selection);
-	return plan_write_tree(&plan, selection, recording, settings->output);
+	return plan_write_tree(&plan, selection, rewrite, settings->output);
 }
 
 static struct opa_error *run(int argc, char **argv, struct notices *notices)
@@ -138,14 +139,14 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 		TRY(output_check_not_terminal(output));
 	}
 
-	AUTO(recording_deinit) struct recording recording = { 0 };
-	TRY(recording_read(&selection, &settings.reading.view.search, notices, &recording));
-	TRY(recording_complete(&recording));
+	AUTO(rewrite_deinit)
+	struct rewrite rewrite = { oparchive.name, &settings.reading.view.search,
+				   .notices = notices };
+	TRY(rewrite_read_complete(&rewrite, &selection));
 	if (!output)
-		return gather_files(&settings, &selection, &recording);
-	TRY(add_contents(&settings, &recording));
-	progress_show(notices->progress, "writing", 0, 0);
-	return recording_write(&recording, output);
+		return gather_files(&settings, &selection, &rewrite);
+	TRY(add_contents(&settings, &rewrite));
+	return rewrite_write(&rewrite, output);
 }
 
 int main(int argc, char **argv)

@@ -142,7 +142,9 @@ static struct opa_error *write_view(struct settings *settings, const struct oper
 	struct export_job job = settings->job;
 	job.view = view;
 	TRY(choose_measures(settings, &job, notices));
-	TRY(view_warn_of_gaps(view, !settings->exporter->is_flat, notices));
+	if (job.measure_count == 1)
+		TRY(view_show_one_measure(view, job.first_measure));
+	TRY(view_list_caveats(view, !settings->exporter->is_flat, notices));
 	TRY(warn_of_arcs(settings->exporter, &job, notices));
 
 	AUTO(output_guard) struct output *output = NULL;
@@ -158,16 +160,11 @@ static struct opa_error *copy_samples(struct settings *settings, const struct op
 {
 	AUTO(selection_deinit) struct selection selection = { 0 };
 	TRY(reading_select(&settings->reading, operands, settings->output, &selection));
-	if (settings->event) {
-		if (selection.tags[TAG_EVENT].count)
-			return error_new(OPA_ERROR_USAGE, "give --event or event:, but not both");
-		TRY(vector_push(&selection.tags[TAG_EVENT],
-				(struct selection_value){ .text = settings->event }));
-	}
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(open_output(settings, ARCHIVE_MODE, &output));
-	return settings->exporter->copy(&selection, &settings->reading.view.search, notices,
-					output);
+	struct copy_job job = { &selection, settings->event, &settings->reading.view.search,
+				notices, output };
+	return settings->exporter->copy(&job);
 }
 
 static struct opa_error *run(int argc, char **argv, struct notices *notices)

@@ -118,7 +118,7 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	opa_index image;
 	TRY(choose_measure(&job));
 	TRY(choose_image(view, &image));
-	TRY(view_warn_of_gaps(view, false, notices));
+	TRY(view_list_caveats(view, false, notices));
 	TRY(warn_of_others(view, image, notices));
 
 	AUTO(output_guard) struct output *output = NULL;

@@ -2,9 +2,11 @@
 #include "common/output.h"
 #include "common/program.h"
 #include "convert/info/survey.h"
-#include "import/importer.h"
+#include "input/reader.h"
+#include "input/search_options.h"
 
 struct settings {
+	struct file_search search;
 	bool json;
 	bool verify;
 };
@@ -31,16 +33,24 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 static const struct program opinfo = {
 	.name = "opinfo",
 	.usage = "[OPTION...] [IN]",
-	.summary = "Describe a profile: its runs, CPUs, events, images, losses and size.",
+	.summary = "Describe a profile: its caveats, runs, CPUs, events, images, losses and size.",
 	.examples = "  opinfo run.opa\n"
 		    "  opinfo --json run.opa | jq -r '.images[].build_id'\n"
 		    "  opinfo --verify run.opa >/dev/null && echo whole\n",
-	.groups = (const struct option_group[]){ { options, take_option, 0 }, { 0 } },
+	.groups = (const struct option_group[]){ { options, take_option, 0 },
+						 { search_options, search_take_option,
+						   offsetof(struct settings, search) },
+						 { 0 } },
 };
+
+static void settings_deinit(struct settings *settings)
+{
+	file_search_deinit(&settings->search);
+}
 
 static struct opa_error *run(int argc, char **argv, struct notices *notices)
 {
-	struct settings settings = { 0 };
+	AUTO(settings_deinit) struct settings settings = { 0 };
 	struct operands operands;
 	TRY(program_parse(&opinfo, argc, argv, &settings, &operands));
 	if (!operands.items)
@@ -51,7 +61,7 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	AUTO_FREE char *path = NULL;
 	TRY(import_resolve(operands.items[0], &path));
 	AUTO(survey_deinit) struct survey survey = { 0 };
-	TRY(survey_take(&survey, path, settings.verify, notices));
+	TRY(survey_take(&survey, path, settings.verify, &settings.search, notices));
 
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create("-", 0, &output));

@@ -51,7 +51,7 @@ static struct opa_error *prepare(const struct settings *settings, struct view *v
 	const struct report_options *wanted = &settings->report;
 	if (wanted->inclusive)
 		TRY(view_need_stacks(view, "--inclusive"));
-	TRY(view_warn_of_gaps(view, wanted->call_graph || wanted->inclusive, notices));
+	TRY(view_list_caveats(view, wanted->call_graph || wanted->inclusive, notices));
 	return report_init(report, view, wanted);
 }
 

@@ -2,7 +2,6 @@
 
 #include "common/help.h"
 #include "convert/view/trace.h"
-#include "input/several.h"
 
 enum {
 	OPTION_SESSION_DIR = OPTION_LONG_ONLY
@@ -97,7 +96,7 @@ static struct opa_error *select_side(const struct reading_settings *settings,
 	// A side may be a file while the other is a session.
 	bool has_own_input = !common_inputs && ret->tags[TAG_INPUT].count;
 	TRY(selection_find_inputs(ret, has_own_input ? NULL : settings->session_dir));
-	return merge_check_output(ret->paths.items, ret->paths.count, output_path);
+	return selection_check_output(ret, output_path);
 }
 
 struct opa_error *reading_select(const struct reading_settings *settings,

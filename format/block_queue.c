@@ -111,7 +111,7 @@ static struct opa_error *retire_all(struct block_queue *queue)
 	return NULL;
 }
 
-struct opa_error *block_queue_copy(struct block_queue *queue, const struct unknown_block *copied)
+struct opa_error *block_queue_copy(struct block_queue *queue, const struct raw_block *copied)
 {
 	struct block_prefix prefix = copied->prefix;
 	prefix.segment = queue->segment;

@@ -48,6 +48,6 @@ struct opa_error *block_queue_submit(struct block_queue *queue, enum block_kind 
 struct opa_error *block_queue_submit_last(struct block_queue *queue, enum block_kind kind);
 
 /** Writes all earlier blocks, and then @p copied. The current block must be empty. */
-struct opa_error *block_queue_copy(struct block_queue *queue, const struct unknown_block *copied);
+struct opa_error *block_queue_copy(struct block_queue *queue, const struct raw_block *copied);
 
 #endif

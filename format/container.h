@@ -44,8 +44,8 @@ struct block_prefix {
 	uint32_t stored_checksum;
 };
 
-/** A block of a kind that this release does not know. The frame is borrowed. */
-struct unknown_block {
+/** A block as it is in a file. The frame is borrowed. */
+struct raw_block {
 	struct block_prefix prefix;
 	struct opa_bytes frame;
 };

@@ -32,4 +32,19 @@ struct opa_error *copier_copy(struct copier *copier, enum opa_table table, opa_i
 /** Copies a whole table, faster than row by row. The copier must remember, and have none of it. */
 struct opa_error *copier_copy_table(struct copier *copier, enum opa_table table);
 
+/** Renumbers @p row, which is numbered as in the source, and copies what it refers to. Not a
+ * tree's. */
+struct opa_error *copier_copy_references(struct copier *copier, enum opa_table table, void *row);
+
+bool copier_has_text(const struct copier *copier, opa_text text);
+
+/**
+ * Completes a copy, by the schema's rules: every measurement, and then each row whose subjects have
+ * all been copied, unless @p is_needed refuses it. Any other row is copied only if one of those
+ * refers to it. The copier must remember.
+ */
+struct opa_error *copier_copy_rest(struct copier *copier,
+				   bool (*is_needed)(const struct copier *copier,
+						     enum opa_table table, const void *row));
+
 #endif

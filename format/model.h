@@ -11,6 +11,13 @@
 /** Of a new archive, which shows command lines and kernel addresses. */
 #define ARCHIVE_MODE 0600
 
+/** Where a merge sums the JIT code whose addresses other code had too. */
+#define AMBIGUOUS_JIT_IMAGE "[jit-ambiguous]"
+
+/** The kinds of caveat that readers treat in their own ways. */
+#define CAVEAT_SELECTION "selection"
+#define CAVEAT_STILL_RECORDING "still-recording"
+
 DEFINE_GUARD(opa_profile)
 DEFINE_GUARD(opa_lookup)
 DEFINE_GUARD(opa_writer)

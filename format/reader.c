@@ -79,10 +79,9 @@ const struct opa_condition *opa_reader_condition(const struct opa_reader *reader
 	return &reader->scanner.condition;
 }
 
-bool reader_block_is_unknown(const struct opa_reader *reader, struct unknown_block *ret)
+struct raw_block reader_raw_block(const struct opa_reader *reader)
 {
-	*ret = (struct unknown_block){ reader->scanner.prefix, reader->scanner.frame };
-	return !block_kind_is_known(ret->prefix.kind);
+	return (struct raw_block){ reader->scanner.prefix, reader->scanner.frame };
 }
 
 static struct opa_error *start(struct opa_reader *reader)

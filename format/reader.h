@@ -15,7 +15,7 @@ bool archive_starts_here(struct opa_bytes start);
 struct opa_error *reader_create(struct input *input, struct opa_profile *profile, unsigned flags,
 				struct opa_reader **ret);
 
-/** Whether the block that was read last is of an unknown kind. It lasts until the next is read. */
-bool reader_block_is_unknown(const struct opa_reader *reader, struct unknown_block *ret);
+/** The block that was read last. Its frame can be used only if its kind is unknown. */
+struct raw_block reader_raw_block(const struct opa_reader *reader);
 
 #endif

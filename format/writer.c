@@ -151,7 +151,7 @@ static struct opa_error *write_tables(struct opa_writer *writer, enum table_kind
 	return NULL;
 }
 
-struct opa_error *writer_copy_block(struct opa_writer *writer, const struct unknown_block *block)
+struct opa_error *writer_copy_block(struct opa_writer *writer, const struct raw_block *block)
 {
 	return block_queue_copy(&writer->blocks, block);
 }

@@ -5,6 +5,6 @@
 #include "format/container.h"
 
 /** Adds a block from another archive as it is, under this segment's id and next number. */
-struct opa_error *writer_copy_block(struct opa_writer *writer, const struct unknown_block *block);
+struct opa_error *writer_copy_block(struct opa_writer *writer, const struct raw_block *block);
 
 #endif

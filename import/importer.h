@@ -10,6 +10,21 @@
 /** How much of a file's start an importer is shown, if the file has that much. */
 #define IMPORT_PROBE_SIZE 8192
 
+/** What reading an archive shows besides its rows. Zeroed means nothing. */
+struct archive_details {
+	u32_vector checksums; ///< Of its whole blocks.
+	uint64_t segments;
+	bool has_holes; ///< Blocks are missing from it, and not only from the end of a segment.
+	bool being_written;
+	bool was_rewritten; ///< From another profile, and not written by a collector.
+	/** Blocks of a later release that are safe to copy, each with a prefix that has no place.
+	 */
+	struct string_pool copyable_blocks;
+	bool has_other_unknowns; ///< Other blocks or fields of a later release.
+};
+
+void archive_details_deinit(struct archive_details *details);
+
 /** Where a profile goes. Everything is borrowed. */
 struct import_target {
 	struct opa_profile *profile; ///< Gets every row but samples. May hold rows already.
@@ -19,6 +34,7 @@ struct import_target {
 	unsigned reader_flags; ///< enum opa_reader_flags. Other importers may deliver everything.
 	/** Optional: is shown each block of an archive, and the sink's context. */
 	struct opa_error *(*watch_block)(void *context, const struct opa_block *block);
+	struct archive_details *archive; ///< Optional.
 };
 
 struct import_source {

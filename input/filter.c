@@ -1,22 +1,12 @@
 /* Reading a selection's inputs, and leaving out what its specification does not choose. */
+#include "input/reader.h"
 #include "input/selection.h"
-#include "input/several.h"
+#include "input/table_filter.h"
 #include "symbols/elf/module_name.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
-
-/** What a specification can ask about, in a sample, an arc or a bin. */
-struct subject {
-	opa_index run;
-	opa_index event;
-	opa_index thread;
-	opa_index labels;
-	opa_index image;
-	uint32_t cpu_plus_1;
-	bool has_time;
-	uint64_t time;
-};
+#include <sys/param.h>
 
 /** The bit of an image's verdict which says that it matches a tag. */
 #define MATCHES(tag) (1 << ((tag)-TAG_ANY_IMAGE))
@@ -129,122 +119,129 @@ static bool labels_chosen(const selection_values *wanted, const struct opa_profi
 	return true;
 }
 
-static bool is_chosen(const struct selection *selection, const struct opa_profile *profile,
-		      const struct subject *subject)
+/** The tests that the specification has. */
+static unsigned tests_of(const struct selection *selection)
+{
+	static const unsigned by_tag[SELECTION_TAG_COUNT] = {
+		[TAG_ANY_IMAGE] = TEST_OF(OPA_PROPERTY_IMAGE),
+		[TAG_IMAGE] = TEST_OF(OPA_PROPERTY_IMAGE),
+		[TAG_LIB_IMAGE] = TEST_OF(OPA_PROPERTY_IMAGE),
+		[TAG_IMAGE_EXCLUDE] = TEST_OF(OPA_PROPERTY_IMAGE),
+		[TAG_EVENT] = TEST_OF(OPA_PROPERTY_EVENT),
+		[TAG_COUNT] = TEST_OF(OPA_PROPERTY_EVENT),
+		[TAG_UNIT_MASK] = TEST_OF(OPA_PROPERTY_EVENT),
+		[TAG_TGID] = TEST_OF(OPA_PROPERTY_THREAD),
+		[TAG_TID] = TEST_OF(OPA_PROPERTY_THREAD),
+		[TAG_CPU] = TEST_OF(OPA_PROPERTY_CPU),
+		[TAG_LABEL] = TEST_OF(OPA_PROPERTY_LABELS),
+		[TAG_TIME] = TEST_OF_TIME,
+	};
+	unsigned tests = selection->exclude_dependent ? TEST_OF(OPA_PROPERTY_IMAGE) : 0;
+	for (enum selection_tag tag = 0; tag < SELECTION_TAG_COUNT; tag++)
+		tests |= selection->tags[tag].count ? by_tag[tag] : 0;
+	return tests;
+}
+
+/** The tests that a measurement does not pass. */
+static unsigned failed_tests(const struct selection *selection, const struct opa_profile *profile,
+			     const struct measurement *measurement, opa_index callee)
 {
 	const selection_values *tags = selection->tags;
-	const struct opa_run *run = &opa_runs(profile)[subject->run];
-	const struct opa_thread *thread = &opa_threads(profile)[subject->thread];
+	const struct opa_run *run = &opa_runs(profile)[measurement->run];
+	const struct opa_thread *thread = &opa_threads(profile)[measurement->thread];
 	const struct opa_process *process = &opa_processes(profile)[thread->process];
-	// Rounding can put the first samples just before the start.
-	uint64_t elapsed = subject->time > run->start_clock ? subject->time - run->start_clock : 0;
-	return images_chosen(selection, process->application ?: subject->image, subject->image) &&
-	       event_chosen(tags, profile, &opa_events(profile)[subject->event]) &&
-	       number_chosen(&tags[TAG_TGID], process->has_id, process->id) &&
-	       number_chosen(&tags[TAG_TID], thread->has_id, thread->id) &&
-	       number_chosen(&tags[TAG_CPU], subject->cpu_plus_1, subject->cpu_plus_1 - 1) &&
-	       number_chosen(&tags[TAG_TIME], subject->time || !run->start_clock, elapsed) &&
-	       labels_chosen(&tags[TAG_LABEL], profile, subject->labels, run->labels);
-}
-
-static struct opa_error *judge(struct selection *selection, const struct opa_profile *profile,
-			       const struct subject *subject, bool *ret)
-{
-	if (selection->tags[TAG_TIME].count && !subject->has_time)
-		return error_new(OPA_ERROR_USAGE,
-				 "time: cannot choose among samples with no times");
-	TRY(judge_new_images(selection, profile));
-	*ret = is_chosen(selection, profile, subject);
-	selection->kept_any |= *ret;
-	selection->dropped_any |= !*ret;
-	return NULL;
-}
-
-static struct opa_error *filter_arcs(struct selection *selection, struct opa_profile *profile)
-{
-	AUTO_FREE VECTOR(struct opa_arc) arcs = { 0 };
-	TRY(vector_append(&arcs, opa_arcs(profile) + 1, opa_count(profile, OPA_ARCS)));
-	profile_clear(profile, OPA_ARCS);
-	for (size_t i = 0; i < arcs.count; i++) {
-		const struct opa_arc *arc = &arcs.items[i];
-		struct subject subject = {
-			.run = arc->run,
-			.event = arc->event,
-			.thread = arc->thread,
-			.image = opa_locations(profile)[arc->caller ?: arc->callee].image,
-			.cpu_plus_1 = arc->cpu_plus_1,
-		};
-		bool chosen;
-		TRY(judge(selection, profile, &subject, &chosen));
-		opa_index callee_image = opa_locations(profile)[arc->callee].image;
-		if (chosen && (!selection->exclude_dependent || callee_image == subject.image))
-			TRY(opa_add_arc(profile, arc, NULL));
-	}
-	return NULL;
-}
-
-static struct opa_error *filter_bins(struct selection *selection, struct opa_profile *profile)
-{
-	AUTO_FREE VECTOR(struct opa_bin) bins = { 0 };
-	TRY(vector_append(&bins, opa_bins(profile) + 1, opa_count(profile, OPA_BINS)));
-	profile_clear(profile, OPA_BINS);
-	for (size_t i = 0; i < bins.count; i++) {
-		const struct opa_histogram *all = &opa_histograms(profile)[bins.items[i].histogram];
-		struct subject subject = { all->run, all->event, .image = all->image };
-		bool chosen;
-		TRY(judge(selection, profile, &subject, &chosen));
-		if (chosen)
-			TRY(opa_add_bin(profile, &bins.items[i], NULL));
-	}
-	return NULL;
-}
-
-static bool filters(const struct selection *selection)
-{
-	bool any = selection->exclude_dependent;
-	for (enum selection_tag tag = TAG_ANY_IMAGE; tag < SELECTION_TAG_COUNT; tag++)
-		any |= selection->tags[tag].count > 0;
-	return any;
-}
-
-struct opa_error *selection_filter_tables(struct selection *selection, struct opa_profile *profile)
-{
-	if (!filters(selection)) {
-		selection->kept_any |= profile_has_measurements(profile);
-		return NULL;
-	}
-	TRY(filter_arcs(selection, profile));
-	return filter_bins(selection, profile);
+	opa_index image = measurement->image;
+	unsigned failed = 0;
+	if (!images_chosen(selection, process->application ?: image, image) ||
+	    (selection->exclude_dependent && callee != image))
+		failed |= TEST_OF(OPA_PROPERTY_IMAGE);
+	if (!event_chosen(tags, profile, &opa_events(profile)[measurement->event]))
+		failed |= TEST_OF(OPA_PROPERTY_EVENT);
+	if (!number_chosen(&tags[TAG_TGID], process->has_id, process->id) ||
+	    !number_chosen(&tags[TAG_TID], thread->has_id, thread->id))
+		failed |= TEST_OF(OPA_PROPERTY_THREAD);
+	if (!number_chosen(&tags[TAG_CPU], measurement->cpu_plus_1, measurement->cpu_plus_1 - 1))
+		failed |= TEST_OF(OPA_PROPERTY_CPU);
+	if (!labels_chosen(&tags[TAG_LABEL], profile, measurement->labels, run->labels))
+		failed |= TEST_OF(OPA_PROPERTY_LABELS);
+	if (!number_chosen(&tags[TAG_TIME], measurement->time || !run->start_clock,
+			   measurement_elapsed(profile, measurement)))
+		failed |= TEST_OF_TIME;
+	return failed;
 }
 
 struct filtering {
 	struct selection *selection;
-	const struct import_target *target;
-	bool is_active;
+	struct opa_profile *profile;
+	struct sample_sink sink;
+	struct selection_record record;
 };
+
+static void filtering_deinit(struct filtering *filtering)
+{
+	selection_record_deinit(&filtering->record);
+}
+
+static struct opa_error *judge(void *context, const struct measurement *measurement,
+			       opa_index callee, bool *ret)
+{
+	struct filtering *filtering = context;
+	struct selection *selection = filtering->selection;
+	if (filtering->record.tests & TEST_OF_TIME && !measurement->has_time)
+		return error_new(OPA_ERROR_USAGE,
+				 "time: cannot choose among samples with no times");
+	TRY(judge_new_images(selection, filtering->profile));
+	unsigned failed = failed_tests(selection, filtering->profile, measurement, callee);
+	*ret = !failed;
+	selection->kept_any |= *ret;
+	selection->dropped_any |= !*ret;
+	return selection_record_add(&filtering->record, filtering->profile, measurement, failed);
+}
+
+struct opa_error *selection_filter_tables(struct selection *selection, struct opa_profile *profile)
+{
+	AUTO(filtering_deinit)
+	struct filtering filtering = { selection, profile, .record.tests = tests_of(selection) };
+	selection->image_verdicts.count = 0;
+	return filter_tables(profile, judge, &filtering);
+}
 
 static struct opa_error *take_sample(void *context, const struct opa_sample *sample)
 {
-	const struct filtering *filtering = context;
-	const struct import_target *target = filtering->target;
-	const struct opa_profile *profile = target->profile;
+	struct filtering *filtering = context;
 	bool chosen = true;
-	if (filtering->is_active) {
-		struct subject subject = {
-			.run = sample->run,
-			.event = sample->event,
-			.thread = sample->thread,
-			.labels = sample->labels,
-			.image = opa_locations(profile)[opa_stacks(profile)[sample->stack].location]
-					 .image,
-			.cpu_plus_1 = sample->cpu_plus_1,
-			.has_time = sample->time || opa_runs(profile)[sample->run].time_resolution,
-			.time = sample->time,
-		};
-		TRY(judge(filtering->selection, profile, &subject, &chosen));
+	if (filtering->record.tests) {
+		struct measurement measurement = measurement_of_sample(filtering->profile, sample);
+		TRY(judge(filtering, &measurement, measurement.image, &chosen));
 	}
 	filtering->selection->kept_any |= chosen;
-	return chosen ? target->sink.take(target->sink.context, sample) : NULL;
+	return chosen ? filtering->sink.take(filtering->sink.context, sample) : NULL;
+}
+
+static int compare_starts(const void *left, const void *right, void *unused)
+{
+	return COMPARE(((const struct range *)left)->start, ((const struct range *)right)->start);
+}
+
+static struct opa_error *list_times(void *context, const struct opa_run *run, range_vector *ret)
+{
+	const selection_values *times = &((const struct selection *)context)->tags[TAG_TIME];
+	AUTO_FREE range_vector typed = { 0 };
+	for (size_t i = 0; i < times->count; i++) {
+		const struct selection_value *value = &times->items[i];
+		TRY(vector_push(&typed, (struct range){ .start = value->least,
+							.size = value->most - value->least + 1 }));
+	}
+	vector_sort(&typed, compare_starts, NULL);
+	for (size_t i = 0; i < typed.count; i++) {
+		struct range next = typed.items[i],
+			     *last = ret->count ? &ret->items[ret->count - 1] : NULL;
+		if (last && next.start - last->start <= last->size)
+			last->size = MAX(last->size, next.start + next.size - last->start);
+		else
+			TRY(vector_push(ret, next));
+	}
+	return NULL;
 }
 
 /** A mistyped input passes for the name of an image, and must not be ignored. */
@@ -271,15 +268,37 @@ static struct opa_error *check_bare_names(const struct selection *selection,
 	return NULL;
 }
 
-struct opa_error *selection_read(struct selection *selection, const struct import_target *target)
+struct opa_error *selection_check_output(const struct selection *selection, const char *output_path)
 {
-	struct filtering filtering = { selection, target, filters(selection) };
+	AUTO(inputs_deinit) struct inputs inputs = { 0 };
+	AUTO(notices_deinit) struct notices given_when_read = { 0 };
+	TRY(inputs_add_each(&inputs, selection->paths.items, selection->paths.count,
+			    &given_when_read));
+	return inputs_check_output(&inputs, output_path);
+}
+
+struct opa_error *selection_read(struct selection *selection, const struct import_target *target,
+				 struct later_content *later)
+{
+	struct opa_profile *profile = target->profile;
+	AUTO(filtering_deinit)
+	struct filtering filtering = { selection, profile, target->sink,
+				       .record.tests = tests_of(selection) };
 	struct import_target filtered = *target;
 	filtered.sink = (struct sample_sink){ take_sample, &filtering };
 	filtered.watch_block = NULL;
 	TRY(file_search_keep(target->search, selection->tree, &target->search->tree));
-	TRY(merge_read_several(selection->paths.items, selection->paths.count, &filtered));
-	TRY(selection_filter_tables(selection, target->profile));
+	AUTO(inputs_deinit) struct inputs inputs = { 0 };
+	TRY(inputs_add_each(&inputs, selection->paths.items, selection->paths.count,
+			    target->notices));
+	TRY(inputs_read_into(&inputs, &filtered, later, NULL));
+	if (filtering.record.tests) {
+		TRY(filter_tables(profile, judge, &filtering));
+		TRY(selection_record_store(&filtering.record,
+					   (struct chosen_times){ list_times, selection },
+					   profile));
+	}
+	selection->kept_any |= profile_has_measurements(profile);
 
 	if (target->notices->damaged)
 		return NULL;

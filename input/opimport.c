@@ -1,7 +1,8 @@
 /* opimport: turns another tool's profile, from any ABI, into an archive. */
 #include "import/oprofile/classic.h"
+#include "input/rewrite.h"
 #include "input/search_options.h"
-#include "input/to_archive.h"
+#include "symbols/name/missing_names.h"
 
 struct settings {
 	struct file_search search;
@@ -82,6 +83,24 @@ static struct opa_error *convert_sample_file(const struct settings *settings, co
 	return oprofile_convert_file(&request, notices);
 }
 
+static struct opa_error *write_archive(const char *path, struct file_search *search,
+				       struct output *output, struct notices *notices)
+{
+	AUTO(selection_deinit) struct selection selection = { .name = import_name(path) };
+	TRY(vector_push(&selection.paths, path));
+	AUTO(rewrite_deinit) struct rewrite rewrite = { "opimport", search, .notices = notices };
+	TRY(rewrite_init(&rewrite));
+	TRY(rewrite_read(&rewrite, &selection));
+
+	AUTO(finder_deinit) struct finder finder = { 0 };
+	TRY(finder_init(&finder, rewrite.profile, search, notices));
+	struct name_sources sources = { finder_as_source(&finder), search->kallsyms,
+					.notices = notices };
+	TRY(profile_add_names(rewrite.profile, &sources));
+	TRY(rewrite_warn(&rewrite));
+	return rewrite_write(&rewrite, output);
+}
+
 static struct opa_error *run(int argc, char **argv, struct notices *notices)
 {
 	AUTO(settings_deinit) struct settings settings = { 0 };
@@ -101,7 +120,7 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create(settings.output, ARCHIVE_MODE, &output));
 	TRY(output_check_not_terminal(output));
-	return import_to_archive(path, &settings.search, output, notices);
+	return write_archive(path, &settings.search, output, notices);
 }
 
 int main(int argc, char **argv)

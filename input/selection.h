@@ -7,6 +7,7 @@
 
 #include "common/program.h"
 #include "import/importer.h"
+#include "input/later_content.h"
 
 enum selection_tag {
 	TAG_INPUT, ///< A bare operand that is a profile.
@@ -65,14 +66,19 @@ struct opa_error *selection_parse(struct selection *selection, struct operands o
 /** Turns inputs, archives and sessions into paths. @p session_dir is NULL for the default. */
 struct opa_error *selection_find_inputs(struct selection *selection, const char *session_dir);
 
-/**
- * Reads every input into @p target, whose sink gets only the chosen samples, and ends with
- * selection_filter_tables(). Choosing nothing is an error that gives the likely cause, unless an
- * input was damaged. A selection serves one profile.
- */
-struct opa_error *selection_read(struct selection *selection, const struct import_target *target);
+/** Fails if writing to @p output_path would replace one of the inputs. */
+struct opa_error *selection_check_output(const struct selection *selection,
+					 const char *output_path);
 
-/** Removes the arcs and bins that are not chosen. A sink that flushes a writer calls this first. */
+/**
+ * Reads every input into @p target, which gets only the chosen measurements, and parts that say so.
+ * Choosing nothing is an error that gives the likely cause, unless an input was damaged.
+ * A selection serves one profile. @p later is as in struct reader_options.
+ */
+struct opa_error *selection_read(struct selection *selection, const struct import_target *target,
+				 struct later_content *later);
+
+/** Removes the arcs and bins that are not chosen from some other profile. */
 struct opa_error *selection_filter_tables(struct selection *selection, struct opa_profile *profile);
 
 #endif

@@ -5,8 +5,6 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-/** Where OProfile's daemon recorded, and where an archive that is a folder keeps its sessions. */
-
 static bool is_folder(const char *path)
 {
 	struct stat status;

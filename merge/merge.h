@@ -2,8 +2,9 @@
 #ifndef MERGE_MERGE_H
 #define MERGE_MERGE_H
 
-#include "input/inputs.h"
-#include "merge/staging.h"
+#include "input/reader.h"
+#include "input/rewrite.h"
+#include "merge/summing.h"
 
 struct merge_options {
 	unsigned keep;	 ///< Bits of enum merge_keep.
@@ -12,27 +13,20 @@ struct merge_options {
 	struct file_search search;
 };
 
-struct merge;
+struct merge {
+	unsigned keep;
+	struct input_reader *reader; ///< For the caller to skip duplicates with, before the sum.
+	struct rewrite result;	     ///< For the caller to write, after it.
+	/** How many inputs could be read, not counting results of merges in which none could. */
+	size_t summed;
+};
 
-/** Everything is borrowed. */
-struct opa_error *merge_create(const struct merge_options *options, const struct inputs *inputs,
-			       struct notices *notices, struct merge **ret);
-void merge_destroy(struct merge *merge);
-DEFINE_GUARD(merge)
+/** @p merge must be zeroed and stay where it is, and needs deinit even after a failure. */
+struct opa_error *merge_init(struct merge *merge, struct merge_options *options,
+			     const struct inputs *inputs, struct notices *notices);
+void merge_deinit(struct merge *merge);
 
-/** Optional: reads the inputs, and leaves out those whose data others hold. */
-struct opa_error *merge_skip_duplicates(struct merge *merge);
-
-/** The path of each input that is left, in turn; then NULL. */
-const char *merge_input(const struct merge *merge, size_t index);
-
-/**
- * Reads and sums the inputs. The same data twice is an error. Gives how many could be read, not
- * counting results of merges in which none could.
- */
-struct opa_error *merge_sum(struct merge *merge, size_t *ret);
-
-/** Writes the sum, once, as one segment whose bytes follow from its content. */
-struct opa_error *merge_write(struct merge *merge, int fd, const char *name);
+/** Reads and sums the inputs. The same data twice is an error. */
+struct opa_error *merge_sum(struct merge *merge);
 
 #endif

@@ -160,40 +160,38 @@ static struct opa_error *write_output(struct merge *merge, const char *path, str
 	AUTO(output_guard) struct output *output = TAKE(*opened);
 	if (!output)
 		TRY(output_create(path, ARCHIVE_MODE, &output));
-	TRY(merge_write(merge, fileno(output->stream), output->name));
-	return output_finish(output);
+	return rewrite_write(&merge->result, output);
 }
 
 static struct opa_error *print_inputs(const struct merge *merge)
 {
 	const char *path;
-	for (size_t i = 0; (path = merge_input(merge, i)); i++)
+	for (size_t i = 0; (path = input_reader_path(merge->reader, i)); i++)
 		fwrite(path, 1, strlen(path) + 1, stdout);
 	return fflush(stdout) || ferror(stdout) ? error_system("cannot write to standard output")
 						: NULL;
 }
 
-static struct opa_error *merge_inputs(const struct settings *settings, const struct inputs *inputs,
+static struct opa_error *merge_inputs(struct settings *settings, const struct inputs *inputs,
 				      struct notices *notices)
 {
 	AUTO(output_guard) struct output *output = NULL;
 	if (settings->output)
 		TRY(open_output(settings, inputs, &output));
-	AUTO(merge_guard) struct merge *merge = NULL;
-	TRY(merge_create(&settings->merge, inputs, notices, &merge));
+	AUTO(merge_deinit) struct merge merge = { 0 };
+	TRY(merge_init(&merge, &settings->merge, inputs, notices));
 	if (settings->skip_duplicates)
-		TRY(merge_skip_duplicates(merge));
+		TRY(input_reader_skip_duplicates(merge.reader));
 	if (settings->list_only) {
 		progress_hide(notices->progress);
-		return print_inputs(merge);
+		return print_inputs(&merge);
 	}
 
-	size_t summed;
-	TRY(merge_sum(merge, &summed));
-	if (!summed && !settings->allow_empty)
+	TRY(merge_sum(&merge));
+	if (!merge.summed && !settings->allow_empty)
 		return error_new(OPA_ERROR_USAGE, "no input could be read, so %s was not written",
 				 settings->output);
-	return write_output(merge, settings->output, &output);
+	return write_output(&merge, settings->output, &output);
 }
 
 static struct opa_error *run(int argc, char **argv, struct notices *notices)

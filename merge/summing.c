@@ -1,8 +1,5 @@
 #include "merge/summing.h"
 
-#include "format/copier.h"
-#include "format/schema.h"
-
 struct label_union {
 	opa_index of_run;
 	opa_index of_sample;
@@ -101,7 +98,7 @@ static void sum_unlabelled_run(const struct summing *summing, opa_index *run)
 }
 
 /** Whether the image's addresses mean nothing once its run is summed with others. */
-static bool is_dissolved(const struct summing *summing, opa_index index)
+static bool is_private(const struct summing *summing, opa_index index)
 {
 	const struct opa_image *image = &opa_images(summing->profile)[index];
 	return !(summing->keep & KEEP_RUN) && image->identity_kind == OPA_IDENTITY_PROCESS &&
@@ -146,8 +143,8 @@ static struct opa_error *sum_private_code(struct summing *summing, struct opa_lo
 	if (!location->frame)
 		return add_shared_image(profile, OPA_IMAGE_ANONYMOUS, "[anon]", &location->image);
 	bool is_ambiguous = symbol->source == OPA_SOURCE_JIT_AMBIGUOUS;
-	return add_shared_image(profile, OPA_IMAGE_JIT, is_ambiguous ? "[jit-ambiguous]" : "[jit]",
-				&location->image);
+	return add_shared_image(profile, OPA_IMAGE_JIT,
+				is_ambiguous ? AMBIGUOUS_JIT_IMAGE : "[jit]", &location->image);
 }
 
 static void describe_what_is_kept(unsigned keep, struct opa_run *run)
@@ -172,7 +169,6 @@ static struct opa_error *sum_row(void *context, enum opa_table table, void *row)
 {
 	struct summing *summing = context;
 	struct opa_location *location = row;
-	struct opa_part *part = row;
 	switch (table) {
 	case OPA_RUNS:
 		describe_what_is_kept(summing->keep, row);
@@ -182,14 +178,10 @@ static struct opa_error *sum_row(void *context, enum opa_table table, void *row)
 			((struct opa_event *)row)->scope = 0;
 		return NULL;
 	case OPA_LOCATIONS:
-		return is_dissolved(summing, location->image) ? sum_private_code(summing, location)
-							      : NULL;
+		return is_private(summing, location->image) ? sum_private_code(summing, location)
+							    : NULL;
 	case OPA_HISTOGRAMS:
 		sum_unlabelled_run(summing, &((struct opa_histogram *)row)->run);
-		return NULL;
-	case OPA_PARTS:
-		part->copies = 1; // Even if the block that said so was lost.
-		part->damaged = part->damaged || summing->damaged;
 		return NULL;
 	case OPA_ARCS:
 		return sum_arc(summing, row);
@@ -198,62 +190,41 @@ static struct opa_error *sum_row(void *context, enum opa_table table, void *row)
 	}
 }
 
-static bool is_kept_whole(enum opa_table table)
+static bool is_needed(const struct copier *copier, enum opa_table table, const void *row)
 {
-	return table == OPA_RUNS || table == OPA_EVENTS || table == OPA_LOCATIONS ||
-	       table == OPA_STACKS || table > OPA_PARTS;
+	unsigned keep = ((const struct summing *)copier->context)->keep;
+	if (table == OPA_MAPPINGS)
+		return keep & KEEP_THREAD;
+	return table != OPA_EXITS || (keep & KEEP_THREAD && keep & KEEP_TIME);
 }
 
-/** Whether a row of another table is kept for its own sake. Any other is kept if a kept row refers
- * to it. */
-static bool is_needed(const struct summing *summing, enum opa_table table, opa_index index)
+struct copier summing_copier(struct summing *summing, struct opa_profile *total)
 {
-	const struct opa_profile *profile = summing->profile;
-	switch (table) {
-	case OPA_IMAGES:
-		return !is_dissolved(summing, index);
-	case OPA_LOADS:
-		return !is_dissolved(summing, opa_loads(profile)[index].image);
-	case OPA_SYMBOLS:
-		return !is_dissolved(summing, opa_symbols(profile)[index].image);
-	case OPA_LINES:
-		return !is_dissolved(summing, opa_lines(profile)[index].image);
-	case OPA_ATTACHMENTS:
-		return !is_dissolved(summing, opa_attachments(profile)[index].image);
-	case OPA_THREADS:
-	case OPA_PROCESSES:
-	case OPA_MAPPINGS:
-		return summing->keep & KEEP_THREAD;
-	case OPA_EXITS:
-		return summing->keep & KEEP_THREAD && summing->keep & KEEP_TIME;
-	case OPA_PARTS:
-		return opa_parts(profile)[index].run;
-	default:
-		return false;
-	}
-}
-
-static struct opa_error *copy_needed_rows(const struct summing *summing, struct copier *copier,
-					  enum opa_table table)
-{
-	for (opa_index i = 1, copy; i <= opa_count(summing->profile, table); i++)
-		if (is_needed(summing, table, i))
-			TRY(copier_copy(copier, table, i, &copy));
-	return NULL;
-}
-
-struct opa_error *summing_add_to(struct summing *summing, struct opa_profile *total)
-{
-	AUTO(copier_deinit)
-	struct copier copier = {
+	return (struct copier){
 		.target = total,
 		.source = summing->profile,
 		.rewrite = sum_row,
 		.context = summing,
 		.remembers = true,
 	};
-	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++)
-		TRY(is_kept_whole(table) ? copier_copy_table(&copier, table)
-					 : copy_needed_rows(summing, &copier, table));
-	return NULL;
+}
+
+struct opa_error *summing_add_to(struct summing *summing, struct opa_profile *total)
+{
+	AUTO(copier_deinit) struct copier copier = summing_copier(summing, total);
+	// These stay even if no sample needs them, since they say what was run.
+	TRY(copier_copy_table(&copier, OPA_RUNS));
+	TRY(copier_copy_table(&copier, OPA_EVENTS));
+	for (opa_index i = 1, copy; i <= opa_count(summing->profile, OPA_IMAGES); i++)
+		if (!is_private(summing, i))
+			TRY(copier_copy(&copier, OPA_IMAGES, i, &copy));
+	if (summing->keep & KEEP_THREAD) {
+		TRY(copier_copy_table(&copier, OPA_PROCESSES));
+		TRY(copier_copy_table(&copier, OPA_THREADS));
+	}
+	// Nearly all of these are needed, and a whole table is copied faster than its rows one by
+	// one.
+	TRY(copier_copy_table(&copier, OPA_LOCATIONS));
+	TRY(copier_copy_table(&copier, OPA_STACKS));
+	return copier_copy_rest(&copier, is_needed);
 }

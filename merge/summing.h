@@ -6,7 +6,7 @@
 #define MERGE_SUMMING_H
 
 #include "common/intern.h"
-#include "format/model.h"
+#include "format/copier.h"
 
 /** What stays apart, besides event, application, labels and stack. */
 enum merge_keep {
@@ -21,7 +21,6 @@ enum merge_keep {
 struct summing {
 	unsigned keep; ///< Bits of enum merge_keep.
 	struct opa_profile *profile;
-	bool damaged; ///< The caller sets this, once the input has been read.
 
 	u32_vector application_threads; ///< By thread.
 	struct intern label_unions;
@@ -34,6 +33,9 @@ void summing_deinit(struct summing *summing);
 
 /** The sink for the input's samples. Its context is the summing. */
 struct opa_error *summing_take_sample(void *context, const struct opa_sample *sample);
+
+/** A copier from the input to @p total that changes rows as the merge does. */
+struct copier summing_copier(struct summing *summing, struct opa_profile *total);
 
 /** Adds what is kept of the input to @p total, and no row that nothing needs. */
 struct opa_error *summing_add_to(struct summing *summing, struct opa_profile *total);

@@ -28,18 +28,18 @@ static struct opa_error *want_sources(struct intern *wanted, const struct opa_pr
 }
 
 /** Those of the places in stacks and arcs, and of the first lines of their functions. */
-static struct opa_error *list_sources(const struct recording *recording, struct intern *wanted,
+static struct opa_error *list_sources(const struct rewrite *rewrite, struct intern *wanted,
 				      double *total)
 {
-	const struct opa_profile *profile = recording->profile;
+	const struct opa_profile *profile = rewrite->profile;
 	AUTO(opa_lookup_guard) struct opa_lookup *lookup = NULL;
 	TRY(opa_lookup_create(profile, &lookup));
 	for (opa_index i = 1; i <= opa_count(profile, OPA_LOCATIONS); i++) {
 		const struct opa_location *location = &opa_locations(profile)[i];
 		opa_index line =
 			opa_find_line(lookup, location->image, opa_lookup_address(location));
-		double samples = i < recording->coverage.by_location.count
-					 ? recording->coverage.by_location.items[i]
+		double samples = i < rewrite->coverage.by_location.count
+					 ? rewrite->coverage.by_location.items[i]
 					 : 0;
 		TRY(want_sources(wanted, profile, location->image,
 				 location->frame ?: opa_lines(profile)[line].frame, samples));
@@ -51,14 +51,14 @@ static struct opa_error *list_sources(const struct recording *recording, struct 
 	return NULL;
 }
 
-struct opa_error *for_each_source(const struct recording *recording, source_function *visit,
+struct opa_error *for_each_source(const struct rewrite *rewrite, source_function *visit,
 				  void *context)
 {
 	AUTO(intern_deinit) struct intern wanted = INTERN_OF(struct wanted_source, file);
 	AUTO(contents_guard) struct contents *contents = NULL;
 	double total = 0, missing = 0;
-	TRY(list_sources(recording, &wanted, &total));
-	TRY(contents_create(recording->profile, recording->search, recording->notices, &contents));
+	TRY(list_sources(rewrite, &wanted, &total));
+	TRY(contents_create(rewrite->profile, rewrite->search, rewrite->notices, &contents));
 
 	struct wanted_source worst = { 0 };
 	for (uint32_t i = 1; i <= wanted.count; i++) {
@@ -66,7 +66,7 @@ struct opa_error *for_each_source(const struct recording *recording, source_func
 		const struct source_text *source;
 		TRY(contents_source(contents, file->file, file->image, NULL, &source));
 		if (source) {
-			TRY(visit(context, recording, file->file, source));
+			TRY(visit(context, rewrite, file->file, source));
 			continue;
 		}
 		missing += file->samples;
@@ -76,24 +76,24 @@ struct opa_error *for_each_source(const struct recording *recording, source_func
 	if (100 * missing <= NOTABLE_PERCENT * total)
 		return NULL;
 	return notices_warn(
-		recording->notices,
+		rewrite->notices,
 		"%s: %.1f%% of samples are in source files that could not be found (%.1f%% in %s)",
-		recording->name, 100 * missing / total, 100 * worst.samples / total,
-		opa_text_get(recording->profile, worst.file).data);
+		rewrite->name, 100 * missing / total, 100 * worst.samples / total,
+		opa_text_get(rewrite->profile, worst.file).data);
 }
 
-static struct opa_error *attach_source(void *unused, const struct recording *recording,
-				       opa_text file, const struct source_text *source)
+static struct opa_error *attach_source(void *unused, const struct rewrite *rewrite, opa_text file,
+				       const struct source_text *source)
 {
 	struct opa_attachment row = { .mtime = source->mtime,
 				      .kind = OPA_ATTACHMENT_SOURCE,
 				      .path = file };
-	return source->is_archived ? NULL : attachment_add(recording->profile, row, source->bytes);
+	return source->is_archived ? NULL : attachment_add(rewrite->profile, row, source->bytes);
 }
 
-struct opa_error *attach_sources(const struct recording *recording)
+struct opa_error *attach_sources(const struct rewrite *rewrite)
 {
-	return for_each_source(recording, attach_source, NULL);
+	return for_each_source(rewrite, attach_source, NULL);
 }
 
 static struct opa_error *attach_file(struct opa_profile *profile, opa_index image,
@@ -115,11 +115,11 @@ static struct opa_error *attach_file(struct opa_profile *profile, opa_index imag
 	return attachment_add(profile, row, bytes);
 }
 
-struct opa_error *attach_binaries(const struct recording *recording)
+struct opa_error *attach_binaries(const struct rewrite *rewrite)
 {
-	struct opa_profile *profile = recording->profile;
+	struct opa_profile *profile = rewrite->profile;
 	AUTO(finder_deinit) struct finder finder = { 0 };
-	TRY(finder_init(&finder, profile, recording->search, recording->notices));
+	TRY(finder_init(&finder, profile, rewrite->search, rewrite->notices));
 	for (opa_index image = 1; image <= opa_count(profile, OPA_IMAGES); image++) {
 		AUTO(image_files_deinit) struct image_files files = { 0 };
 		TRY(finder_find(&finder, image, NEED_EVERYTHING, &files));

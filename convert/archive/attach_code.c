@@ -46,17 +46,17 @@ static void join_overlaps(sampled_code_vector *functions)
 	functions->count = kept;
 }
 
-static struct opa_error *list_functions(const struct recording *recording, sampled_code_vector *ret,
+static struct opa_error *list_functions(const struct rewrite *rewrite, sampled_code_vector *ret,
 					double *total)
 {
-	const struct opa_profile *profile = recording->profile;
+	const struct opa_profile *profile = rewrite->profile;
 	AUTO(opa_lookup_guard) struct opa_lookup *lookup = NULL;
 	TRY(opa_lookup_create(profile, &lookup));
-	for (size_t i = 0; i < recording->coverage.by_location.count; i++) {
+	for (size_t i = 0; i < rewrite->coverage.by_location.count; i++) {
 		const struct opa_location *location = &opa_locations(profile)[i];
 		const struct opa_symbol *symbol = &opa_symbols(profile)[opa_find_symbol(
 			lookup, location->image, opa_lookup_address(location))];
-		double samples = recording->coverage.by_location.items[i];
+		double samples = rewrite->coverage.by_location.items[i];
 		*total += samples;
 		if (samples > 0 && symbol->size)
 			TRY(vector_push(ret, (struct sampled_code){ symbol->start, symbol->size,
@@ -67,7 +67,7 @@ static struct opa_error *list_functions(const struct recording *recording, sampl
 }
 
 /** Keeps the functions whose code can be had, as far as they fit in @p limit bytes. */
-static struct opa_error *choose(const struct recording *recording, struct contents *contents,
+static struct opa_error *choose(const struct rewrite *rewrite, struct contents *contents,
 				uint64_t limit, sampled_code_vector *functions, double *left_out)
 {
 	size_t kept = 0;
@@ -80,7 +80,7 @@ static struct opa_error *choose(const struct recording *recording, struct conten
 			functions->items[kept++] = function;
 	}
 	functions->count = kept;
-	vector_sort(functions, compare_worth, recording->profile);
+	vector_sort(functions, compare_worth, rewrite->profile);
 	for (kept = 0; kept < functions->count && functions->items[kept].size <= limit; kept++)
 		limit -= functions->items[kept].size;
 	for (; functions->count > kept; functions->count--)
@@ -106,25 +106,25 @@ static struct opa_error *attach_stretches(struct opa_profile *profile, opa_index
 	return NULL;
 }
 
-struct opa_error *attach_code(const struct recording *recording, uint64_t limit)
+struct opa_error *attach_code(const struct rewrite *rewrite, uint64_t limit)
 {
 	AUTO(contents_guard) struct contents *contents = NULL;
 	AUTO_FREE sampled_code_vector functions = { 0 };
 	double total = 0, left_out = 0;
-	TRY(contents_create(recording->profile, recording->search, recording->notices, &contents));
-	TRY(list_functions(recording, &functions, &total));
-	TRY(choose(recording, contents, limit, &functions, &left_out));
+	TRY(contents_create(rewrite->profile, rewrite->search, rewrite->notices, &contents));
+	TRY(list_functions(rewrite, &functions, &total));
+	TRY(choose(rewrite, contents, limit, &functions, &left_out));
 	for (size_t i = 0; i < functions.count; i++) {
 		const struct sampled_code *function = &functions.items[i];
 		const struct code *code;
 		TRY(contents_code(contents, function->image, function->start, function->size,
 				  &code));
-		TRY(attach_stretches(recording->profile, function->image, code));
+		TRY(attach_stretches(rewrite->profile, function->image, code));
 	}
 	return left_out > 0
 		       ? notices_warn(
-				 recording->notices,
+				 rewrite->notices,
 				 "%s: the least sampled functions, with %.2g%% of samples, cannot be disassembled from the archive; their code is past the limit of --code",
-				 recording->name, 100 * left_out / total)
+				 rewrite->name, 100 * left_out / total)
 		       : NULL;
 }

@@ -5,31 +5,6 @@
 #include "convert/archive/attach.h"
 #include "symbols/find/finder.h"
 
-void plan_deinit(struct plan *plan)
-{
-	free(plan->files.items);
-	free(plan->sessions.items);
-	string_pool_deinit(&plan->strings);
-	string_pool_deinit(&plan->destinations);
-}
-
-struct opa_error *plan_add(struct plan *plan, const char *from, const char *to_format, ...)
-{
-	AUTO_FREE char *to = NULL;
-	va_list arguments;
-	va_start(arguments, to_format);
-	struct opa_error *error = path_format(&to, to_format, arguments);
-	va_end(arguments);
-	TRY(error);
-
-	uint32_t source, destination, before = plan->destinations.entries.count;
-	TRY(string_pool_add(&plan->strings, bytes_of(from), &source));
-	TRY(string_pool_add(&plan->destinations, bytes_of(to), &destination));
-	struct planned_file file = { string_pool_get(&plan->strings, source).data,
-				     string_pool_get(&plan->destinations, destination).data };
-	return destination > before ? vector_push(&plan->files, file) : NULL;
-}
-
 static struct opa_error *plan_by_build_id(struct plan *plan, const struct located_file *file,
 					  const char *folder, const char *ending)
 {
@@ -77,37 +52,37 @@ static int compare_paths(const void *left, const void *right, void *profile)
 		       ?: COMPARE(a, b);
 }
 
-struct opa_error *plan_binaries(struct plan *plan, const struct recording *recording)
+struct opa_error *plan_binaries(struct plan *plan, const struct rewrite *rewrite)
 {
 	AUTO(finder_deinit) struct finder finder = { 0 };
-	TRY(finder_init(&finder, recording->profile, recording->search, recording->notices));
+	TRY(finder_init(&finder, rewrite->profile, rewrite->search, rewrite->notices));
 	AUTO_FREE u32_vector images = { 0 };
-	for (opa_index i = 1; i <= opa_count(recording->profile, OPA_IMAGES); i++)
+	for (opa_index i = 1; i <= opa_count(rewrite->profile, OPA_IMAGES); i++)
 		// OProfile's objects of generated code are part of their session.
-		if (opa_images(recording->profile)[i].kind != OPA_IMAGE_JIT)
+		if (opa_images(rewrite->profile)[i].kind != OPA_IMAGE_JIT)
 			TRY(vector_push(&images, i));
-	vector_sort(&images, compare_paths, recording->profile);
+	vector_sort(&images, compare_paths, rewrite->profile);
 
 	for (size_t i = 0; i < images.count; i++) {
 		AUTO(image_files_deinit) struct image_files files = { 0 };
 		TRY(finder_find(&finder, images.items[i], NEED_EVERYTHING, &files));
 		struct image_description image =
-			image_description_of(recording->profile, images.items[i]);
+			image_description_of(rewrite->profile, images.items[i]);
 		TRY(plan_image(plan, &image, &files));
 	}
 	return NULL;
 }
 
-static struct opa_error *plan_source(void *plan, const struct recording *recording, opa_text file,
+static struct opa_error *plan_source(void *plan, const struct rewrite *rewrite, opa_text file,
 				     const struct source_text *source)
 {
 	return source->path && !source->differs
 		       ? plan_add(plan, source->path, "%s",
-				  opa_text_get(recording->profile, file).data)
+				  opa_text_get(rewrite->profile, file).data)
 		       : NULL;
 }
 
-struct opa_error *plan_sources(struct plan *plan, const struct recording *recording)
+struct opa_error *plan_sources(struct plan *plan, const struct rewrite *rewrite)
 {
-	return for_each_source(recording, plan_source, plan);
+	return for_each_source(rewrite, plan_source, plan);
 }

@@ -2,12 +2,11 @@
 #include "common/path.h"
 #include "convert/archive/plan.h"
 #include "format/session.h"
-#include "import/oprofile/session.h"
 
 #include <fcntl.h>
 #include <ftw.h>
 
-#define ARCHIVE_IN_TREE OPROFILE_SYSTEM_DIR "/" SESSION_CURRENT
+#define ARCHIVE_IN_TREE SYSTEM_SESSION_DIR "/" SESSION_CURRENT
 
 enum {
 	COPY_SIZE = 1 << 16,
@@ -51,13 +50,12 @@ static struct opa_error *copy_file(const char *from, const char *to)
 	return output_finish(output);
 }
 
-static struct opa_error *fill(const struct plan *plan, struct recording *recording,
-			      const char *root)
+static struct opa_error *fill(const struct plan *plan, struct rewrite *rewrite, const char *root)
 {
 	for (size_t i = 0; i < plan->files.count; i++) {
 		const struct planned_file *file = &plan->files.items[i];
 		if (!stays_inside(file->to)) {
-			TRY(notices_warn(recording->notices,
+			TRY(notices_warn(rewrite->notices,
 					 "%s was left out: its path leads out of the archive",
 					 file->to));
 			continue;
@@ -72,7 +70,7 @@ static struct opa_error *fill(const struct plan *plan, struct recording *recordi
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_place_within(root, bytes_of(ARCHIVE_IN_TREE), &path));
 	TRY(output_create(path, ARCHIVE_MODE, &output));
-	return recording_write(recording, output);
+	return rewrite_write(rewrite, output);
 }
 
 static struct opa_error *refuse_leftover(const char *path)
@@ -97,23 +95,9 @@ static struct opa_error *check_folder(const struct plan *plan, const struct sele
 		TRY(output_check_not_input(path.data, input));
 	}
 
-	AUTO(string_pool_deinit) struct string_pool planned = { 0 };
-	uint32_t index;
-	for (size_t i = 0; i < plan->files.count; i++)
-		TRY(string_pool_add(&planned, bytes_of(plan->files.items[i].to), &index));
-	for (size_t i = 0; i < plan->sessions.count; i++) {
-		AUTO(oprofile_session_deinit) struct oprofile_session old = { 0 };
-		TRY(arena_format(&scratch, &path, "%s%s", root, plan->sessions.items[i]));
-		if (oprofile_is_session(path.data))
-			TRY(oprofile_session_list(path.data, &old));
-		for (size_t n = 0; n < old.sample_files.count; n++) {
-			const char *file = old.sample_files.items[n].path;
-			TRY(string_pool_add(&planned, bytes_of(file + strlen(root)), &index));
-			if (index > plan->files.count)
-				return refuse_leftover(file);
-		}
-	}
-	return NULL;
+	AUTO_FREE char *leftover = NULL;
+	TRY(plan_find_leftover(plan, root, &leftover));
+	return leftover ? refuse_leftover(leftover) : NULL;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
@@ -122,7 +106,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 }
 
 struct opa_error *plan_write_tree(const struct plan *plan, const struct selection *inputs,
-				  struct recording *recording, const char *folder)
+				  struct rewrite *rewrite, const char *folder)
 {
 	TRY(output_check_link(folder));
 	struct stat status;
@@ -133,7 +117,7 @@ struct opa_error *plan_write_tree(const struct plan *plan, const struct selectio
 				"%s is not a folder; for an archive in one file, end its name in .opa",
 				folder);
 		TRY(check_folder(plan, inputs, folder));
-		return fill(plan, recording, folder);
+		return fill(plan, rewrite, folder);
 	}
 
 	struct opa_bytes name = bytes_of(folder), unfinished;
@@ -145,7 +129,7 @@ struct opa_error *plan_write_tree(const struct plan *plan, const struct selectio
 	TRY(output_make_parents(unfinished.data));
 	if (mkdir(unfinished.data, ACCESSPERMS) != 0)
 		return error_system("cannot create %s", folder);
-	struct opa_error *error = fill(plan, recording, unfinished.data);
+	struct opa_error *error = fill(plan, rewrite, unfinished.data);
 	if (!error && rename(unfinished.data, folder) != 0)
 		error = error_system("cannot create %s", folder);
 	if (error)

@@ -110,6 +110,8 @@ static struct opa_error *write_header(const struct writing *writing)
 	TRY(text_command(&view->arena, common_command(view->profile), &command));
 	if (*command)
 		fprintf(out, "cmd: %s\n", command);
+	for (size_t i = 0; i < view->caveats.count; i++)
+		fprintf(out, "desc: Caveat: %s\n", view->caveats.items[i].text);
 	fprintf(out, "desc: Calls: %s\npositions: instr line\n", describe_calls(writing));
 
 	AUTO(string_pool_deinit) struct string_pool names = { 0 };

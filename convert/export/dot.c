@@ -14,6 +14,7 @@ enum {
 	/** A call is drawn if it costs this many times less than a function must. */
 	EDGE_LENIENCY = 5,
 	LABEL_SIZE = 60,
+	CAVEAT_SIZE = 400,
 	TOOLTIP_SIZE = 1000,
 };
 
@@ -169,11 +170,15 @@ static struct opa_error *write_dot(const struct export_job *job)
 	fprintf(out, ": %" PRId64 " (",
 		export_value(&column, job->view->measures.items[job->first_measure].total));
 	write_text(out, column.unit, LABEL_SIZE);
-	fprintf(out, ")\\n%zu of %zu functions shown%s\"];\n", drawing.nodes.count,
+	fprintf(out, ")\\n%zu of %zu functions shown%s", drawing.nodes.count,
 		drawing.function_count,
 		export_callers_of(job, 1) == CALLERS_IN_ARCS ? "; totals are estimated from arcs"
 							     : "");
-	fputs("\tnode [fontname=Helvetica, shape=box, style=filled, color=gray40];\n"
+	for (size_t i = 0; i < job->view->caveats.count; i++) {
+		fputs("\\nCaveat: ", out);
+		write_text(out, job->view->caveats.items[i].text, CAVEAT_SIZE);
+	}
+	fputs("\"];\n\tnode [fontname=Helvetica, shape=box, style=filled, color=gray40];\n"
 	      "\tedge [fontname=Helvetica, fontsize=10];\n",
 	      out);
 	for (size_t i = 0; i < drawing.nodes.count; i++)

@@ -24,6 +24,15 @@ struct export_job {
 	double threshold; ///< In percent.
 };
 
+/** For a format that is written from the samples as they were recorded. */
+struct copy_job {
+	struct selection *selection;
+	const char *event; ///< As view_find_measure() takes it; NULL for all.
+	struct file_search *search;
+	struct notices *notices;
+	struct output *output; ///< For the exporter to finish.
+};
+
 struct exporter {
 	const char *name;
 	const char *summary;
@@ -34,10 +43,8 @@ struct exporter {
 	bool needs_lines;  ///< It shows lines or inlined frames.
 	bool needs_stacks; ///< It has no place for arcs.
 	struct opa_error *(*write)(const struct export_job *job);
-	/** Instead of write(), for a format that keeps more than a view does. Finishes @p output.
-	 */
-	struct opa_error *(*copy)(struct selection *selection, struct file_search *search,
-				  struct notices *notices, struct output *output);
+	/** Instead of write(), for a format that keeps more than a view does. */
+	struct opa_error *(*copy)(const struct copy_job *job);
 };
 
 extern const struct exporter callgrind_exporter, folded_exporter, pprof_exporter;

@@ -53,6 +53,10 @@ static struct opa_error *write_description(struct flames *flames,
 	json_string(json_key(&flames->json, "valueName"), column->name);
 	json_string(json_key(&flames->json, "unit"), column->unit);
 	json_string(json_key(&flames->json, "countName"), count_name);
+	json_open(json_key(&flames->json, "caveats"), '[');
+	for (size_t i = 0; i < view->caveats.count; i++)
+		json_string(&flames->json, view->caveats.items[i].text);
+	json_close(&flames->json, ']');
 	return NULL;
 }
 

@@ -1,14 +1,21 @@
 /* An archive of what was chosen, with its times, names and lines. */
-#include "convert/archive/recording.h"
+#include "convert/archive/complete.h"
 #include "convert/export/exporter.h"
 
-static struct opa_error *write_archive(struct selection *selection, struct file_search *search,
-				       struct notices *notices, struct output *output)
+static struct opa_error *choose_event(void *context, struct opa_profile *profile, bool *ret)
 {
-	AUTO(recording_deinit) struct recording recording = { 0 };
-	TRY(recording_read(selection, search, notices, &recording));
-	TRY(recording_complete(&recording));
-	return recording_write(&recording, output);
+	const struct copy_job *job = context;
+	return profile_events_named(profile, job->selection->name, job->event, ret);
+}
+
+static struct opa_error *write_archive(const struct copy_job *job)
+{
+	AUTO(rewrite_deinit)
+	struct rewrite rewrite = { "opconvert", job->search, .notices = job->notices };
+	if (job->event)
+		rewrite.events = (struct event_chooser){ choose_event, (void *)job };
+	TRY(rewrite_read_complete(&rewrite, job->selection));
+	return rewrite_write(&rewrite, job->output);
 }
 
 const struct exporter opa_exporter = {

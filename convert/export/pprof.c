@@ -7,6 +7,7 @@
 #include "convert/export/exporter.h"
 #include "convert/export/pprof_code.h"
 #include "convert/export/pprof_path.h"
+#include "format/provenance.h"
 
 #include <math.h>
 
@@ -72,16 +73,34 @@ static struct opa_error *list_columns(struct writing *writing)
 	return NULL;
 }
 
+static struct opa_error *put_comment(void *context, const char *line)
+{
+	struct writing *writing = context;
+	int64_t index;
+	TRY(pprof_string(&writing->stream, line, &index));
+	return pprof_put_one(&writing->stream, comment_text, index);
+}
+
+static struct opa_error *put_caveats(struct writing *writing)
+{
+	struct view *view = writing->job->view;
+	for (size_t i = 0; i < view->caveats.count; i++) {
+		struct opa_bytes line;
+		TRY(arena_format(&view->arena, &line, CAVEAT_PREFIX "%s",
+				 view->caveats.items[i].text));
+		TRY(put_comment(writing, line.data));
+	}
+	return provenance_write(view->profile, put_comment, writing);
+}
+
 static struct opa_error *put_comments(struct writing *writing, opa_text comment)
 {
 	struct cursor lines =
 		cursor_over(opa_text_get(writing->job->view->profile, comment), false);
 	while (lines.left) {
 		const char *line;
-		int64_t index;
 		TRY(text_escape(&writing->job->view->arena, cursor_until(&lines, '\n'), "", &line));
-		TRY(pprof_string(&writing->stream, line, &index));
-		TRY(pprof_put_one(&writing->stream, comment_text, index));
+		TRY(put_comment(writing, line));
 	}
 	return NULL;
 }
@@ -98,6 +117,7 @@ static struct opa_error *put_description(struct writing *writing)
 	}
 	if (opa_count(view->profile, OPA_RUNS) == 1)
 		TRY(put_comments(writing, opa_runs(view->profile)[1].comment));
+	TRY(put_caveats(writing));
 
 	Pprof__Profile piece = PPROF__PROFILE__INIT;
 	piece.period_type = &shown;

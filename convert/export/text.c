@@ -3,11 +3,10 @@
 #include "convert/export/exporter.h"
 #include "convert/report/report.h"
 
-static struct opa_error *write_report(const struct export_job *job, int option)
+static struct opa_error *write_report(const struct export_job *job, struct report_options options)
 {
-	struct report_options options = { .first_measure = job->first_measure,
-					  .measure_count = job->measure_count };
-	TRY(report_take_option(&options, option, NULL));
+	options.first_measure = job->first_measure;
+	options.measure_count = job->measure_count;
 	struct opa_bytes title;
 	TRY(arena_format(&job->view->arena, &title, "opreport --xml %s", job->view->name));
 	TRY(text_escape(&job->view->arena, title, "", &options.title));
@@ -22,12 +21,13 @@ static struct opa_error *write_report(const struct export_job *job, int option)
 
 static struct opa_error *write_text(const struct export_job *job)
 {
-	return write_report(job, 'l');
+	return write_report(job, (struct report_options){ .symbols = true });
 }
 
 static struct opa_error *write_xml(const struct export_job *job)
 {
-	return write_report(job, 'X');
+	return write_report(job, (struct report_options){
+					 .symbols = true, .xml = true, .long_filenames = true });
 }
 
 const struct exporter text_exporter = {

@@ -2,6 +2,7 @@
 #include "convert/info/survey.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <time.h>
 
 /** A value from a later release has no name. */
@@ -62,7 +63,7 @@ static struct opa_error *put_run(const struct describing *to, opa_index index)
 	put_date(outline, "start", run->start_time);
 	outline_known_number(outline, "duration_ns", to->survey->by_run.items[index].duration);
 	// Once runs are merged, samples belong to them together.
-	const struct tally *by_run = to->survey->by_run.items;
+	const struct row_totals *by_run = to->survey->by_run.items;
 	(by_run[0].count ? outline_known_number : outline_number)(outline, "samples",
 								  by_run[index].count);
 	put_text(to, "host", run->host);
@@ -91,7 +92,7 @@ static struct opa_error *put_event(const struct describing *to, opa_index index)
 {
 	struct outline *outline = to->outline;
 	const struct opa_event *event = &opa_events(to->profile)[index];
-	const struct tally *tally = &to->survey->by_event.items[index];
+	const struct row_totals *totals = &to->survey->by_event.items[index];
 	put_text(to, "name", event->name);
 	put_text(to, "description", event->description);
 	outline_known_number(outline, "mask", (int64_t)event->mask);
@@ -100,11 +101,11 @@ static struct opa_error *put_event(const struct describing *to, opa_index index)
 	outline_string(outline, "modes",
 		       NAME_OF(event->excluded, "user, kernel", "kernel", "user"));
 	if (event->count_name)
-		outline_number(outline, "samples", tally->count);
+		outline_number(outline, "samples", totals->count);
 	else
 		outline_string(outline, "samples", NULL);
 	if (event->weight_name)
-		outline_number(outline, "weight", tally->weight);
+		outline_number(outline, "weight", totals->weight);
 	else
 		outline_string(outline, "weight", NULL);
 	put_text(to, "weight_unit", event->weight_unit);
@@ -160,6 +161,24 @@ static struct opa_error *put_losses(const struct describing *to)
 	return NULL;
 }
 
+static void put_caveats(const struct caveat_list *caveats, struct outline *outline)
+{
+	if (!caveats->count && !outline->is_json)
+		return;
+	outline_open(outline, "caveats", true);
+	for (size_t i = 0; i < caveats->count; i++) {
+		const struct listed_caveat *caveat = &caveats->items[i];
+		outline_open(outline, NULL, false);
+		outline_string(outline, "kind", caveat->kind);
+		outline_string(outline, "text", caveat->text);
+		if (outline->is_json)
+			json_decimal(json_key(&outline->json, "share"),
+				     caveat->share < 0 ? NAN : caveat->share);
+		outline_close(outline);
+	}
+	outline_close(outline);
+}
+
 static void put_tables(const struct survey *survey, struct outline *outline)
 {
 	int64_t framing = survey->bytes;
@@ -202,6 +221,7 @@ struct opa_error *survey_describe(const struct survey *survey, struct outline *o
 	if (outline->is_json || survey->verified)
 		outline_flag(outline, "verified", survey->verified);
 	outline_number(outline, "samples", survey->samples);
+	put_caveats(&survey->caveats, outline);
 	TRY(put_rows(&to, OPA_RUNS, put_run));
 	TRY(put_rows(&to, OPA_EVENTS, put_event));
 	TRY(put_rows(&to, OPA_IMAGES, put_image));

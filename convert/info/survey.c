@@ -1,8 +1,9 @@
 #include "convert/info/survey.h"
 
-#include "import/importer.h"
+#include "input/bins.h"
+#include "input/reader.h"
 
-static struct opa_error *fit_tallies(struct survey *survey)
+static struct opa_error *fit_totals(struct survey *survey)
 {
 	TRY(vector_resize(&survey->by_run, (size_t)opa_count(survey->profile, OPA_RUNS) + 1));
 	TRY(vector_resize(&survey->by_event, (size_t)opa_count(survey->profile, OPA_EVENTS) + 1));
@@ -14,7 +15,8 @@ static struct opa_error *count_sample(void *context, const struct opa_sample *sa
 	struct survey *survey = context;
 	const struct opa_profile *profile = survey->profile;
 	opa_index image = opa_locations(profile)[opa_stacks(profile)[sample->stack].location].image;
-	TRY(fit_tallies(survey));
+	TRY(fit_totals(survey));
+	TRY(coverage_add(&survey->coverage, profile, sample));
 	TRY(checked_add(&survey->samples, sample->count));
 	TRY(checked_add(&survey->by_run.items[sample->run].count, sample->count));
 	TRY(checked_add(&survey->by_image.items[image].count, sample->count));
@@ -42,36 +44,46 @@ static struct opa_error *measure_block(void *context, const struct opa_block *bl
 }
 
 struct opa_error *survey_take(struct survey *survey, const char *path, bool verify,
-			      struct notices *notices)
+			      struct file_search *search, struct notices *notices)
 {
 	TRY(opa_profile_create(&survey->profile));
-	AUTO(file_search_deinit) struct file_search search = { 0 };
+	survey->coverage = (struct coverage){ .search = search, .follows_stacks = true };
 	struct import_target target = {
 		.profile = survey->profile,
 		.sink = { count_sample, survey },
-		.search = &search,
+		.search = search,
 		.notices = notices,
 		.reader_flags = OPA_READ_AHEAD | (verify ? 0 : OPA_SKIP_ATTACHMENTS),
 		.watch_block = measure_block,
 	};
-	const struct importer *importer;
-	TRY(import_path(path, &target, &importer));
+	AUTO(inputs_deinit) struct inputs inputs = { 0 };
+	TRY(vector_push(&inputs.paths, path));
+	TRY(inputs_read_into(&inputs, &target, NULL, &survey->format));
+	TRY(bins_to_samples(survey->profile, target.sink));
 	survey->name = path;
-	survey->format = importer->name;
 	survey->damaged = notices->damaged;
 	survey->verified = verify && !notices->damaged;
 
-	TRY(fit_tallies(survey));
+	TRY(fit_totals(survey));
 	for (opa_index i = 1; i <= opa_count(survey->profile, OPA_PARTS); i++) {
 		const struct opa_part *part = &opa_parts(survey->profile)[i];
 		TRY(checked_add(&survey->by_run.items[part->run].duration, part->duration));
 	}
-	return NULL;
+	struct caveat_request request = {
+		.profile = survey->profile,
+		.coverage = &survey->coverage,
+		.shows_shares = true,
+		.shows_callers = survey->coverage.has_callers,
+		.was_read_damaged = notices->damaged,
+	};
+	return caveat_list_make(&request, &survey->caveats);
 }
 
 void survey_deinit(struct survey *survey)
 {
 	opa_profile_destroy(survey->profile);
+	coverage_deinit(&survey->coverage);
+	caveat_list_deinit(&survey->caveats);
 	free(survey->by_run.items);
 	free(survey->by_event.items);
 	free(survey->by_image.items);

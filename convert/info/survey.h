@@ -4,7 +4,7 @@
 
 #include "common/notices.h"
 #include "convert/info/outline.h"
-#include "format/model.h"
+#include "input/caveat_list.h"
 
 struct table_size {
 	int64_t rows;
@@ -12,20 +12,22 @@ struct table_size {
 	int64_t stored; ///< A block's bytes are shared among its tables by their inflated sizes.
 };
 
-struct tally {
+struct row_totals {
 	int64_t count;
 	int64_t weight;	  ///< Of an event.
 	int64_t duration; ///< Of a run.
 };
 
-typedef VECTOR(struct tally) tally_vector;
+typedef VECTOR(struct row_totals) totals_vector;
 
 struct survey {
 	struct opa_profile *profile; ///< Without its samples.
 	int64_t samples;
-	tally_vector by_run;
-	tally_vector by_event;
-	tally_vector by_image; ///< Of the leaf.
+	totals_vector by_run;
+	totals_vector by_event;
+	totals_vector by_image; ///< Of the leaf.
+	struct coverage coverage;
+	struct caveat_list caveats;
 	const char *name;
 	const char *format;
 	bool verified;
@@ -41,7 +43,7 @@ struct survey {
 
 /** @p survey must be zeroed, and needs deinit even after a failure. */
 struct opa_error *survey_take(struct survey *survey, const char *path, bool verify,
-			      struct notices *notices);
+			      struct file_search *search, struct notices *notices);
 void survey_deinit(struct survey *survey);
 
 struct opa_error *survey_describe(const struct survey *survey, struct outline *outline);

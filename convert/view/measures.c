@@ -91,24 +91,24 @@ static struct opa_error *add_measure(struct view *view, const struct opa_event *
 
 static struct opa_error *distinguish_measures(struct view *view)
 {
-	struct tally {
+	struct name_use {
 		opa_text name;
 		uint32_t users;
-	} * tally;
-	AUTO(intern_deinit) struct intern tallies = INTERN_OF(struct tally, name);
+	} * use;
+	AUTO(intern_deinit) struct intern uses = INTERN_OF(struct name_use, name);
 	for (size_t i = 0; i < view->measures.count; i++) {
-		TRY(intern_get(&tallies,
-			       &(struct tally){ .name = view->measures.items[i].event.name },
-			       &tally));
-		tally->users++;
+		TRY(intern_get(&uses,
+			       &(struct name_use){ .name = view->measures.items[i].event.name },
+			       &use));
+		use->users++;
 	}
 
 	AUTO(string_pool_deinit) struct string_pool taken = { 0 };
 	for (size_t i = 0; i < view->measures.count; i++) {
 		struct measure *measure = &view->measures.items[i];
-		TRY(intern_get(&tallies, &(struct tally){ .name = measure->event.name }, &tally));
+		TRY(intern_get(&uses, &(struct name_use){ .name = measure->event.name }, &use));
 		struct opa_bytes name = bytes_of(measure->name);
-		if (tally->users > 1 && measure->event.excluded)
+		if (use->users > 1 && measure->event.excluded)
 			TRY(arena_format(&view->arena, &name, "%s:%c", name.data,
 					 measure->event.excluded & OPA_MODE_KERNEL ? 'u' : 'k'));
 		measure->label = name.data;
@@ -171,4 +171,25 @@ struct opa_error *view_find_measure(const struct view *view, const char *name, u
 	}
 	return error_new(OPA_ERROR_USAGE, "%s has no event '%s'; it has %.*s", view->name, name,
 			 BYTES_FORMAT(bytes_in(&names)));
+}
+
+void view_events_of(const struct view *view, uint32_t measure, bool *ret)
+{
+	for (opa_index i = 0; i <= opa_count(view->profile, OPA_EVENTS); i++)
+		ret[i] = view->measure_of_event[i] == measure;
+}
+
+struct opa_error *profile_events_named(struct opa_profile *profile, const char *input_name,
+				       const char *name, bool *ret)
+{
+	AUTO(view_guard) struct view *view = NULL;
+	TRY(ALLOCATE(view, 1));
+	*view = (struct view){ .profile = profile, .name = input_name };
+	uint32_t measure;
+	struct opa_error *error =
+		view_group_events(view, false) ?: view_find_measure(view, name, &measure);
+	if (!error)
+		view_events_of(view, measure, ret);
+	view->profile = NULL;
+	return error;
 }

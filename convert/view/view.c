@@ -91,7 +91,9 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 				(selection->tags[TAG_TIME].count ? 0 : OPA_SKIP_TIMES) |
 				(options->flat ? OPA_SKIP_CALLERS : 0),
 	};
-	TRY(selection_read(selection, &target));
+	TRY(selection_read(selection, &target, NULL));
+	view->was_selected = selection->dropped_any;
+	view->was_read_damaged = notices->damaged;
 	TRY(bins_to_samples(view->profile, target.sink));
 	TRY(add_waiting(&loading));
 	enum completeness level = options->whole_lines ? COMPLETE_FUNCTION_LINES : COMPLETE_LINES;
@@ -123,6 +125,8 @@ void view_destroy(struct view *view)
 	free(view->frames.items);
 	free(view->places);
 	free(view->image_paths);
+	free(view->shows_event);
+	caveat_list_deinit(&view->caveats);
 	free(view);
 }
 

@@ -8,6 +8,7 @@
 #include "common/intern.h"
 #include "common/notices.h"
 #include "format/model.h"
+#include "input/caveat_list.h"
 #include "input/selection.h"
 #include "symbols/debug/demangle.h"
 #include "symbols/find/finder.h"
@@ -82,6 +83,10 @@ struct view {
 	struct view_options *options; ///< Borrowed.
 
 	bool excludes_dependent;
+	bool was_selected; ///< Something was left out of what was read.
+	bool was_read_damaged;
+	bool *shows_event; ///< By event; NULL for all.
+	struct caveat_list caveats;
 
 	VECTOR(struct measure) measures;
 	uint32_t *measure_of_event;
@@ -108,9 +113,18 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 void view_destroy(struct view *view);
 DEFINE_GUARD(view)
 
-/** Warns, in one line, of losses, missing names and, if they are @p used, missing callers. */
-struct opa_error *view_warn_of_gaps(const struct view *view, bool stacks_used,
-				    struct notices *notices);
+/** Fills view->caveats, and warns of them. Call it once, when it is known what will be shown. */
+struct opa_error *view_list_caveats(struct view *view, bool shows_callers, struct notices *notices);
+
+/** For an output of only this measure, so that its caveats and parts are true of that output. */
+struct opa_error *view_show_one_measure(struct view *view, uint32_t measure);
+
+/** Marks in @p ret, by event, those that belong to a measure. */
+void view_events_of(const struct view *view, uint32_t measure, bool *ret);
+
+/** Likewise for the measure that view_find_measure() would find, in a profile that has no view. */
+struct opa_error *profile_events_named(struct opa_profile *profile, const char *input_name,
+				       const char *name, bool *ret);
 
 /** Fails if the profile has arcs in place of stacks. @p user names what needs them. */
 struct opa_error *view_need_stacks(const struct view *view, const char *user);

@@ -49,48 +49,75 @@ exits() {
 	run --separate-stderr "-$1" "${@:2}"
 }
 
+# reads COMMAND...: runs a program that reads a profile, and hides its warnings. The status of $(...)
+# is lost among a command's arguments, so a failure is also left for the next check to find.
+reads() {
+	local errors status=0
+	{ errors=$("$@" 2>&1 >&4 4>&-) || status=$?; } 4>&1
+	((status == 0 || status == 3)) && return
+	echo "$* ended with status $status: $errors" | tee -a "$(failures_file)" >&2
+	return "$status"
+}
+
+failures_file() {
+	echo "${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}.failures"
+}
+
+nothing_failed() {
+	[[ ! -e $(failures_file) ]] || fail "$(<"$(failures_file)")"
+}
+
 contains() {
+	nothing_failed || return
 	[[ $1 == *"$2"* ]] || fail "expected to find: $2" "in: $1"
 }
 
 lacks() {
+	nothing_failed || return
 	[[ $1 != *"$2"* ]] || fail "expected not to find: $2" "in: $1"
 }
 
 equal() {
+	nothing_failed || return
 	[[ $1 == "$2" ]] || fail "expected: $2" "but got: $1"
+}
+
+is_empty() {
+	nothing_failed || return
+	[[ -z $1 ]] || fail "expected nothing, but got: $1"
 }
 
 # between VALUE LEAST MOST, for decimal numbers.
 between() {
-	awk -v v="$1" -v a="$2" -v b="$3" 'BEGIN { exit !(v != "" && v >= a && v <= b) }' ||
+	nothing_failed || return
+	awk -v v="$1" -v a="$2" -v b="$3" 'BEGIN { exit !(v ~ /^[-+.0-9e]+$/ && v >= a && v <= b) }' ||
 		fail "expected from $2 to $3, but got: $1"
 }
 
 # info FILE JQ-FILTER
 info() {
-	opinfo --json "$1" 2>/dev/null | jq -r "$2"
+	reads opinfo --json "$1" | jq -r "$2"
 }
 
 # samples_in FILE FUNCTION, percent_in FILE FUNCTION: by opreport -l, over all images.
 samples_in() {
-	opreport -l -n "$1" 2>/dev/null | awk -v f="$2" '$NF == f { n += $1 } END { print n + 0 }'
+	reads opreport -l -n "$1" | awk -v f="$2" '$NF == f { n += $1 } END { print n + 0 }'
 }
 
 percent_in() {
-	opreport -l -n "$1" 2>/dev/null | awk -v f="$2" '$NF == f { n += $2 } END { print n + 0 }'
+	reads opreport -l -n "$1" | awk -v f="$2" '$NF == f { n += $2 } END { print n + 0 }'
 }
 
 # folded FILE [OPTION...]
 folded() {
-	opconvert -f folded -o - "$@" 2>/dev/null
+	reads opconvert -f folded -o - "$@"
 }
 
 # share_of FILE PATTERN [OF-PATTERN]: the percentage of samples whose stack matches.
 share_of() {
 	folded "$1" | PATTERN=$2 OF=${3:-} awk '
 		$0 ~ ENVIRON["OF"] { all += $NF; if ($0 ~ ENVIRON["PATTERN"]) some += $NF }
-		END { print all ? 100 * some / all : 0 }'
+		END { print all ? 100 * some / all : "no samples" }'
 }
 
 pprof() {
@@ -109,6 +136,6 @@ eventually() {
 # has_samples FILE LEAST
 has_samples() {
 	local samples
-	samples=$(info "$1" .samples)
+	samples=$(opinfo --json "$1" 2>/dev/null | jq .samples)
 	((${samples:-0} >= $2))
 }

@@ -56,6 +56,14 @@ struct opa_profile *new_profile(void);
 /** Reads an archive that must be sound. */
 struct opa_profile *profile_of(struct opa_bytes archive);
 
+struct inputs;
+struct rewrite;
+/** The archive that @p rewrite makes. */
+char_vector written_by(struct rewrite *rewrite);
+/** Does what opmerge does. @p keep has bits of enum merge_keep. */
+struct opa_error *merge_inputs(const struct inputs *inputs, unsigned keep, bool skip_duplicates,
+			       char_vector *ret);
+
 /** Every row as a line of text that does not depend on row numbers, sorted. The caller frees it. */
 char *dump_profile(const struct opa_profile *profile);
 void assert_same_profile(const struct opa_profile *a, const struct opa_profile *b);

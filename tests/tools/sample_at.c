@@ -9,8 +9,9 @@
  * from _stext or .text.
  */
 #include "common/hash.h"
+#include "common/output.h"
 #include "common/program.h"
-#include "input/to_archive.h"
+#include "import/importer.h"
 
 #define KERNEL_RELEASE "6.1.0-test"
 #define KERNEL_BASE UINT64_C(0xffffffff9a000000)
@@ -101,7 +102,8 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	AUTO(output_guard) struct output *output = NULL;
 	AUTO(opa_writer_guard) struct opa_writer *writer = NULL;
 	TRY(output_create("-", 0, &output));
-	TRY(archive_writer_create(profile, output, "sample_at", 0, &writer));
+	TRY(opa_writer_create(fileno(output->stream), output->name, profile,
+			      &(struct opa_writer_options){ .program = "sample_at" }, &writer));
 	return opa_writer_finish(writer);
 }
 

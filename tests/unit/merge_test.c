@@ -23,19 +23,10 @@ static struct opa_error *try_merge(const char_vector *files, size_t count, unsig
 		snprintf(path, sizeof(path), "/proc/self/fd/%d", fds[i]);
 		OK(inputs_add(&inputs, path, &notices));
 	}
-	struct merge_options options = { .keep = keep, .threads = 1 + (unsigned)count % 3 };
-	AUTO(merge_guard) struct merge *merge = NULL;
-	OK(merge_create(&options, &inputs, &notices, &merge));
-	size_t summed;
-	struct opa_error *error = skip_duplicates ? merge_skip_duplicates(merge) : NULL;
-	error = error ?: merge_sum(merge, &summed);
+	struct opa_error *error = merge_inputs(&inputs, keep, skip_duplicates, ret);
 	while (count)
 		close(fds[--count]);
-	TRY(error);
-	int fd = file_holding(bytes_of(""));
-	OK(merge_write(merge, fd, "merged"));
-	*ret = content_of(fd);
-	return NULL;
+	return error;
 }
 
 static char_vector merged(const char_vector *files, size_t count, unsigned keep)
@@ -112,7 +103,9 @@ static void generate_files(struct files *files, uint64_t *state)
 		struct opa_profile *profile = new_profile();
 		for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++) {
 			uint32_t rows = 1 + random_below(state, table <= OPA_IMAGES ? 3 : 12);
-			while (table != OPA_PARTS && rows--)
+			// Random claims to hold the same data would only be refused.
+			while (table != OPA_PARTS && table != OPA_ORIGINS &&
+			       table != OPA_PORTIONS && rows--)
 				add_crowded_row(profile, state, table);
 		}
 		for (opa_index run = 1; run <= opa_count(profile, OPA_RUNS); run++)
@@ -210,10 +203,11 @@ static void every_total_survives(void **unused)
 			OK(read_archive(bytes_in(&files.items[i]), joined, &condition));
 
 		assert_int_equal(opa_count(sum, OPA_RUNS), opa_count(joined, OPA_RUNS));
-		for (enum opa_table table = OPA_PARTS; table < OPA_TABLE_COUNT; table++) {
+		for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++) {
 			const struct table_schema *schema = schema_of(table);
 			for (size_t c = 0; c < schema->column_count; c++)
-				if (!column_is_key(schema, &schema->columns[c]))
+				if (table_is_summed(table) &&
+				    !column_is_key(schema, &schema->columns[c]))
 					assert_int_equal(
 						column_total(sum, table, &schema->columns[c]),
 						column_total(joined, table, &schema->columns[c]));

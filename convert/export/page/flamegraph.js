@@ -333,6 +333,9 @@ addEventListener('keydown', pressKey);
 addEventListener('resize', () => zoom(state.zoomed));
 
 element('title').textContent = profile.title;
+for (const text of profile.caveats) {
+	element('caveats').appendChild(document.createElement('li')).textContent = text;
+}
 element('total').textContent = `${profile.valueName}: ${formatCost(all.count, all.value)}`;
 document.title = `${profile.title} - flame graph`;
 chooseDirection();

@@ -1,6 +1,6 @@
 /* The files of OProfile sessions, which go into a folder unchanged. */
-#include "convert/archive/plan.h"
 #include "import/oprofile/session.h"
+#include "input/file_plan.h"
 
 #include <fts.h>
 #include <inttypes.h>
@@ -100,7 +100,6 @@ static struct opa_error *plan_sample_files(struct copying *copying, struct selec
 	TRY(opa_profile_create(&copying->names));
 	for (size_t i = 0; i < files->count; i++)
 		TRY(describe_file(copying->names, &files->items[i].name, i));
-	selection->image_verdicts.count = 0;
 	TRY(selection_filter_tables(selection, copying->names));
 
 	for (opa_index i = 1; i <= opa_count(copying->names, OPA_ARCS); i++) {
@@ -158,6 +157,30 @@ struct opa_error *plan_sessions(struct plan *plan, struct selection *selection)
 		TRY(plan_optional(&copying, "abi"));
 		TRY(plan_optional(&copying, "samples/oprofiled.log"));
 		TRY(plan_optional(&copying, "samples/operf.log"));
+	}
+	return NULL;
+}
+
+struct opa_error *plan_find_leftover(const struct plan *plan, const char *root, char **ret)
+{
+	*ret = NULL;
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	AUTO(string_pool_deinit) struct string_pool planned = { 0 };
+	uint32_t index;
+	for (size_t i = 0; i < plan->files.count; i++)
+		TRY(string_pool_add(&planned, bytes_of(plan->files.items[i].to), &index));
+	for (size_t i = 0; i < plan->sessions.count; i++) {
+		AUTO(oprofile_session_deinit) struct oprofile_session old = { 0 };
+		struct opa_bytes path;
+		TRY(arena_format(&scratch, &path, "%s%s", root, plan->sessions.items[i]));
+		if (oprofile_is_session(path.data))
+			TRY(oprofile_session_list(path.data, &old));
+		for (size_t n = 0; n < old.sample_files.count; n++) {
+			const char *file = old.sample_files.items[n].path;
+			TRY(string_pool_add(&planned, bytes_of(file + strlen(root)), &index));
+			if (index > plan->files.count)
+				return (*ret = strdup(file)) ? NULL : error_no_memory();
+		}
 	}
 	return NULL;
 }

@@ -1,6 +1,6 @@
-/* Adding rows that need other rows added first. */
-#include "common/intern.h"
 #include "format/copier.h"
+
+#include "common/intern.h"
 #include "format/schema.h"
 
 #include <sys/param.h>
@@ -153,6 +153,61 @@ struct opa_error *copier_copy_table(struct copier *copier, enum opa_table table)
 	return NULL;
 }
 
+struct opa_error *copier_copy_references(struct copier *copier, enum opa_table table, void *row)
+{
+	const struct table_schema *schema = schema_of(table);
+	for (size_t c = 0; c < schema->column_count; c++)
+		if (schema->columns[c].type != COLUMN_NUMBER)
+			TRY(renumber(copier, &schema->columns[c], row, 0));
+	return NULL;
+}
+
+bool copier_has_text(const struct copier *copier, opa_text text)
+{
+	return recall(&copier->texts, text);
+}
+
+/** Whether every subject that a row names has been copied. */
+static bool describes_copied_rows(const struct copier *copier, const struct table_schema *schema,
+				  const void *row)
+{
+	for (size_t c = 0; c < schema->column_count; c++) {
+		const struct column *column = &schema->columns[c];
+		uint32_t subject = column->is_subject ? (uint32_t)column_get(column, row) : 0;
+		if (subject && !recall(&copier->copies[column->target], subject))
+			return false;
+	}
+	return true;
+}
+
+static bool has_subjects(const struct table_schema *schema)
+{
+	for (size_t c = 0; c < schema->column_count; c++)
+		if (schema->columns[c].is_subject)
+			return true;
+	return false;
+}
+
+struct opa_error *copier_copy_rest(struct copier *copier,
+				   bool (*is_needed)(const struct copier *copier,
+						     enum opa_table table, const void *row))
+{
+	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++)
+		if (table_has_measurements(table))
+			TRY(copier_copy_table(copier, table));
+	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++) {
+		const struct table_schema *schema = schema_of(table);
+		opa_index count = has_subjects(schema) ? opa_count(copier->source, table) : 0;
+		for (opa_index i = 1, copy; i <= count; i++) {
+			const void *row = profile_row(copier->source, table, i);
+			if (describes_copied_rows(copier, schema, row) &&
+			    is_needed(copier, table, row))
+				TRY(copier_copy(copier, table, i, &copy));
+		}
+	}
+	return NULL;
+}
+
 struct opa_error *opa_copy(struct opa_profile *profile, const struct opa_profile *source,
 			   enum opa_table table, opa_index index, opa_index *ret)
 {
@@ -163,39 +218,4 @@ struct opa_error *opa_copy(struct opa_profile *profile, const struct opa_profile
 	AUTO(copier_deinit) struct copier copier = { .target = profile, .source = source };
 	opa_index unwanted;
 	return copier_copy(&copier, table, index, ret ?: &unwanted);
-}
-
-static int compare_labels(const struct opa_profile *profile, const struct opa_label *a,
-			  const struct opa_label *b)
-{
-	const struct table_schema *schema = schema_of(OPA_LABELS);
-	int order = 0;
-	for (const struct column *column = schema->columns + 1;
-	     !order && column < schema->columns + schema->column_count; column++)
-		order = column_compare(profile, column, column_get(column, a),
-				       column_get(column, b));
-	return order;
-}
-
-struct opa_error *opa_label_insert(struct opa_profile *profile, const struct opa_label *label,
-				   opa_index *ret)
-{
-	if (label->parent > opa_count(profile, OPA_LABELS))
-		return error_new(OPA_ERROR_USAGE, "labels has no row %u", label->parent);
-
-	// Chains are kept sorted, so take off the labels that belong after the new one.
-	AUTO_FREE VECTOR(struct opa_label) pending = { 0 };
-	opa_index set = label->parent;
-	for (; set && compare_labels(profile, &opa_labels(profile)[set], label) > 0;
-	     set = opa_labels(profile)[set].parent)
-		TRY(vector_push(&pending, opa_labels(profile)[set]));
-	TRY(vector_push(&pending, *label));
-
-	while (pending.count) {
-		struct opa_label *next = &pending.items[--pending.count];
-		next->parent = set;
-		TRY(opa_add_label(profile, next, &set));
-	}
-	*ret = set;
-	return NULL;
 }
