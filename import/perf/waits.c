@@ -41,6 +41,7 @@ struct waits {
 	const struct import_target *target;
 	opa_index run;
 	bool follows_switches;
+	bool saw_switch;
 	struct wall_clock rows; ///< Added with the first sample.
 	struct intern timelines;
 	uint64_t losses;
@@ -105,7 +106,8 @@ static struct opa_error *emit_placeholder(struct waits *waits, struct tracker *t
 					  enum thread_state state, uint64_t duration)
 {
 	struct opa_sample sample = { .time = thread->since };
-	if (!duration || !thread->pid)
+	// perf inject may have left the flag that asked for switches, and none of them.
+	if (!duration || !thread->pid || !(waits->saw_switch || waits->sources.on_cpu))
 		return NULL;
 	TRY(tracker_thread_row(tracker, thread->pid, thread->tid, &sample.thread));
 	TRY(placeholder_add_stack(waits->target->profile, name, &sample.stack));
@@ -308,8 +310,10 @@ struct opa_error *waits_take(struct waits *waits, struct tracker *tracker,
 		waits->losses += record->loss.kind == OPA_LOSS_RECORDS && record->time;
 		return NULL;
 	}
-	if (record->kind == RECORD_SAMPLE && event == waits->sources.at_switch &&
-	    !waits->sources.has_switch_records && !waits->sources.follows_simpleperf)
+	bool is_at_switch = record->kind == RECORD_SAMPLE && event == waits->sources.at_switch;
+	waits->saw_switch |= is_at_switch || record->kind == RECORD_SWITCH;
+	if (is_at_switch && !waits->sources.has_switch_records &&
+	    !waits->sources.follows_simpleperf)
 		TRY(follow_to_next(waits, tracker, record));
 
 	struct timeline *thread;
