@@ -23,6 +23,7 @@ static const struct {
 	{ "ustar", true, "it is a tar file; unpack it with 'tar -xf'" },
 	{ "\xff\xfe", false, UTF_16 },
 	{ "\xfe\xff", false, UTF_16 },
+	{ "SIMPLEPERF", false, "it is simpleperf's report for Android Studio; name the perf.data" },
 	{ "OPFILE", false, "it is a raw file of OProfile's operf; name its session directory" },
 	{ "FLR", false, "it is a Java flight recording; convert it to pprof or folded stacks" },
 	{ "# callgrind", false, "it is a callgrind file; open it with kcachegrind" },

@@ -1,4 +1,6 @@
 /* The places where an image's files may be. docs/symbols.md lists them. */
+#include "common/cursor.h"
+#include "common/input.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "symbols/elf/module_name.h"
@@ -103,6 +105,31 @@ static struct opa_error *try_caches(struct query *query, const char *entry)
 	return query_try(query, path);
 }
 
+/** The build_id_list of simpleperf's binary_cache has lines of 0xID=PATH, with ids padded by 0s. */
+static struct opa_error *try_binary_cache(struct query *query, struct opa_bytes folder,
+					  const char *id)
+{
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	AUTO_FREE char_vector list = { 0 };
+	struct opa_bytes path;
+	struct stat status;
+	TRY(arena_format(&scratch, &path, "%.*s/build_id_list", BYTES_FORMAT(folder)));
+	if (!folder.size || stat(path.data, &status) != 0 || !S_ISREG(status.st_mode))
+		return NULL;
+	TRY(read_optional_file(path.data, &list));
+	for (struct cursor lines = cursor_over(bytes_in(&list), false); lines.left;) {
+		struct cursor line = cursor_over(bytes_trim(cursor_until(&lines, '\n')), false);
+		cursor_until(&line, 'x');
+		if (!bytes_start_with(cursor_until(&line, '='), id))
+			continue;
+		struct opa_bytes name = cursor_rest(&line);
+		TRY(arena_format(&scratch, &path, "%.*s/%.*s", BYTES_FORMAT(folder),
+				 BYTES_FORMAT(name)));
+		TRY(query_try(query, path.data));
+	}
+	return NULL;
+}
+
 struct opa_error *try_build_id(struct query *query)
 {
 	if (query->build_id.size < 2 || query_is_over(query))
@@ -114,6 +141,9 @@ struct opa_error *try_build_id(struct query *query)
 	TRY(query_try_roots(query, "%s", usual));
 	TRY(query_try_roots(query, "/usr/lib/.build-id/%.2s/%s", id, id + 2));
 	TRY(try_name(query, bytes_of(id + 2), ".debug"));
+	TRY(try_binary_cache(query, bytes_of(query->search->root), id));
+	for (size_t i = 0; i < query->search->image_paths.count; i++)
+		TRY(try_binary_cache(query, query->search->image_paths.items[i], id));
 	TRY(try_caches(query, query->image.kind == OPA_IMAGE_VDSO ? "vdso" : "elf"));
 	return try_caches(query, "debug");
 }

@@ -381,3 +381,52 @@ load perf
 		equal "$width: $(listed out.opa stack | tr ';' '\n' | wc -l)" "$width: 3"
 	done
 }
+
+@test "an event on each type of core is one event, unless it is a raw code or on one type alone" {
+	craft in '
+		events = [("cpu_atom/cycles/P", 0, 10 << 32), ("cpu_atom/instructions:u/", 0, 10 << 32 | 1),
+		          ("cpu_core/cycles/P", 0, 4 << 32), ("cpu_core/instructions:u/", 0, 4 << 32 | 1),
+		          ("cpu_atom/cycles/", 0, 10 << 32), ("cpu_core/cycles/", 0, 4 << 32),
+		          ("armv8_a53/branch-misses/", 8, 16), ("armv8_a72/branch-misses/", 9, 16),
+		          ("cpu_atom/mem-stores,ldlat=3/", 10, 5), ("cpu_core/mem-stores,ldlat=3/", 4, 6),
+		          ("cpu_atom/event=0xc0/", 10, 192), ("cpu_core/event=0xc0/", 4, 192), ("cpu_core/branches/", 0, 4 << 32 | 4)]
+		for _, kind, config in events: r.event(USUAL | IDENTIFIER, kind, config)
+		r.name_events(*[name for name, _, _ in events])
+		r.file(*[r.sample(event=i) for i in range(len(events))])'
+	imports 0 in
+	equal "$(info out.opa '.events[] | .name, .samples' | xargs)" "$(xargs <<<'cycles 2 instructions 2 cycles#5 2
+		branch-misses 2 mem-stores 2 cpu_atom/event=0xc0/ 1 cpu_core/event=0xc0/ 1 cpu_core/branches/ 1')"
+
+	craft plain 'r.event(kind=0).file(r.sample())'
+	equal "$(opreport in plain 2>/dev/null | grep -c '^Counted cycles events')" 1
+	equal "$(folded --event cycles in plain)" '[unknown] 3'
+}
+
+@test "deferred callers join the samples of their own visit to the kernel, and no others" {
+	for order in '<' '>'; do
+		craft in '
+			r = Recording("'$order'").event(USUAL | CHAIN)
+			inside = lambda cookie, pid=7: r.sample(TEXT, mode=KERNEL, pid=pid, chain=[IN_KERNEL, TEXT, DEFERRED, cookie])
+			r.file(r.kernel(), r.mmap("/app"), r.fork(8, 7), inside(1), inside(1, 8), inside(2), inside(2),
+			       r.callers(2, [0x1010, 0x1020]), r.sample(chain=[DEFERRED, 3]), r.callers(3, [0x1010, 0x1020, 0x1030]))'
+		imports 0 in
+		holds 'tid cut stack' '7 3 ?' '8 3 ?' '7 0 ?;?;?' '7 0 ?;?;?' '7 0 ?;?;?'
+		lacks "$stderr" 'does not know'
+	done
+}
+
+@test "a guest's samples are called so, and get none of the host's names" {
+	craft in '
+		r.event(USUAL | CHAIN).file(r.kernel(), r.mmap("/qemu"), r.sample(TEXT, mode=4), r.sample(mode=5), r.sample(mode=3), r.sample())'
+	imports 0 in
+	holds image '[guest.kernel]' '[guest.user]' '[hypervisor]' /qemu
+	contains "$(folded out.opa)" '[guest.kernel] 1'
+}
+
+@test "the features and records of the newest perf need no warning" {
+	craft in '
+		r.event().features.update({number: bytes(8) for number in (32, 33, 34)})
+		r.file(r.record(84, bytes(8)), r.record(86, bytes(8)), r.sample())'
+	imports 0 in
+	lacks "$stderr" 'does not know'
+}

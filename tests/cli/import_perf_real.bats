@@ -144,6 +144,35 @@ matches_its_machine() {
 	done
 }
 
+@test "a newer perf's recordings are read as it reads them" {
+	needs_perf
+	needs_newer_perf
+	perf() { "${NEWER_PERF[@]}" "$@"; }
+	for options in '' '-g -z' '-g --threads' '--buildid-mmap --call-graph dwarf,1024'; do
+		rm -rf in cache
+		# shellcheck disable=SC2086
+		record in -e cpu-clock $options
+		rm -rf cache
+		imports 0 in
+		lacks "$stderr" 'does not know'
+		agrees_with_perf in || fail "with $options"
+	done
+	record - -e cpu-clock -g | tee piped | opimport -o out.opa -
+	agrees_with_perf piped
+}
+
+@test "call chains that the kernel deferred are whole" {
+	needs_perf
+	compile defer.so defer_callers.c -shared -fPIC
+	LD_PRELOAD=$PWD/defer.so perf record -q -B --buildid-mmap -e cpu-clock -g -o in ./thirds 0.15 ||
+		skip "the kernel cannot defer call chains"
+	# The marker that stands for the user's frames.
+	grep -qaP '\x80\xfd\xff{6}' in
+	imports 0 in
+	between "$(share_of out.opa 'main;heavy')" 35 65
+	between "$(share_of out.opa 'main;heavy' heavy)" 95 100
+}
+
 @test "perf's pipe is read as it is written" {
 	needs_perf
 	record - -e cpu-clock -g | tee in | opimport -o out.opa -

@@ -50,3 +50,19 @@ holds() {
 build_id_of() {
 	readelf -n "$1" | awk '/Build ID/ { print $3 }'
 }
+
+# wall_clock STATE [SPECIFICATION...]: the nanoseconds that out.opa has in that state.
+wall_clock() {
+	folded --event wall-clock out.opa "label:state=$1" "${@:2}" | awk '{ n += $NF } END { printf "%.0f", n }'
+}
+
+# Sets $NEWER_PERF to a command that runs the perf of Debian's backports, which is only unpacked.
+needs_newer_perf() {
+	local folder=$SOURCE_DIR/build/peers/perf suite
+	suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+	NEWER_PERF=(env "LD_LIBRARY_PATH=$folder/usr/lib/$(gcc -print-multiarch)" "$folder/usr/bin/perf")
+	"${NEWER_PERF[@]}" version &>/dev/null ||
+		SUITES="$suite $suite-backports" "$SOURCE_DIR/scripts/debian.sh" "$(dpkg --print-architecture)" \
+			unpack "$folder" "linux-perf/$suite-backports" libtraceevent1 libdebuginfod1 libopencsd1 ||
+		skip "Debian's backports have no perf to be had"
+}

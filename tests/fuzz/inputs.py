@@ -24,6 +24,7 @@ DATA = SOURCE / "tests/data"
 sys.path.insert(0, str(SOURCE / "tests/tools"))
 import oprofile_files  # noqa: E402
 import perf_files as perf  # noqa: E402
+import simpleperf_files  # noqa: E402
 
 MESSAGES = {"archive": "oparchive.Archive", "pprof": "pprof.Profile"}
 FOLDED = b"main;parse;read 5\nmain;parse 2\r\n# note\nmain;_ZN3foo3barEv;main 7\nidle 1\n"
@@ -91,6 +92,39 @@ def perf_seeds():
     for order, machine, name in ("<", "armv7l", "armhf"), (">", "s390x", "s390x"):
         yield unwinding_seed(perf.Recording(order).describe("board", "6.1", machine), name)
     yield from (path.read_bytes() for path in sorted(DATA.glob("perf/*/zstd.perf.data")))
+    yield from simpleperf_seeds()
+    yield from waiting_seeds()
+
+
+def simpleperf_seeds():
+    for form in "records", "table", "protobuf":
+        r = simpleperf_files.Simpleperf(form, trace_offcpu="true", app_package_name="a.b",
+                                        timestamp="1700000000", event_type_info="my,1,0")
+        r.list_file("[kernel.kallsyms]", 0, [(perf.TEXT, 64, "start")])
+        r.list_file("/lib/modules/usb.ko", 1, [(0, 64, "probe")], offset=0)
+        r.list_file("/srv/demo/bin/demo", 2, [(0x410, 32, "main")], 0x400, 0)
+        r.list_file("/a.dex", 3, [(0x10, 8, "a.B.run")])
+        r.list_file("x_jit_app_cache:0-9", 2, [(0x7000, 32, "a.B.run")])
+        r.list_file("perf-7.map", 4, [(0x8000, 32, "compiled")])
+        r.features[134] = r.mmap2("/a.dex", 0x6000, protection=1)
+        yield r.file(*r.pieces(r.kallsyms(KALLSYMS), 90), r.own(32774, r.pack("3Q", 1, 0, 5)),
+                     r.generated("x_jit_app_cache:0-9", 0x7000, 32), *perf_records(r),
+                     r.sample(0x7004, chain=[perf.IN_USER, 0x7004, 0x6010]))
+
+
+def waiting_seeds():
+    fields = perf.USUAL | perf.CHAIN | perf.IDENTIFIER
+    for flags in [perf.SWITCHES], []:
+        r = perf.Recording().describe("board").event(fields, flags=flags)
+        r.event(fields | perf.RAW, kind=2, config=9, rate=1)
+        r.event(fields, kind=0, config=4 << 32).event(fields, kind=0, config=8 << 32)
+        r.features[1] = perf.SCHED_SWITCH
+        yield r.file(r.mmap("/app"), r.fork(8, 7), r.sched_switch(0, 7), r.switch(),
+                     r.sample(chain=[perf.DEFERRED, 3]), r.sched_switch(7, 8, 1), r.switch(True),
+                     r.callers(3, [0x1010, 0x1020]), r.sample(pid=8, mode=4), r.exit(8))
+    r = perf.Recording().event(fields).event(fields | perf.RAW, config=10)
+    r.name_events("cpu-clock", "offcpu-time")
+    yield r.file(r.sample(), r.off_cpu(50, [0x1010]), r.off_cpu(9, [], time=2**64 - 2**32))
 
 
 def unwinding_seed(r, name):

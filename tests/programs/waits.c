@@ -51,7 +51,7 @@ int main(void)
 	}
 	compute(100);
 	long waited = await_child();
-	printf("%d %ld %ld %ld %ld\n", getpid(), slept, waited, microseconds(CLOCK_THREAD_CPUTIME_ID),
-	       microseconds(CLOCK_MONOTONIC) - start);
+	printf("%d %ld %ld %ld %ld\n", getpid(), slept, waited,
+	       microseconds(CLOCK_THREAD_CPUTIME_ID), microseconds(CLOCK_MONOTONIC) - start);
 	return 0;
 }

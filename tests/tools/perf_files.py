@@ -8,10 +8,14 @@ IP, TID, TIME, ADDR, READ, CHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCHES, REG
 IDENTIFIER = 1 << 16
 USUAL = IP | TID | TIME | PERIOD
 KERNEL, USER = 1, 2
-IN_KERNEL, IN_USER = 2**64 - 128, 2**64 - 512
-FREQUENCY, SAMPLE_ID_ALL, MARK_EXECS = 10, 18, 24
+IN_KERNEL, IN_USER, DEFERRED = 2**64 - 128, 2**64 - 512, 2**64 - 640
+FREQUENCY, SAMPLE_ID_ALL, MARK_EXECS, SWITCHES = 10, 18, 24, 26
 HOST, RELEASE, ARCHITECTURE = 3, 4, 6
 TEXT = 0xffffffff81000000
+SCHED_SWITCH = (b"name: sched_switch\nID: 9\nformat:\n"
+                b"\tfield:pid_t prev_pid;\toffset:4;\tsize:4;\tsigned:1;\n"
+                b"\tfield:long prev_state;\toffset:8;\tsize:8;\tsigned:1;\n"
+                b"\tfield:pid_t next_pid;\toffset:16;\tsize:4;\tsigned:1;\n\nprint fmt: x\n")
 
 
 def padded(data, to=8):
@@ -108,6 +112,27 @@ class Recording:
         if fields & CHAIN:
             body += self.pack(f"{len(chain) + 1}Q", len(chain), *chain)
         return self.record(9, body + rest, mode)
+
+    def exit(self, pid=7, time=None):
+        return self.side(4, self.pack("IIIIQ", pid, 1, pid, 1, 0), 0, pid, time)
+
+    def switch(self, out=False, preempted=False, pid=7, time=None):
+        return self.side(14, b"", out << 13 | preempted << 14, pid, time)
+
+    def callers(self, cookie, chain, pid=7, time=None):
+        return self.side(22, self.pack(f"{len(chain) + 2}Q", cookie, len(chain), *chain), USER,
+                         pid, time)
+
+    def sched_switch(self, previous, following, state=0, **more):
+        """A sample of the second event, whose fields are those of SCHED_SWITCH."""
+        raw = self.pack("I4xIQI", 20, previous, state, following)
+        return self.sample(event=1, period=1, pid=previous, rest=raw, **more)
+
+    def off_cpu(self, duration, chain, pid=7, time=None):
+        """A sample of the second event, as perf 6.16 writes a wait."""
+        raw = self.pack(f"II{len(chain) + 4}Q4x", pid, pid, duration, len(chain) + 1, IN_USER,
+                        *chain, 0)
+        return self.sample(TEXT, 1, 1, 0, KERNEL, time, rest=self.pack("I", len(raw)) + raw)
 
     def compressed(self, kind, records, piece_size):
         """One zstd stream, cut into records of type 81 or 83 with no regard for what it holds."""
