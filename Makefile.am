@@ -21,8 +21,8 @@ BUILT_SOURCES =
 # Each has the rules install-NAME and uninstall-NAME.
 EXTRAS =
 CLEANFILES = $(BUILT_SOURCES)
-EXTRA_DIST = LICENSE README.md autogen.sh quickstart.sh .clang-format .clang-tidy debian docs \
-	examples kmod scripts
+EXTRA_DIST = CHANGELOG.md LICENSE README.md autogen.sh quickstart.sh .clang-format .clang-tidy \
+	debian docs examples kmod scripts
 
 include spec/local.am
 include common/local.am
