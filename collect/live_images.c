@@ -1,5 +1,6 @@
 #include "collect/live_images.h"
 
+#include "collect/source/running.h"
 #include "track/clock.h"
 #include "track/this_machine.h"
 
@@ -7,9 +8,17 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 enum {
 	COMPARE_SIZE = 16 * 1024,
+	/** For the output, /proc and the like. */
+	SPARE_DESCRIPTORS = 16,
+	/** The unwinder opens an image again, and its debug file; and more events may be needed. */
+	DESCRIPTORS_FOR_A_FILE = 4,
+	LEAST_FILES = 4,
+	/** Each takes some memory. */
+	MOST_FILES = 2048,
 };
 
 struct seen_file {
@@ -19,19 +28,12 @@ struct seen_file {
 	image_id image;
 };
 
-void live_images_init(struct live_images *live, struct image_set *images)
-{
-	*live = (struct live_images){
-		.images = images,
-		.kernel.images = images,
-		.files = INTERN_OF(struct seen_file, change_time),
-	};
-}
-
 void live_images_deinit(struct live_images *live)
 {
 	live_kernel_deinit(&live->kernel);
 	intern_deinit(&live->files);
+	free(live->mappings.items);
+	string_pool_deinit(&live->texts);
 }
 
 static bool is_the_mapped_file(const struct elf_file *file, const struct record *record)
@@ -69,6 +71,50 @@ static struct opa_error *open_mapped_file(const struct record *record, struct el
 			return NULL;
 		elf_file_destroy(TAKE(*ret));
 	}
+	return NULL;
+}
+
+static struct opa_error *reopen(void *context, image_id image, struct elf_file **ret)
+{
+	const struct live_images *live = context;
+	*ret = NULL;
+	return image < live->mappings.count ? open_mapped_file(&live->mappings.items[image], ret)
+					    : NULL;
+}
+
+static struct opa_error *keep_text(struct live_images *live, struct opa_bytes *text)
+{
+	uint32_t index;
+	TRY(string_pool_add(&live->texts, *text, &index));
+	*text = string_pool_get(&live->texts, index);
+	return NULL;
+}
+
+static struct opa_error *remember(struct live_images *live, image_id image, struct record record)
+{
+	TRY(keep_text(live, &record.map.path));
+	TRY(keep_text(live, &record.map.build_id));
+	if (image >= live->mappings.count)
+		TRY(vector_resize(&live->mappings, (size_t)image + 1));
+	live->mappings.items[image] = record;
+	return NULL;
+}
+
+struct opa_error *live_images_init(struct live_images *live, struct image_set *images)
+{
+	*live = (struct live_images){
+		.images = images,
+		.kernel.images = images,
+		.files = INTERN_OF(struct seen_file, change_time),
+	};
+	AUTO_FREE u32_vector in_use = { 0 };
+	TRY(running_list_descriptors(&in_use));
+	struct rlimit limit = { 0 };
+	getrlimit(RLIMIT_NOFILE, &limit);
+	rlim_t taken = MIN(limit.rlim_cur, (rlim_t)in_use.count + SPARE_DESCRIPTORS);
+	rlim_t files = MIN((limit.rlim_cur - taken) / DESCRIPTORS_FOR_A_FILE, (rlim_t)MOST_FILES);
+	image_set_limit_files(images, MAX((size_t)files, (size_t)LEAST_FILES),
+			      (struct image_reopener){ reopen, live });
 	return NULL;
 }
 
@@ -144,10 +190,13 @@ static struct opa_error *identify(void *context, const struct record *record, st
 	struct live_images *live = context;
 	if (record->mode == MODE_KERNEL)
 		return live_kernel_identify(&live->kernel, &record->map, region);
-	if (bytes_are(record->map.path, "[vdso]"))
+	if (bytes_are(record->map.path, "[vdso]")) {
 		TRY(identify_vdso(live, record, &region->image.id));
-	else
+	} else {
 		TRY(identify_file(live, record, &region->image.id));
+		if (image_set_file(live->images, region->image.id))
+			TRY(remember(live, region->image.id, *record));
+	}
 	// Every image is listed with its build-id, even one that is never sampled.
 	opa_index row;
 	return image_set_row(live->images, region->image.id, &row);
@@ -156,7 +205,8 @@ static struct opa_error *identify(void *context, const struct record *record, st
 static bool holds_copy(void *context, uint32_t pid, const struct region *region)
 {
 	const struct live_images *live = context;
-	const struct elf_file *file = image_set_file(live->images, region->image.id);
+	const struct elf_file *file = NULL;
+	opa_error_destroy(image_set_use_file(live->images, region->image.id, &file));
 	if (!file || file->fd < 0 || region->offset >= (uint64_t)file->status.st_size)
 		return false;
 

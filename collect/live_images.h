@@ -8,10 +8,13 @@ struct live_images {
 	struct image_set *images;
 	struct live_kernel kernel;
 	struct intern files; ///< Those without a build-id, so that each is fingerprinted once.
-	image_id vdso[2];    ///< Of processes with 64-bit and with 32-bit addresses.
+	VECTOR(struct record) mappings; ///< By image, its last: how to find its file again.
+	struct string_pool texts;	///< Of those.
+	image_id vdso[2];		///< Of processes with 64-bit and with 32-bit addresses.
 };
 
-void live_images_init(struct live_images *live, struct image_set *images);
+/** Leaves the set a part of the descriptors that are free now. */
+struct opa_error *live_images_init(struct live_images *live, struct image_set *images);
 void live_images_deinit(struct live_images *live);
 
 /** The finder borrows @p live. */

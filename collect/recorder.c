@@ -151,7 +151,7 @@ struct opa_error *recorder_create(const struct recording_options *options, struc
 	TRY(add_run(recorder));
 
 	TRY(image_set_create(recorder->profile, &recorder->images));
-	live_images_init(&recorder->live, recorder->images);
+	TRY(live_images_init(&recorder->live, recorder->images));
 	if (options->vmlinux)
 		TRY(live_kernel_use_file(&recorder->live.kernel, options->vmlinux));
 	live_jit_init(&recorder->generated, recorder->profile, options->loads_java_agent);

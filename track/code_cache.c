@@ -34,9 +34,17 @@ void code_cache_destroy(struct code_cache *cache)
 
 void code_cache_sweep(struct code_cache *cache)
 {
-	for (image_id i = 0; i < cache->tables.count; i++)
-		if (!image_set_file(cache->tasks->images, i))
+	bool has_closed = false;
+	for (image_id i = 0; i < cache->tables.count; i++) {
+		if (cache->tables.items[i] && !image_set_file(cache->tasks->images, i)) {
 			unwind_table_destroy(TAKE(cache->tables.items[i]));
+			has_closed = true;
+		}
+	}
+	// A point that is found must have its table.
+	for (size_t i = 0; has_closed && i < (size_t)1 << CACHE_BITS; i++)
+		if (cache->points[i].image && !code_cache_table(cache, &cache->points[i]))
+			cache->points[i].image = 0;
 }
 
 struct unwind_table *code_cache_table(const struct code_cache *cache,
@@ -124,7 +132,8 @@ static struct opa_error *open_table(struct code_cache *cache, image_id image,
 {
 	if (image >= cache->tables.count)
 		TRY(vector_resize(&cache->tables, (size_t)image + 1));
-	const struct elf_file *file = image_set_file(cache->tasks->images, image);
+	const struct elf_file *file;
+	TRY(image_set_use_file(cache->tasks->images, image, &file));
 	if (!cache->tables.items[image] && file)
 		TRY(unwind_table_create(file, &cache->tables.items[image]));
 	*ret = cache->tables.items[image];

@@ -1,6 +1,7 @@
 #include "track/tracker.h"
 
 #include "track/jit.h"
+#include "track/placeholder.h"
 #include "track/stacks.h"
 #include "track/unwinder.h"
 
@@ -19,6 +20,7 @@ struct tracker {
 	struct tasks tasks;
 	struct stack_builder stacks;
 	struct unwinder *unwinder; ///< Made when it is first needed.
+	uint32_t closings;	   ///< Of the image set, when the unwinder was last swept.
 };
 
 struct opa_error *tracker_create(const struct tracker_options *options, struct tracker **ret)
@@ -183,26 +185,6 @@ static struct opa_error *on_sample(struct tracker *tracker, const struct record 
 				: deliver(tracker, process, record->tid, &sample);
 }
 
-/** An image and a function of their own give these samples a row in every report. */
-static struct opa_error *add_unsampled_stack(struct opa_profile *profile, opa_index *ret)
-{
-	opa_text name;
-	TRY(profile_add_string(profile, UNSAMPLED_NAME, &name));
-	struct opa_image image = { .kind = OPA_IMAGE_ANONYMOUS,
-				   .identity_kind = OPA_IDENTITY_PATH,
-				   .identity = name,
-				   .space = OPA_SPACE_ABSOLUTE,
-				   .path = name };
-	struct opa_frame frame = { 0 };
-	struct opa_location location = { 0 };
-	struct opa_stack stack = { 0 };
-	TRY(opa_add_image(profile, &image, &location.image));
-	TRY(opa_add_function(profile, &(struct opa_function){ .name = name }, &frame.function));
-	TRY(opa_add_frame(profile, &frame, &location.frame));
-	TRY(opa_add_location(profile, &location, &stack.location));
-	return opa_add_stack(profile, &stack, ret);
-}
-
 static struct opa_error *on_unsampled(struct tracker *tracker, const struct record *record,
 				      opa_index event)
 {
@@ -216,7 +198,7 @@ static struct opa_error *on_unsampled(struct tracker *tracker, const struct reco
 		.count = 1,
 		.weight = (int64_t)record->sample.period,
 	};
-	TRY(add_unsampled_stack(tracker->tasks.profile, &sample.stack));
+	TRY(placeholder_add_stack(tracker->tasks.profile, UNSAMPLED_NAME, &sample.stack));
 	return deliver(tracker, process, record->tid, &sample);
 }
 
@@ -297,14 +279,37 @@ static void settle_unmarked_exec(struct tracker *tracker, struct process *proces
 	process->space.count = kept;
 }
 
+/** Such as ld-linux-x86-64.so.2 or ld-musl-armhf.so.1, cut to the length of a task's name. */
+static bool is_loader_name(struct opa_bytes name)
+{
+	static const char *const prefixes[] = { "ld-linux", "ld-musl-", "ld-uClibc",
+						"ld-2.",    "ld.so",	"ld64.so" };
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (bytes_start_with(name, prefixes[i]))
+			return true;
+	return false;
+}
+
+/** Whether a loader that was itself the command has now mapped the program that it is to run. */
+static bool is_loaded_program(const struct tracker *tracker, const struct process *process,
+			      struct opa_bytes path)
+{
+	return !process->in_exec && !is_library(path) &&
+	       is_loader_name(string_pool_get(&tracker->tasks.names, process->name));
+}
+
 static struct opa_error *note_program(struct tracker *tracker, struct process *process,
 				      struct opa_bytes path, struct mapped_image image)
 {
 	if (process->unmarked_exec.possible)
 		settle_unmarked_exec(tracker, process, path, image);
+	if (bytes_are(path, "[vdso]"))
+		return NULL;
 	// An exec maps the program first. A running process's mappings are listed by address.
-	if (mapped_image_exists(process->application) || bytes_are(path, "[vdso]") ||
-	    (!process->in_exec && is_library(path)))
+	if (is_loaded_program(tracker, process, path))
+		TRY(string_pool_add(&tracker->tasks.names, bytes_base_name(path), &process->name));
+	else if (mapped_image_exists(process->application) ||
+		 (!process->in_exec && is_library(path)))
 		return NULL;
 	process->application = image;
 	tasks_forget_rows(&tracker->tasks, process);
@@ -406,12 +411,14 @@ static struct opa_error *on_fork(struct tracker *tracker, const struct record *r
 	TRY(tasks_process(tasks, record->parent.pid, &parent));
 	TRY(tasks_thread(tasks, parent, record->parent.tid, &thread));
 	uint32_t name = thread->name;
+	uint32_t program_name =
+		is_loader_name(string_pool_get(&tasks->names, name)) ? parent->name : name;
 
 	if (child != parent && record->tid == record->pid) {
 		TRY(end_exec(tracker, child));
 		child->parent_pid = parent->pid;
 		child->space.count = 0;
-		start_program(tracker, child, record->parent.existed ? 0 : name,
+		start_program(tracker, child, record->parent.existed ? 0 : program_name,
 			      stored_time(tracker, record));
 		child->application =
 			record->parent.existed ? (struct mapped_image){ 0 } : parent->application;
@@ -441,6 +448,11 @@ struct opa_error *tracker_feed(struct tracker *tracker, const struct record *rec
 {
 	if (tracker->options.jit)
 		TRY(jit_observe(tracker->options.jit, record));
+	// The unwinder has descriptors of its own for the files that the set has had to close.
+	if (tracker->unwinder && tracker->closings != image_set_closings(tracker->options.images)) {
+		tracker->closings = image_set_closings(tracker->options.images);
+		unwinder_sweep(tracker->unwinder);
+	}
 	switch (record->kind) {
 	case RECORD_SAMPLE:
 		return on_sample(tracker, record, event);

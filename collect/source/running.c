@@ -19,10 +19,10 @@ struct opa_error *running_process_of(pid_t *id)
 	return NULL;
 }
 
-struct opa_error *running_list(uint32_t pid, u32_vector *ret)
+static struct opa_error *list_numbers(const char *path, u32_vector *ret)
 {
 	ret->count = 0;
-	DIR *folder = opendir(pid ? proc_path(pid, "task").text : "/proc");
+	DIR *folder = opendir(path);
 	struct opa_error *error = NULL;
 	uint64_t id;
 	for (const struct dirent *entry; folder && !error && (entry = readdir(folder));)
@@ -31,6 +31,16 @@ struct opa_error *running_list(uint32_t pid, u32_vector *ret)
 	if (folder)
 		closedir(folder);
 	return error;
+}
+
+struct opa_error *running_list(uint32_t pid, u32_vector *ret)
+{
+	return list_numbers(pid ? proc_path(pid, "task").text : "/proc", ret);
+}
+
+struct opa_error *running_list_descriptors(u32_vector *ret)
+{
+	return list_numbers("/proc/self/fd", ret);
 }
 
 bool running_exists(uint32_t id)

@@ -14,6 +14,9 @@ struct opa_error *running_process_of(pid_t *id);
 /** Lists a process's threads, or with pid 0 every process. One that has gone has none. */
 struct opa_error *running_list(uint32_t pid, u32_vector *ret);
 
+/** Lists this process's own open descriptors. */
+struct opa_error *running_list_descriptors(u32_vector *ret);
+
 /** Whether a process or a thread has this id. True for those that no task can have. */
 bool running_exists(uint32_t id);
 

@@ -1,9 +1,11 @@
 #include "symbols/name/image_set.h"
 
 #include "common/hash.h"
+#include "common/sort.h"
 #include "symbols/elf/elf_symbols.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 enum {
 	/** Sweeps. Reading a large program's symbols again takes 0.1 s, so not more often. */
@@ -23,6 +25,8 @@ struct known_image {
 	char_vector is_stored; ///< By symbol: the profile has it. Asking there misses the cache.
 	uint32_t last_kept;    ///< These two are counts of sweeps.
 	uint32_t last_named;
+	uint64_t last_used;    ///< A count of uses.
+	bool was_closed;       ///< For want of descriptors.
 	struct namer borrowed; ///< Is used instead of the file, if it has a table.
 };
 
@@ -34,6 +38,12 @@ struct image_set {
 	u32_vector id_of_row;
 	opa_index named_locations;
 	uint32_t sweeps;
+
+	struct image_reopener reopener;
+	size_t most_files; ///< 0 for no limit.
+	size_t files;	   ///< At least as many as are open.
+	uint64_t uses;
+	uint32_t closings;
 };
 
 struct opa_error *image_set_create(struct opa_profile *profile, struct image_set **ret)
@@ -72,6 +82,77 @@ void image_set_destroy(struct image_set *set)
 	free(set->id_of_row.items);
 	opa_profile_destroy(set->catalogue);
 	free(set);
+}
+
+/** A kernel's file is named once by the user, and a vDSO has none. */
+static bool can_be_reopened(const struct known_image *image)
+{
+	return image->file && image->file->fd >= 0 && !image->anchored;
+}
+
+/** A deleted file would be lost for good, so it goes last. */
+static uint64_t worth_of(const struct known_image *image)
+{
+	struct stat status;
+	bool is_deleted = fstat(image->file->fd, &status) == 0 && !status.st_nlink;
+	return image->last_used + ((uint64_t)is_deleted << 62);
+}
+
+struct open_file {
+	uint64_t worth;
+	image_id image;
+};
+
+/** Makes room for one more file. It closes a quarter at once, so that this is seldom needed. */
+static struct opa_error *make_room(struct image_set *set)
+{
+	if (!set->most_files || ++set->files <= set->most_files)
+		return NULL;
+	AUTO_FREE VECTOR(struct open_file) open = { 0 };
+	for (image_id i = 0; i < set->images.count; i++)
+		if (can_be_reopened(&set->images.items[i]))
+			TRY(vector_push(&open,
+					(struct open_file){ worth_of(&set->images.items[i]), i }));
+	TRY(vector_sort_by_key(&open));
+	size_t kept = MIN(open.count, set->most_files * 3 / 4);
+	for (size_t i = 0; i < open.count - kept; i++) {
+		struct known_image *image = &set->images.items[open.items[i].image];
+		forget_file(image);
+		image->was_closed = true;
+	}
+	set->closings += kept < open.count;
+	set->files = kept + 1;
+	return NULL;
+}
+
+void image_set_limit_files(struct image_set *set, size_t most, struct image_reopener reopener)
+{
+	set->most_files = most;
+	set->reopener = reopener;
+}
+
+uint32_t image_set_closings(const struct image_set *set)
+{
+	return set->closings;
+}
+
+static struct opa_error *use(struct image_set *set, image_id id)
+{
+	struct known_image *image = &set->images.items[id];
+	image->last_used = ++set->uses;
+	if (!image->was_closed)
+		return NULL;
+	image->was_closed = false;
+	TRY(make_room(set));
+	return set->reopener.reopen(set->reopener.context, id, &image->file);
+}
+
+struct opa_error *image_set_use_file(struct image_set *set, image_id image,
+				     const struct elf_file **ret)
+{
+	TRY(use(set, image));
+	*ret = set->images.items[image].file;
+	return NULL;
 }
 
 static struct opa_error *choose_identity(struct opa_profile *catalogue,
@@ -124,7 +205,10 @@ struct opa_error *image_set_add(struct image_set *set, const struct image_descri
 
 	struct known_image *image = &set->images.items[*ret];
 	image->last_kept = set->sweeps;
+	image->last_used = ++set->uses;
 	if (file && !image->file) {
+		TRY(make_room(set));
+		image->was_closed = false;
 		image->file = TAKE(owned);
 		image->anchored =
 			row.space == OPA_SPACE_ANCHOR_OFFSET &&
@@ -163,6 +247,7 @@ struct opa_error *image_set_row(struct image_set *set, image_id image, opa_index
 	known->last_kept = set->sweeps;
 	if (image && !known->row) {
 		opa_index row;
+		TRY(use(set, image));
 		TRY(opa_copy(set->profile, set->catalogue, OPA_IMAGES, image, &row));
 		if (row >= set->id_of_row.count)
 			TRY(vector_resize(&set->id_of_row, (size_t)row + 1));
@@ -212,6 +297,7 @@ static struct opa_error *get_namer(struct image_set *set, image_id id, struct na
 	*ret = image->borrowed;
 	if (ret->table)
 		return NULL;
+	TRY(use(set, id));
 	if (image->file && !image->symbols)
 		TRY(read_symbols(image));
 	image->last_named = set->sweeps;
@@ -273,12 +359,6 @@ void image_set_move(struct image_set *set, struct opa_profile *profile)
 void image_set_keep(struct image_set *set, image_id image)
 {
 	set->images.items[image].last_kept = set->sweeps;
-}
-
-/** A kernel's file is named once by the user, and a vDSO has none. */
-static bool can_be_reopened(const struct known_image *image)
-{
-	return image->file && image->file->fd >= 0 && !image->anchored;
 }
 
 void image_set_sweep(struct image_set *set)

@@ -31,6 +31,25 @@ bool image_set_has_names(const struct image_set *set, image_id image);
 /** The image's open file, or NULL. */
 const struct elf_file *image_set_file(const struct image_set *set, image_id image);
 
+/** Gives the file of an image that the set had to close, or NULL if it is no longer to be had. */
+struct image_reopener {
+	struct opa_error *(*reopen)(void *context, image_id image, struct elf_file **ret);
+	void *context;
+};
+
+/**
+ * From now on, keeps at most @p most files open that came with their descriptors. Those that have
+ * been idle longest are closed, and reopened when they are needed.
+ */
+void image_set_limit_files(struct image_set *set, size_t most, struct image_reopener reopener);
+
+/** Grows whenever files are closed for that reason. */
+uint32_t image_set_closings(const struct image_set *set);
+
+/** Like image_set_file(), but reopens a file that had to be closed, and may close others. */
+struct opa_error *image_set_use_file(struct image_set *set, image_id image,
+				     const struct elf_file **ret);
+
 /** Takes the image's names from @p namer and not from a file; with no table, no longer does. */
 void image_set_use_namer(struct image_set *set, image_id image, struct namer namer);
 

@@ -75,6 +75,8 @@ has_ended() {
 	background sh -c '(touch ready; until [ -e go ]; do sleep 0.05; done
 		timeout 60 dd if=/dev/zero of=/dev/null bs=1M count=8000 2>/dev/null; true) & wait'
 	record_go operf -e cpu-clock:u -p $!
+	[[ $(opreport run.opa 2>&1) =~ kernel\ was\ not\ sampled\ \(([0-9]+) ]]
+	between "${BASH_REMATCH[1]}" 70 100
 }
 
 @test "--no-children leaves out present and future children, and the archive says so" {
@@ -82,6 +84,7 @@ has_ended() {
 	record_go operf --no-children -p $!
 	equal "$(samples_in run.opa first)" 0
 	between "$(percent_in run.opa second)" 60 100
+	contains "$(opreport run.opa 2>&1)" 'child processes were left out'
 
 	operf --no-children -o run.opa brood processes 20 100 5
 	equal "$(samples_in run.opa first)" 0
@@ -196,4 +199,24 @@ has_ended() {
 	contains "$(info run.opa '.runs[0].command')" "$bin/postgres"
 	(($(samples_in run.opa ExecMakeTableFunctionResult) > 0))
 	between "$(percent_in run.opa '[unsampled]')" 0 5
+}
+
+@test "more libraries than descriptors are all named and unwound, even if they stay mapped" {
+	compile library.so brief.c -shared -fPIC -Wl,--build-id=none
+	compile each each_library.c
+	for i in {1..100}; do
+		{ cat library.so && echo "$i"; } >"copy$i.so"
+	done
+	prlimit --nofile=$((40 + 4 * $(nproc --all))) operf -g -e cpu-clock:u -o run.opa ./each ./copy*.so
+	rm copy*.so
+	between "$(share_of run.opa '^_start.*;main[^;]*;brief' 'brief|copy')" 97 100
+	between "$(opreport -l run.opa | grep -c ' brief$')" 98 100
+}
+
+@test "a program that is run through the loader is the application" {
+	loader=$(readelf --program-headers "$(command -v brood)" | sed -n 's/.*interpreter: \(.*\)]$/\1/p')
+	operf -o run.opa "$loader" "$(command -v brood)" processes 50 50 1
+	listing=$(opreport -l run.opa image:brood)
+	contains "$listing" first
+	contains "$listing" second
 }
