@@ -13,6 +13,7 @@ if [[ -z ${BUILD_DIR:-} ]]; then
 	"$source/scripts/build.sh" "$build" all
 fi
 mkdir -p "$results"
+own_command=$#
 if (($# == 0)); then
 	cc -O2 -g -fno-omit-frame-pointer -o "$results/thirds" "$source/examples/thirds.c"
 	set -- "$results/thirds"
@@ -22,10 +23,17 @@ fi
 archive=$results/run.opa
 rm -f "$archive"
 sampler=auto
-if ! "$build/bin/operf" -o /dev/null true 2>/dev/null; then
+if ! refusal=$("$build/bin/operf" -o /dev/null true 2>&1); then
 	sampler=ptrace
-	echo "Perf events are not permitted here, so this uses --sampler=ptrace, which is slower and"
-	echo "does not see the kernel. 'operf true' says how to permit them."
+	trial=$("$build/bin/operf" --sampler=ptrace -o /dev/null true 2>&1 || true)
+	if ((own_command)) && [[ $trial == *'change its results'* ]]; then
+		echo "Perf events are not permitted here, and on this kernel the other sampler could change" >&2
+		echo "what your command does, so it was not run. To permit perf events:" >&2
+		echo "${refusal%%; or use --sampler=ptrace*}" >&2
+		exit 1
+	fi
+	echo "Perf events are not permitted here, so this uses --sampler=ptrace, which takes fewer samples"
+	echo "and does not see the kernel. 'operf true' says how to permit them."
 fi
 echo "Profiling $*"
 "$build/bin/operf" --sampler=$sampler -g -o "$archive" -- "$@" || [[ -f $archive ]]

@@ -3,31 +3,34 @@
 #include "common/input.h"
 
 /** Where a record keeps the address and the size of some borrowed bytes. */
-struct loan {
+struct borrowed_part {
 	const char **data;
 	size_t *size;
 };
 
 enum {
-	MAX_LOANS = 3
+	MAX_PARTS = 3
 };
 
-static size_t list_loans(struct record *record, struct loan loans[MAX_LOANS])
+static size_t list_parts(struct record *record, struct borrowed_part parts[MAX_PARTS])
 {
 	struct sample_record *sample = &record->sample;
 	switch (record->kind) {
 	case RECORD_SAMPLE:
-		loans[0] = (struct loan){ &sample->chain.next, &sample->chain.left };
-		loans[1] =
-			(struct loan){ &sample->user.registers.next, &sample->user.registers.left };
-		loans[2] = (struct loan){ &sample->user.stack.next, &sample->user.stack.left };
+		parts[0] = (struct borrowed_part){ &sample->chain.next, &sample->chain.left };
+		parts[1] = (struct borrowed_part){ &sample->user.registers.next,
+						   &sample->user.registers.left };
+		parts[2] = (struct borrowed_part){ &sample->user.stack.next,
+						   &sample->user.stack.left };
 		return 3;
 	case RECORD_MAP:
-		loans[0] = (struct loan){ &record->map.path.data, &record->map.path.size };
-		loans[1] = (struct loan){ &record->map.build_id.data, &record->map.build_id.size };
+		parts[0] = (struct borrowed_part){ &record->map.path.data, &record->map.path.size };
+		parts[1] = (struct borrowed_part){ &record->map.build_id.data,
+						   &record->map.build_id.size };
 		return 2;
 	case RECORD_NAME:
-		loans[0] = (struct loan){ &record->name.text.data, &record->name.text.size };
+		parts[0] =
+			(struct borrowed_part){ &record->name.text.data, &record->name.text.size };
 		return 1;
 	default:
 		return 0;
@@ -38,10 +41,10 @@ static size_t list_loans(struct record *record, struct loan loans[MAX_LOANS])
 struct opa_error *record_pack(const struct record *record, char_vector *stream)
 {
 	struct record copy = *record;
-	struct loan loans[MAX_LOANS];
+	struct borrowed_part parts[MAX_PARTS];
 	TRY(vector_append(stream, &copy, sizeof(copy)));
-	for (size_t i = 0, count = list_loans(&copy, loans); i < count; i++)
-		TRY(vector_append(stream, *loans[i].data, *loans[i].size));
+	for (size_t i = 0, count = list_parts(&copy, parts); i < count; i++)
+		TRY(vector_append(stream, *parts[i].data, *parts[i].size));
 	return NULL;
 }
 
@@ -51,10 +54,10 @@ struct opa_error *record_unpack_all(char_vector *stream, struct record_sink sink
 	while (rest.left >= sizeof(struct record)) {
 		struct cursor next = rest;
 		struct record record;
-		struct loan loans[MAX_LOANS];
+		struct borrowed_part parts[MAX_PARTS];
 		memcpy(&record, cursor_bytes(&next, sizeof(record)).data, sizeof(record));
-		for (size_t i = 0, count = list_loans(&record, loans); i < count; i++)
-			*loans[i].data = cursor_bytes(&next, *loans[i].size).data;
+		for (size_t i = 0, count = list_parts(&record, parts); i < count; i++)
+			*parts[i].data = cursor_bytes(&next, *parts[i].size).data;
 		if (next.overrun)
 			break;
 		TRY(sink.take(sink.context, &record, 0));

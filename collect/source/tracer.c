@@ -1,313 +1,335 @@
 #include "collect/source/tracer.h"
 
-#include "collect/source/record_pipe.h"
 #include "collect/source/running.h"
-#include "collect/source/tracee.h"
-#include "common/hash.h"
-#include "common/input.h"
+#include "collect/source/tracee_resume.h"
+#include "collect/source/tracee_timer.h"
+#include "collect/source/tracer_output.h"
 #include "common/output.h"
-#include "track/clock.h"
-#include "track/this_machine.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
-#include <sys/timerfd.h>
 #include <sys/wait.h>
 
 enum {
-	MAX_BACKLOG = 12 << 20,
-	PROCESSOR_FIELD = 36,
-	LATE_PERIODS = 3,
+	/** With PTRACE_O_TRACESYSGOOD. */
+	CALL_STOP = SIGTRAP | 0x80,
+	/** So that many threads cannot keep the tracer from its socket. */
+	STOPS_AT_ONCE = 64,
+};
+
+enum thread_phase {
+	THREAD_NEW,	///< It gets its timer at its first stop.
+	THREAD_IN_EXEC, ///< It gets one when the call returns, which would change the registers.
+	THREAD_RUNNING,
+	THREAD_EXITING,
 };
 
 struct traced_thread {
-	uint32_t tid;
+	struct reported_thread reported;
+	enum thread_phase phase;
+	struct timer_setup setup;
+	struct call_remainder remainder;
+};
+
+/** A timer outlives its thread, and counts against its owner's limit on pending signals. */
+struct stale_timer {
 	uint32_t pid;
-	bool announced;	   ///< Its program has been, so it can be sampled.
-	uint64_t due;	   ///< Periods that the interrupt on its way stands for.
-	uint64_t cpu_time; ///< At its last sample.
-	uint32_t cpu_plus_1;
-	uint32_t name_checksum;
-	uint32_t maps_checksum; ///< Of the process, in its main thread.
+	int id;
 };
 
 struct tracer {
-	const struct sampling *sampling;
-	uint64_t period;
+	struct tracer_output output;
 	VECTOR(struct traced_thread) threads;
-	char_vector backlog;
-	char_vector text;
-	char_vector stack;
-	uint64_t lost;
+	VECTOR(struct stale_timer) stale_timers;
+	bool is_leaving;
 };
 
 static void tracer_deinit(struct tracer *tracer)
 {
+	tracer_output_deinit(&tracer->output);
 	free(tracer->threads.items);
-	free(tracer->backlog.items);
-	free(tracer->text.items);
-	free(tracer->stack.items);
-}
-
-static struct opa_error *send_record(void *context, const struct record *record, size_t event)
-{
-	struct record stamped = *record;
-	stamped.time = (uint64_t)clock_now(CLOCK_MONOTONIC);
-	return record_pack(&stamped, &((struct tracer *)context)->backlog);
+	free(tracer->stale_timers.items);
 }
 
 static struct traced_thread *find_thread(const struct tracer *tracer, uint32_t tid)
 {
 	for (size_t i = 0; i < tracer->threads.count; i++)
-		if (tracer->threads.items[i].tid == tid)
+		if (tracer->threads.items[i].reported.tid == tid)
 			return &tracer->threads.items[i];
 	return NULL;
 }
 
-static void remove_thread(struct tracer *tracer, uint32_t tid)
-{
-	struct traced_thread *thread = find_thread(tracer, tid);
-	if (thread)
-		*thread = tracer->threads.items[--tracer->threads.count];
-}
-
-static struct opa_error *send_name(struct tracer *tracer, struct traced_thread *thread,
-				   struct opa_bytes name, bool by_exec)
-{
-	struct record record = { .kind = RECORD_NAME, .pid = thread->pid, .tid = thread->tid };
-	record.name.text = name;
-	record.name.by_exec = by_exec;
-	uint32_t before = thread->name_checksum;
-	thread->name_checksum = hash_checksum(name);
-	return by_exec || before != thread->name_checksum ? send_record(tracer, &record, 0) : NULL;
-}
-
-/** Nothing reports a new mapping, so the list is compared with what it was. */
-static struct opa_error *send_changed_maps(struct tracer *tracer, struct traced_thread *thread)
-{
-	struct traced_thread *main = find_thread(tracer, thread->pid) ?: thread;
-	TRY(running_read_code_maps(thread->tid, &tracer->text));
-	uint32_t before = main->maps_checksum;
-	main->maps_checksum = hash_checksum(bytes_in(&tracer->text));
-	return before == main->maps_checksum
-		       ? NULL
-		       : running_announce_maps(thread->pid, thread->tid, bytes_in(&tracer->text),
-					       (struct record_sink){ send_record, tracer });
-}
-
-static struct opa_error *announce_program(struct tracer *tracer, struct traced_thread *thread)
-{
-	TRY(running_read(thread->tid, "comm", &tracer->text));
-	struct cursor name = cursor_over(bytes_in(&tracer->text), false);
-	TRY(send_name(tracer, thread, cursor_until(&name, '\n'), true));
-	thread->announced = true;
-	thread->maps_checksum = 0;
-	return send_changed_maps(tracer, thread);
-}
-
-static struct opa_error *add_thread(struct tracer *tracer, uint32_t tid)
+static struct opa_error *add_thread(struct tracer *tracer, uint32_t tid, enum thread_phase phase)
 {
 	pid_t pid = (pid_t)tid;
 	// It may have been killed already.
 	opa_error_destroy(running_process_of(&pid));
-	TRY(vector_push(
-		&tracer->threads,
-		(struct traced_thread){ .tid = tid, .pid = (uint32_t)pid, .announced = true }));
-	return (uint32_t)pid == tid
-		       ? announce_program(tracer, &tracer->threads.items[tracer->threads.count - 1])
-		       : NULL;
+	struct traced_thread thread = {
+		.reported = { .tid = tid, .pid = (uint32_t)pid },
+		.phase = phase,
+		.setup = { .period = (uint64_t)tracer->output.period, .timer = NO_TIMER },
+	};
+	if (phase == THREAD_NEW && (uint32_t)pid == tid)
+		TRY(tracer_output_program(&tracer->output, &thread.reported));
+	return vector_push(&tracer->threads, thread);
 }
 
-/** Interrupts a thread only if it is running: most waits would fail, or end early, if disturbed. */
-static struct opa_error *interrupt_if_running(struct tracer *tracer, struct traced_thread *thread,
-					      uint64_t periods)
+static void remove_thread(struct tracer *tracer, struct traced_thread *thread)
 {
-	TRY(running_read(thread->tid, "stat", &tracer->text));
-	struct opa_bytes stat = bytes_in(&tracer->text), name;
-	if (!bytes_are(running_stat_field(stat, 0, &name), "R"))
-		return NULL;
-	uint64_t cpu;
-	bool has_cpu = parse_number(running_stat_field(stat, PROCESSOR_FIELD, &name), 10, &cpu);
-	thread->cpu_plus_1 = has_cpu ? (uint32_t)cpu + 1 : 0;
-	if (!thread->due)
-		ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
-	thread->due += periods;
-	return send_name(tracer, thread, name, false);
+	*thread = tracer->threads.items[--tracer->threads.count];
 }
 
-static struct opa_error *copy_stack(struct tracer *tracer, uint32_t tid, uint64_t address)
+static int take_stale_timer(struct tracer *tracer, uint32_t pid)
 {
-	AUTO_CLOSE int memory = open_process_memory(tid);
-	TRY(vector_reserve(&tracer->stack, (size_t)tracer->sampling->stack_size));
-	ssize_t size =
-		pread(memory, tracer->stack.items, tracer->sampling->stack_size, (off_t)address);
-	tracer->stack.count = size > 0 ? (size_t)size : 0;
-	return NULL;
-}
-
-/** A thread that only waited for a CPU looks as if it ran, so the scheduler is asked if it can be.
- */
-static struct opa_error *weigh(struct tracer *tracer, struct traced_thread *thread,
-			       uint64_t periods, uint64_t *ret)
-{
-	TRY(running_read(thread->tid, "schedstat", &tracer->text));
-	struct cursor fields = cursor_over(bytes_in(&tracer->text), false);
-	uint64_t before = thread->cpu_time;
-	bool known = parse_number(cursor_field(&fields), 10, &thread->cpu_time) && thread->cpu_time;
-	*ret = known && thread->cpu_time >= before ? thread->cpu_time - before
-						   : periods * tracer->period;
-	// A tracer that had no CPU finds the thread where it gave its own up, which skews shares.
-	if (*ret / tracer->period >= LATE_PERIODS)
-		tracer->lost += *ret / tracer->period - 1;
-	return NULL;
-}
-
-static struct opa_error *send_sample(struct tracer *tracer, struct traced_thread *thread,
-				     const struct tracee_registers *registers, uint64_t weight)
-{
-	if (tracer->backlog.count > MAX_BACKLOG) {
-		tracer->lost++;
-		return NULL;
+	for (size_t i = 0; i < tracer->stale_timers.count; i++) {
+		struct stale_timer timer = tracer->stale_timers.items[i];
+		if (timer.pid == pid) {
+			tracer->stale_timers.items[i] =
+				tracer->stale_timers.items[--tracer->stale_timers.count];
+			return timer.id;
+		}
 	}
-	TRY(send_changed_maps(tracer, thread));
-	struct record record = {
-		.kind = RECORD_SAMPLE,
-		.mode = MODE_USER,
-		.pid = thread->pid,
-		.tid = thread->tid,
-		.cpu_plus_1 = thread->cpu_plus_1,
-		.sample = { .address = registers->program_counter, .period = weight },
-	};
-	record.sample.user = (struct user_state){
-		.word_bits = registers->word_bits,
-		.register_mask = registers->mask,
-		.registers = cursor_over(
-			bytes_at(registers->values, registers->count * sizeof(uint64_t)),
-			HOST_IS_BIG_ENDIAN),
-		.stack = cursor_over(bytes_in(&tracer->stack), HOST_IS_BIG_ENDIAN),
-	};
-	return send_record(tracer, &record, 0);
+	return NO_TIMER;
+}
+
+static void forget_stale_timers(struct tracer *tracer, uint32_t pid)
+{
+	while (take_stale_timer(tracer, pid) != NO_TIMER)
+		continue;
+}
+
+/** The kernel reports the end of a main thread only after those of all the others. */
+static struct opa_error *on_end(struct tracer *tracer, uint32_t tid)
+{
+	struct traced_thread *thread = find_thread(tracer, tid);
+	if (!thread)
+		return NULL;
+	struct stale_timer timer = { thread->reported.pid, thread->setup.timer };
+	remove_thread(tracer, thread);
+	if (tid == timer.pid)
+		forget_stale_timers(tracer, timer.pid);
+	return tid == timer.pid || timer.id == NO_TIMER ? NULL
+							: vector_push(&tracer->stale_timers, timer);
+}
+
+/** Any thread may exec. It takes the main thread's id, and the process loses its timers. */
+static struct opa_error *on_exec(struct tracer *tracer, uint32_t pid)
+{
+	unsigned long former_tid = pid;
+	ptrace(PTRACE_GETEVENTMSG, pid, NULL, &former_tid);
+	const struct traced_thread *former = find_thread(tracer, (uint32_t)former_tid);
+	int64_t accounted = former ? former->reported.accounted : 0;
+	for (size_t i = tracer->threads.count; i-- > 0;)
+		if (tracer->threads.items[i].reported.pid == pid)
+			remove_thread(tracer, &tracer->threads.items[i]);
+	forget_stale_timers(tracer, pid);
+
+	TRY(add_thread(tracer, pid, THREAD_IN_EXEC));
+	struct reported_thread *thread = &find_thread(tracer, pid)->reported;
+	thread->accounted = accounted;
+	return tracer_output_program(&tracer->output, thread);
+}
+
+static struct opa_error *close_thread(struct tracer *tracer, struct traced_thread *thread)
+{
+	if (thread->phase == THREAD_EXITING)
+		return NULL;
+	thread->phase = THREAD_EXITING;
+	thread->setup.is_under_way = thread->remainder.is_under_way = false;
+	return tracer_output_close(&tracer->output, &thread->reported, thread->setup.is_armed);
+}
+
+static struct opa_error *give_timer(struct tracer *tracer, struct traced_thread *thread)
+{
+	thread->phase = THREAD_RUNNING;
+	if (tracer->is_leaving)
+		return NULL;
+	thread->setup.stale_timer = take_stale_timer(tracer, thread->reported.pid);
+	return timer_setup_begin(&thread->setup, (pid_t)thread->reported.tid);
+}
+
+static struct opa_error *on_call_stop(struct tracer *tracer, struct traced_thread *thread)
+{
+	if (thread->setup.is_under_way)
+		timer_setup_continue(&thread->setup, (pid_t)thread->reported.tid);
+	else if (thread->remainder.is_under_way)
+		call_remainder_continue(&thread->remainder, (pid_t)thread->reported.tid);
+	else if (thread->phase == THREAD_IN_EXEC)
+		return give_timer(tracer, thread);
+	return NULL;
+}
+
+static struct opa_error *take_sample(struct tracer *tracer, struct traced_thread *thread,
+				     const struct tracee_state *state, uint64_t periods)
+{
+	struct traced_thread *main = find_thread(tracer, thread->reported.pid) ?: thread;
+	return tracer_output_sample(&tracer->output, &thread->reported, &main->reported, state,
+				    periods);
+}
+
+/** Clears *signal_number if the thread is not to get it. */
+static struct opa_error *on_signal(struct tracer *tracer, struct traced_thread *thread,
+				   int *signal_number)
+{
+	pid_t tid = (pid_t)thread->reported.tid;
+	siginfo_t signal = { 0 };
+	ptrace(PTRACE_GETSIGINFO, tid, NULL, &signal);
+	uint64_t periods = tracee_timer_periods(&signal);
+	if (periods)
+		*signal_number = 0;
+	// Every signal but SIGSTOP is blocked meanwhile.
+	if (thread->setup.is_under_way)
+		return NULL;
+	if (thread->remainder.is_under_way && periods)
+		return take_sample(tracer, thread, &thread->remainder.saved, periods);
+	if (thread->remainder.is_under_way)
+		call_remainder_end(&thread->remainder, tid);
+
+	struct tracee_state state;
+	if (!tracee_get_state(tid, &state))
+		return NULL;
+	tracee_restart_wait(tid, &state);
+	if (periods)
+		return take_sample(tracer, thread, &state, periods);
+	return tracer->is_leaving
+		       ? NULL
+		       : call_remainder_begin(&thread->remainder, tid, &state, *signal_number);
+}
+
+/** Whether the registers are ours, so that the thread must not be let go. */
+static bool is_borrowed(const struct traced_thread *thread)
+{
+	return thread->setup.is_under_way || thread->remainder.is_under_way;
+}
+
+static void give_back(struct traced_thread *thread)
+{
+	if (thread->setup.is_under_way && !thread->setup.is_in_call)
+		timer_setup_end(&thread->setup, (pid_t)thread->reported.tid);
+	if (thread->remainder.is_under_way && !thread->remainder.is_in_call)
+		call_remainder_end(&thread->remainder, (pid_t)thread->reported.tid);
 }
 
 static struct opa_error *on_stop(struct tracer *tracer, uint32_t tid, int status)
 {
-	int event = status >> 16, signal_number = WSTOPSIG(status);
-	unsigned long former_tid;
-	if (event == PTRACE_EVENT_EXEC && ptrace(PTRACE_GETEVENTMSG, tid, NULL, &former_tid) == 0 &&
-	    former_tid != tid)
-		remove_thread(tracer, (uint32_t)former_tid);
-	if (!find_thread(tracer, tid))
-		TRY(add_thread(tracer, tid));
-	struct traced_thread *thread = find_thread(tracer, tid);
-	// Any stop takes the place of an interrupt that was on its way.
-	uint64_t periods = thread->due;
-	thread->due = 0;
-	if (event == PTRACE_EVENT_STOP && signal_number != SIGTRAP) {
-		ptrace(PTRACE_LISTEN, tid, NULL, NULL);
-		return NULL;
-	}
-
-	struct tracee_registers registers;
-	bool sampled =
-		tracee_inspect((pid_t)tid, &registers) && periods && event != PTRACE_EVENT_EXEC;
-	uint64_t weight = 0;
-	if (sampled)
-		TRY(weigh(tracer, thread, periods, &weight));
-	if (weight && tracer->sampling->stack_method)
-		TRY(copy_stack(tracer, tid, registers.stack_pointer));
+	int event = status >> 16, stop_signal = WSTOPSIG(status), passed_signal = 0;
 	if (event == PTRACE_EVENT_EXEC)
-		TRY(announce_program(tracer, thread));
-	ptrace(PTRACE_CONT, tid, NULL, (long)(event ? 0 : signal_number));
-	return weight ? send_sample(tracer, thread, &registers, weight) : NULL;
+		TRY(on_exec(tracer, tid));
+	else if (!find_thread(tracer, tid))
+		TRY(add_thread(tracer, tid, THREAD_NEW));
+	struct traced_thread *thread = find_thread(tracer, tid);
+
+	bool is_job_stop = event == PTRACE_EVENT_STOP && stop_signal != SIGTRAP;
+	struct opa_error *error = NULL;
+	if (event == PTRACE_EVENT_EXIT) {
+		error = close_thread(tracer, thread);
+	} else if (event == PTRACE_EVENT_STOP && !is_job_stop && thread->phase == THREAD_NEW) {
+		error = give_timer(tracer, thread);
+	} else if (!event && stop_signal == CALL_STOP) {
+		error = on_call_stop(tracer, thread);
+	} else if (!event) {
+		passed_signal = stop_signal;
+		error = on_signal(tracer, thread, &passed_signal);
+	}
+
+	if (tracer->is_leaving)
+		give_back(thread);
+	if (is_job_stop)
+		ptrace(PTRACE_LISTEN, tid, NULL, NULL);
+	else if (is_borrowed(thread) || thread->phase == THREAD_IN_EXEC)
+		ptrace(PTRACE_SYSCALL, tid, NULL, (long)passed_signal);
+	else
+		ptrace(PTRACE_CONT, tid, NULL, (long)passed_signal);
+	return error;
 }
 
-static struct opa_error *take_stops(struct tracer *tracer, int signal_fd)
+/** Gives false if no thread had news. */
+static struct opa_error *take_news(struct tracer *tracer, int flags, bool *ret)
 {
-	struct signalfd_siginfo ignored;
-	while (read(signal_fd, &ignored, sizeof(ignored)) > 0)
-		continue;
 	int status;
-	for (pid_t tid; (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-		if (WIFSTOPPED(status))
-			TRY(on_stop(tracer, (uint32_t)tid, status));
-		else
-			remove_thread(tracer, (uint32_t)tid);
-	}
-	return NULL;
-}
-
-static struct opa_error *take_tick(struct tracer *tracer, int timer_fd)
-{
-	uint64_t periods;
-	if (read(timer_fd, &periods, sizeof(periods)) != sizeof(periods))
+	pid_t tid = waitpid(-1, &status, flags | __WALL);
+	*ret = tid > 0;
+	if (tid <= 0)
 		return NULL;
-	for (size_t i = 0; i < tracer->threads.count; i++)
-		if (tracer->threads.items[i].announced)
-			TRY(interrupt_if_running(tracer, &tracer->threads.items[i], periods));
-	return NULL;
+	return WIFSTOPPED(status) ? on_stop(tracer, (uint32_t)tid, status)
+				  : on_end(tracer, (uint32_t)tid);
 }
 
-/** Never waits, since stopped threads would wait too. */
-static void send_backlog(struct tracer *tracer, int socket)
+static struct opa_error *follow(struct tracer *tracer, int signal_fd)
 {
-	char_vector *backlog = &tracer->backlog;
-	ssize_t sent = backlog->count ? send(socket, backlog->items, backlog->count,
-					     MSG_DONTWAIT | MSG_NOSIGNAL)
-				      : 0;
-	if (sent > 0) {
-		backlog->count -= (size_t)sent;
-		memmove(backlog->items, backlog->items + sent, backlog->count);
-	}
-}
-
-static struct opa_error *follow(struct tracer *tracer, int socket, int signal_fd, int timer_fd)
-{
-	for (;;) {
+	for (bool has_news = false;;) {
 		struct pollfd waits[] = {
-			{ .fd = socket, .events = POLLIN },
+			{ .fd = tracer->output.socket,
+			  .events = POLLIN | (tracer->output.backlog.count ? POLLOUT : 0) },
 			{ .fd = signal_fd, .events = POLLIN },
-			{ .fd = timer_fd, .events = POLLIN },
 		};
-		poll(waits, ARRAY_SIZE(waits), -1);
-		TRY(take_stops(tracer, signal_fd));
-		if (waits[0].revents)
-			break;
-		TRY(take_tick(tracer, timer_fd));
-		send_backlog(tracer, socket);
+		poll(waits, ARRAY_SIZE(waits), has_news ? 0 : -1);
+		if (waits[0].revents & ~POLLOUT)
+			return NULL;
+		struct signalfd_siginfo ignored;
+		while (read(signal_fd, &ignored, sizeof(ignored)) > 0)
+			continue;
+		has_news = true;
+		for (int i = 0; has_news && i < STOPS_AT_ONCE; i++)
+			TRY(take_news(tracer, WNOHANG, &has_news));
+		tracer_output_send(&tracer->output);
 	}
-	struct record loss = { .kind = RECORD_LOSS, .loss = { OPA_LOSS_SAMPLES, tracer->lost } };
-	TRY(send_record(tracer, &loss, 0));
-	return write_fully(socket, "operf", bytes_in(&tracer->backlog));
+}
+
+static bool has_borrowed(const struct tracer *tracer)
+{
+	for (size_t i = 0; i < tracer->threads.count; i++)
+		if (is_borrowed(&tracer->threads.items[i]))
+			return true;
+	return false;
+}
+
+/** Gives every thread its own registers back. The kernel lets go of them when the tracer exits. */
+static void leave(struct tracer *tracer)
+{
+	tracer->is_leaving = true;
+	for (size_t i = 0; i < tracer->threads.count; i++)
+		if (is_borrowed(&tracer->threads.items[i]))
+			ptrace(PTRACE_INTERRUPT, tracer->threads.items[i].reported.tid, NULL, NULL);
+	for (bool has_news = true; has_news && has_borrowed(tracer);)
+		opa_error_destroy(take_news(tracer, 0, &has_news));
+}
+
+static struct opa_error *trace(struct tracer *tracer, int signal_fd)
+{
+	struct opa_error *error = follow(tracer, signal_fd);
+	leave(tracer);
+	for (size_t i = 0; !error && i < tracer->threads.count; i++)
+		error = close_thread(tracer, &tracer->threads.items[i]);
+	return error ?: tracer_output_finish(&tracer->output);
 }
 
 struct opa_error *tracer_run(const struct sampling *sampling, int socket)
 {
 	AUTO(tracer_deinit)
 	struct tracer tracer = {
-		.sampling = sampling,
-		.period = event_fixed_period(sampling->events.requests.items),
+		.output = { .sampling = sampling,
+			    .period = (int64_t)event_fixed_period(sampling->events.requests.items),
+			    .socket = socket },
 	};
 	uint32_t pid = (uint32_t)sampling->target.pid;
-	TRY(vector_push(&tracer.threads, (struct traced_thread){ .tid = pid, .pid = pid }));
+	TRY(add_thread(&tracer, pid, THREAD_RUNNING));
 
-	sigset_t children;
-	sigemptyset(&children);
-	sigaddset(&children, SIGCHLD);
-	sigprocmask(SIG_BLOCK, &children, NULL);
-	struct timespec period = { (time_t)(tracer.period / NANOSECONDS_PER_SECOND),
-				   (long)(tracer.period % NANOSECONDS_PER_SECOND) };
-	AUTO_CLOSE int signal_fd = signalfd(-1, &children, SFD_NONBLOCK);
-	AUTO_CLOSE int timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK);
-	long options =
-		PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
-	bool ready =
-		signal_fd >= 0 &&
-		timerfd_settime(timer_fd, 0, &(struct itimerspec){ period, period }, NULL) == 0 &&
-		ptrace(PTRACE_SEIZE, pid, NULL, options) == 0;
-	int errnum = ready ? 0 : errno;
-	TRY(write_fully(socket, "operf", bytes_at(&errnum, sizeof(errnum))));
-	return ready ? follow(&tracer, socket, signal_fd, timer_fd) : NULL;
+	// Nothing that a terminal sends may end or stop the tracer while it has a thread's
+	// registers.
+	sigset_t signals;
+	sigfillset(&signals);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGCHLD);
+	AUTO_CLOSE int signal_fd = signalfd(-1, &signals, SFD_NONBLOCK);
+	long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+		       PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD;
+	struct tracer_greeting greeting = { 0 };
+	greeting.timer_errnum = tracee_timer_try(&greeting.cuts_calls_short);
+	if (signal_fd < 0 || ptrace(PTRACE_SEIZE, pid, NULL, options) != 0)
+		greeting.trace_errnum = errno;
+	TRY(write_fully(socket, "operf", bytes_at(&greeting, sizeof(greeting))));
+	return greeting.timer_errnum || greeting.trace_errnum ? NULL : trace(&tracer, signal_fd);
 }

@@ -9,6 +9,7 @@ setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	guest_create "$VARIANT"
 	guest_compile thirds thirds.c
+	guest_compile fragile fragile.c
 	guest_compile frames frames.c -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-cp \
 		-fno-ipa-sra -DCALLS=300000
 	guest_add_hashes
@@ -25,6 +26,8 @@ setup_file() {
 			operf -g -e cpu-clock:u -o $scenario.opa frames $scenario
 		done
 		operf -g --sampler=ptrace -F 199 -o ptrace.opa frames callback
+		step masked operf --sampler=ptrace -o masked.opa fragile masked
+		step copy operf --sampler=ptrace -o copy.opa dd if=/dev/zero of=/dev/null bs=16M count=20
 
 		mount -t proc proc /bare/proc
 		mount -t sysfs sysfs /bare/sys
@@ -104,6 +107,18 @@ setup_file() {
 
 @test "the ptrace sampler unwinds too" {
 	between "$(share_of results/ptrace.opa '^_start[^;]*;.*;compare;innermost' innermost)" 99 100
+}
+
+@test "it follows threads, and says so if and only if the kernel cuts reads short" {
+	guest_step masked
+	equal "$output" 0
+	between "$(percent_in results/masked.opa behind_mask)" 80 100
+	guest_step copy
+	if [[ $stderr == *'20+0 records in'* ]]; then
+		lacks "$stderr" 'change its results'
+	else
+		contains "$stderr" 'change its results'
+	fi
 }
 
 @test "every program runs where there is only /proc, /sys and one writable folder" {

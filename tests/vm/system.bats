@@ -66,7 +66,9 @@ setup_file() {
 		echo 'user:x:1000:1000::/tmp:/bin/sh' >/etc/passwd
 		cat /proc/sys/kernel/perf_event_paranoid >paranoid
 		step refused su user -c 'operf -o /tmp/refused.opa true'
-		su user -c 'operf --sampler=ptrace -g -o /tmp/ptrace.opa thirds 0.3'
+		su user -c 'operf --sampler=ptrace -g -o /tmp/ptrace.opa thirds 0.6'
+		step copy su user -c 'operf --sampler=ptrace -o /tmp/copy.opa dd if=/dev/zero of=/dev/null bs=16M count=20'
+		operf --sampler=ptrace -g -o narrow_ptrace.opa narrow callback
 		sysctl kernel.perf_event_paranoid=2
 		su user -c 'operf -o /tmp/user.opa thirds 0.3'
 		sysctl kernel.perf_event_mlock_kb=0
@@ -119,6 +121,14 @@ setup_file() {
 	contains "$stderr" --sampler=ptrace
 	(($(samples_in results/user.opa heavy) > 100))
 	(($(samples_in results/ptrace.opa heavy) > 50))
+}
+
+@test "ptrace cuts no read short, and follows a 32-bit program" {
+	guest_step copy
+	contains "$stderr" '20+0 records in'
+	lacks "$stderr" 'change its results'
+	has_samples results/copy.opa 5
+	between "$(share_of results/narrow_ptrace.opa '^_start[^;]*;.*;compare;innermost' innermost)" 99 100
 }
 
 @test "with no memory to lock, the limits and the cause are named" {
