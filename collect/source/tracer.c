@@ -1,10 +1,12 @@
 #include "collect/source/tracer.h"
 
+#include "collect/source/dither.h"
 #include "collect/source/running.h"
 #include "collect/source/tracee_resume.h"
 #include "collect/source/tracee_timer.h"
 #include "collect/source/tracer_output.h"
 #include "common/output.h"
+#include "track/clock.h"
 
 #include <poll.h>
 #include <sys/ptrace.h>
@@ -16,6 +18,12 @@ enum {
 	CALL_STOP = SIGTRAP | 0x80,
 	/** So that many threads cannot keep the tracer from its socket. */
 	STOPS_AT_ONCE = 64,
+	/** How often threads are checked for having had to wait; each one adds to it. */
+	CHECK_INTERVAL_MS = 20,
+	THREADS_PER_MS = 4,
+	CHECKS_TO_DITHER_FOR = 5,
+	/** A CPU is busy if a thread waits for this fraction of the time that it runs. */
+	BUSY_DIVISOR = 10,
 };
 
 enum thread_phase {
@@ -28,6 +36,7 @@ enum thread_phase {
 struct traced_thread {
 	struct reported_thread reported;
 	enum thread_phase phase;
+	struct scheduled_time checked;
 	struct timer_setup setup;
 	struct call_remainder remainder;
 };
@@ -42,11 +51,14 @@ struct tracer {
 	struct tracer_output output;
 	VECTOR(struct traced_thread) threads;
 	VECTOR(struct stale_timer) stale_timers;
+	struct dither dither;
+	int64_t next_check;
 	bool is_leaving;
 };
 
 static void tracer_deinit(struct tracer *tracer)
 {
+	dither_deinit(&tracer->dither);
 	tracer_output_deinit(&tracer->output);
 	free(tracer->threads.items);
 	free(tracer->stale_timers.items);
@@ -256,6 +268,31 @@ static struct opa_error *take_news(struct tracer *tracer, int flags, bool *ret)
 				  : on_end(tracer, (uint32_t)tid);
 }
 
+static struct opa_error *dither_busy_cpus(struct tracer *tracer)
+{
+	int64_t now = clock_now(CLOCK_MONOTONIC);
+	if (now < tracer->next_check)
+		return NULL;
+	int64_t interval = (CHECK_INTERVAL_MS + (int64_t)tracer->threads.count / THREADS_PER_MS) *
+			   (NANOSECONDS_PER_SECOND / 1000);
+	tracer->next_check = now + interval;
+	for (size_t i = 0; i < tracer->threads.count; i++) {
+		struct traced_thread *thread = &tracer->threads.items[i];
+		struct scheduled_time before = thread->checked;
+		TRY(tracer_read_time(&tracer->output, thread->reported.tid, &thread->checked));
+		if (thread->checked.waiting - before.waiting <=
+		    (thread->checked.running - before.running) / BUSY_DIVISOR)
+			continue;
+		uint32_t cpu_plus_1;
+		struct opa_bytes name;
+		TRY(tracer_read_place(&tracer->output, thread->reported.tid, &cpu_plus_1, &name));
+		if (cpu_plus_1)
+			TRY(dither_until(&tracer->dither, cpu_plus_1 - 1,
+					 now + CHECKS_TO_DITHER_FOR * interval));
+	}
+	return NULL;
+}
+
 static struct opa_error *follow(struct tracer *tracer, int signal_fd)
 {
 	for (bool has_news = false;;) {
@@ -264,7 +301,7 @@ static struct opa_error *follow(struct tracer *tracer, int signal_fd)
 			  .events = POLLIN | (tracer->output.backlog.count ? POLLOUT : 0) },
 			{ .fd = signal_fd, .events = POLLIN },
 		};
-		poll(waits, ARRAY_SIZE(waits), has_news ? 0 : -1);
+		poll(waits, ARRAY_SIZE(waits), has_news ? 0 : CHECK_INTERVAL_MS);
 		if (waits[0].revents & ~POLLOUT)
 			return NULL;
 		struct signalfd_siginfo ignored;
@@ -274,6 +311,7 @@ static struct opa_error *follow(struct tracer *tracer, int signal_fd)
 		for (int i = 0; has_news && i < STOPS_AT_ONCE; i++)
 			TRY(take_news(tracer, WNOHANG, &has_news));
 		tracer_output_send(&tracer->output);
+		TRY(dither_busy_cpus(tracer));
 	}
 }
 

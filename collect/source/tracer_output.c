@@ -18,7 +18,8 @@ enum {
 	 */
 	SIGNIFICANCE = 3,
 	/** What the ticks have missed of a thread is spread over about this many of its samples. */
-	SPREAD = 8,
+	SPREAD = 4,
+	MOST_MISSED_PERIODS = 20,
 };
 
 void tracer_output_deinit(struct tracer_output *output)
@@ -79,14 +80,25 @@ static struct opa_error *copy_stack(struct tracer_output *output, uint32_t tid, 
 	return NULL;
 }
 
-/** Gives 0 if the kernel does not say. */
-static struct opa_error *read_charged_time(struct tracer_output *output, uint32_t tid,
-					   uint64_t *ret)
+struct opa_error *tracer_read_time(struct tracer_output *output, uint32_t tid,
+				   struct scheduled_time *ret)
 {
 	TRY(running_read(tid, "schedstat", &output->text));
 	struct cursor fields = cursor_over(bytes_in(&output->text), false);
-	if (!parse_number(cursor_field(&fields), 10, ret))
-		*ret = 0;
+	uint64_t running = 0, waiting = 0;
+	parse_number(cursor_field(&fields), 10, &running);
+	parse_number(cursor_field(&fields), 10, &waiting);
+	*ret = (struct scheduled_time){ (int64_t)running, (int64_t)waiting };
+	return NULL;
+}
+
+struct opa_error *tracer_read_place(struct tracer_output *output, uint32_t tid,
+				    uint32_t *cpu_plus_1, struct opa_bytes *name)
+{
+	TRY(running_read(tid, "stat", &output->text));
+	struct opa_bytes field = running_stat_field(bytes_in(&output->text), PROCESSOR_FIELD, name);
+	uint64_t cpu;
+	*cpu_plus_1 = parse_number(field, 10, &cpu) ? (uint32_t)cpu + 1 : 0;
 	return NULL;
 }
 
@@ -102,21 +114,21 @@ static struct opa_error *add_unsampled(struct tracer_output *output,
 }
 
 /**
- * Ticks miss some of a thread that runs in short bursts, so its samples stand for more. They may
- * stand for twice as much; time beyond that may have been spent anywhere, and is stored as
+ * Ticks hit a thread that runs in short bursts by chance, so its weights are steered towards the
+ * time that it was charged. After a long time with no tick, it may have been anywhere: that is
  * unsampled.
  */
 static struct opa_error *weigh(struct tracer_output *output, struct reported_thread *thread,
 			       uint64_t periods, int64_t *ret)
 {
-	uint64_t charged;
-	TRY(read_charged_time(output, thread->tid, &charged));
-	int64_t weight = (int64_t)periods * output->period, most = SPREAD * output->period;
-	int64_t missed = charged ? (int64_t)charged - thread->accounted - weight : 0;
-	int64_t unexplained = MAX(missed - 2 * most, 0);
+	struct scheduled_time time;
+	TRY(tracer_read_time(output, thread->tid, &time));
+	int64_t weight = (int64_t)periods * output->period;
+	int64_t missed = time.running ? time.running - thread->accounted - weight : 0;
+	int64_t unexplained = MAX(missed - MOST_MISSED_PERIODS * output->period, 0);
 	// Less than a period is only where the timer happens to stand.
 	if (llabs(missed) > output->period)
-		weight += MAX(MIN(missed, most), -most / 2) / SPREAD;
+		weight += MAX((missed - unexplained) / SPREAD, -output->period * 3 / 4);
 	thread->accounted += weight + unexplained;
 	*ret = weight;
 	return add_unsampled(output, thread, unexplained);
@@ -133,10 +145,8 @@ struct opa_error *tracer_output_sample(struct tracer_output *output, struct repo
 		return NULL;
 	}
 	struct opa_bytes name;
-	uint64_t cpu;
-	TRY(running_read(thread->tid, "stat", &output->text));
-	bool has_cpu = parse_number(
-		running_stat_field(bytes_in(&output->text), PROCESSOR_FIELD, &name), 10, &cpu);
+	uint32_t cpu_plus_1;
+	TRY(tracer_read_place(output, thread->tid, &cpu_plus_1, &name));
 	TRY(add_name(output, thread, name, false));
 	TRY(add_changed_maps(output, thread, main));
 
@@ -148,7 +158,7 @@ struct opa_error *tracer_output_sample(struct tracer_output *output, struct repo
 		.mode = MODE_USER,
 		.pid = thread->pid,
 		.tid = thread->tid,
-		.cpu_plus_1 = has_cpu ? (uint32_t)cpu + 1 : 0,
+		.cpu_plus_1 = cpu_plus_1,
 		.sample = { .address = registers.program_counter, .period = (uint64_t)weight },
 	};
 	record.sample.user = (struct user_state){
@@ -173,12 +183,12 @@ static bool shortfall_is_real(const struct tracer_output *output)
 struct opa_error *tracer_output_close(struct tracer_output *output,
 				      const struct reported_thread *thread, bool had_timer)
 {
-	uint64_t charged;
-	TRY(read_charged_time(output, thread->tid, &charged));
-	int64_t missed = charged ? (int64_t)charged - thread->accounted : 0;
+	struct scheduled_time time;
+	TRY(tracer_read_time(output, thread->tid, &time));
+	int64_t missed = time.running ? time.running - thread->accounted : 0;
 	if (!had_timer)
 		return add_unsampled(output, thread, missed);
-	output->charged += (int64_t)charged;
+	output->charged += time.running;
 	output->shortfall += missed;
 	if (!shortfall_is_real(output))
 		return NULL;

@@ -27,6 +27,19 @@ struct tracer_output {
 	int64_t unsampled; ///< Known to have no samples, and not yet sent.
 };
 
+/** In nanoseconds, over a thread's life. Both are 0 if the kernel does not say. */
+struct scheduled_time {
+	int64_t running;
+	int64_t waiting; ///< For a CPU.
+};
+
+struct opa_error *tracer_read_time(struct tracer_output *output, uint32_t tid,
+				   struct scheduled_time *ret);
+
+/** The CPU that a thread was last on, plus 1, or 0; and its name, until the next call. */
+struct opa_error *tracer_read_place(struct tracer_output *output, uint32_t tid,
+				    uint32_t *cpu_plus_1, struct opa_bytes *name);
+
 void tracer_output_deinit(struct tracer_output *output);
 
 /** For a new process, and after an exec. */

@@ -41,7 +41,7 @@ needs_harmless_timers() {
 }
 
 @test "time spent 3:2:1 is reported so on a busy CPU, with whole stacks" {
-	while_busy refuse operf --sampler=ptrace -g -o run.opa thirds 2
+	while_busy refuse operf --sampler=ptrace -g -o run.opa thirds 5
 	equal "$(info run.opa '.runs[0].sampler')" ptrace
 	between "$(percent_in run.opa heavy)" 45 55
 	between "$(percent_in run.opa medium)" 28.3 38.3
@@ -50,7 +50,7 @@ needs_harmless_timers() {
 }
 
 @test "on a busy CPU, short sleeps do not take the time of the work between them" {
-	truth=$(while_busy refuse operf --sampler=ptrace -o run.opa fragile doze 1.5 4000000)
+	truth=$(while_busy refuse operf --sampler=ptrace -o run.opa fragile doze 1 4000000)
 	between "$(percent_in run.opa compute)" "$(awk "BEGIN { print $truth - 5 }")" 100
 }
 
