@@ -137,6 +137,8 @@ static struct opa_error *write_view(struct settings *settings, const struct oper
 {
 	settings->reading.view.lines = settings->exporter->needs_lines;
 	settings->reading.view.lines_optional = true;
+	if (settings->exporter->is_picture && !settings->reading.has_demangle)
+		settings->reading.view.demangle = DEMANGLE_SHORT;
 	AUTO(view_guard) struct view *view = NULL;
 	TRY(reading_load(&settings->reading, operands, settings->output, notices, &view));
 	struct export_job job = settings->job;

@@ -10,8 +10,8 @@ enum {
 const struct option_spec reading_options[] = {
 	{ OPTION_SESSION_DIR, "session-dir", "DIR", "read this session (default: oprofile_data)" },
 	{ 'x', "exclude-dependent", NULL, "leave out libraries and the kernel" },
-	{ 'D', "demangle", "normal|smart|none",
-	  "how to show C++ names; smart shortens them (default: normal)" },
+	{ 'D', "demangle", "normal|smart|short|none",
+	  "how to show C++ and Rust names: smart drops std:: and default template arguments, and short all template arguments and parameters (default: normal; short in pictures and opdiff)" },
 	{ 'V', "verbose", "sfile|bfd|stats|all|debug|level1|xml,...",
 	  "describe the inputs (sfile), the images (bfd), the totals (stats) or all; the rest are OProfile's names for those" },
 	{ 0 },
@@ -31,6 +31,7 @@ struct opa_error *reading_take_option(void *context, int id, const char *value)
 	static const char *const modes[] = { [DEMANGLE_NORMAL] = "normal",
 					     [DEMANGLE_NONE] = "none",
 					     [DEMANGLE_SMART] = "smart",
+					     [DEMANGLE_SHORT] = "short",
 					     NULL };
 	struct reading_settings *settings = context;
 	unsigned mode;
@@ -46,6 +47,7 @@ struct opa_error *reading_take_option(void *context, int id, const char *value)
 	case 'D':
 		TRY(option_choice(bytes_of(value), modes, &mode));
 		settings->view.demangle = mode;
+		settings->has_demangle = true;
 		break;
 	}
 	return NULL;

@@ -11,7 +11,8 @@
 struct reading_settings {
 	const char *session_dir;
 	bool exclude_dependent;
-	unsigned verbose; ///< Bits of enum trace_topic.
+	bool has_demangle; ///< --demangle was given.
+	unsigned verbose;  ///< Bits of enum trace_topic.
 	struct view_options view;
 };
 

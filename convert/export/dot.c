@@ -124,7 +124,7 @@ static void write_node(const struct drawing *drawing, uint32_t index)
 	const struct graph_function *node = &drawing->graph.functions[index];
 	FILE *out = drawing->job->out;
 	fprintf(out, "\tf%u [label=\"", index);
-	write_text(out, function->distinct_name, LABEL_SIZE);
+	write_text(out, view_function_label(function), LABEL_SIZE);
 	if (function->image && function->kind <= FUNCTION_FRAME) {
 		fputs("\\n", out);
 		write_text(out, view_image_name(view, function->image), LABEL_SIZE);
@@ -135,8 +135,8 @@ static void write_node(const struct drawing *drawing, uint32_t index)
 		fprintf(out, "\\ncalls: %" PRId64, node->costs.calls);
 	fputs("\", tooltip=\"", out);
 	// A tooltip's escapes are expanded twice, so one with a backslash would not stay as it is.
-	write_text(out, function->distinct_name,
-		   MIN(strcspn(function->distinct_name, "\\"), (size_t)TOOLTIP_SIZE));
+	const char *whole = function->long_name ?: function->distinct_name;
+	write_text(out, whole, MIN(strcspn(whole, "\\"), (size_t)TOOLTIP_SIZE));
 	fprintf(out, "\", fillcolor=\"%.3f %.3f 1\", fontsize=%.1f];\n", hue(drawing, node->total),
 		0.05 + 0.55 * heat(drawing, node->total),
 		10 + 12 * heat(drawing, node->costs.self));
@@ -194,6 +194,7 @@ const struct exporter dot_exporter = {
 	.summary = "a call graph for Graphviz",
 	.patterns = (const char *const[]){ "*.dot", "*.gv", NULL },
 	.holds_one_event = true,
+	.is_picture = true,
 	.needs_lines = true,
 	.write = write_dot,
 };

@@ -39,6 +39,7 @@ struct exporter {
 	const char *const *patterns; ///< Names of files that imply this format; NULL-terminated.
 	bool is_binary;
 	bool holds_one_event;
+	bool is_picture;   ///< It has little room for names, so they are short by default.
 	bool is_flat;	   ///< It shows no callers.
 	bool needs_lines;  ///< It shows lines or inlined frames.
 	bool needs_stacks; ///< It has no place for arcs.

@@ -84,7 +84,7 @@ static struct opa_error *write_nodes(struct flames *flames, const struct export_
 	return NULL;
 }
 
-/** Each function's name, and the number of its image; and each image's name. */
+/** Each function's label, the number of its image and any longer name; and each image's name. */
 static struct opa_error *write_functions(struct flames *flames)
 {
 	const struct view *view = flames->job->view;
@@ -99,8 +99,10 @@ static struct opa_error *write_functions(struct flames *flames)
 			TRY(string_pool_add(
 				&images, bytes_of(view_image_name(view, function->image)), &image));
 		json_open(json, '[');
-		json_string(json, function->distinct_name);
+		json_string(json, view_function_label(function));
 		json_number(json, image);
+		if (function->long_name)
+			json_string(json, function->long_name);
 		json_close(json, ']');
 	}
 	json_close(json, ']');
@@ -153,6 +155,7 @@ const struct exporter flamegraph_exporter = {
 	.summary = "a page for any browser",
 	.patterns = (const char *const[]){ "*.html", "*.htm", NULL },
 	.holds_one_event = true,
+	.is_picture = true,
 	.needs_stacks = true,
 	.needs_lines = true,
 	.write = write_flamegraph,

@@ -31,6 +31,21 @@ static void naming_deinit(struct naming *naming)
 	intern_deinit(&naming->own_copies);
 }
 
+static struct opa_error *name_function(struct naming *naming, struct opa_bytes stored,
+				       struct view_function *function)
+{
+	struct arena *arena = &naming->view->arena;
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	struct opa_bytes name, whole;
+	TRY(demangle(&scratch, stored, naming->mode, &name));
+	TRY(text_escape(arena, name, "", &function->name));
+	if (naming->mode != DEMANGLE_SHORT)
+		return NULL;
+	TRY(demangle(&scratch, stored, DEMANGLE_NORMAL, &whole));
+	return bytes_equal(name, whole) ? NULL
+					: text_escape(arena, whole, "", &function->long_name);
+}
+
 /** @p shown is the function's name as a person wrote it, or its mangled name. */
 static struct opa_error *add_function(struct naming *naming, struct view_function function,
 				      opa_text shown, uint32_t *ret)
@@ -49,11 +64,8 @@ static struct opa_error *add_function(struct naming *naming, struct view_functio
 				 view_image_name(view, function.image), function.address));
 	function.name = name.data;
 	if (function.kind == FUNCTION_SYMBOL || function.kind == FUNCTION_FRAME) {
-		AUTO(arena_deinit) struct arena scratch = { 0 };
-		name = opa_text_get(view->profile,
-				    naming->mode == DEMANGLE_NONE ? function.symbol : shown);
-		TRY(demangle(&scratch, name, naming->mode, &name));
-		TRY(text_escape(&view->arena, name, "", &function.name));
+		opa_text stored = naming->mode == DEMANGLE_NONE ? function.symbol : shown;
+		TRY(name_function(naming, opa_text_get(view->profile, stored), &function));
 	}
 	return intern_add(&view->functions, &function, ret);
 }

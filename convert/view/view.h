@@ -51,6 +51,7 @@ struct view_function {
 	uint32_t start_line;
 	opa_text source_file; ///< As `file`, but also known for symbols, once lines are.
 	const char *name;
+	const char *long_name;	   ///< The whole name if DEMANGLE_SHORT has cut it, or else NULL.
 	const char *distinct_name; ///< Longer, where two functions have one name.
 };
 
@@ -141,6 +142,12 @@ const char *view_image_name(const struct view *view, opa_index image);
 static inline struct view_function *view_function(const struct view *view, uint32_t function)
 {
 	return intern_row(&view->functions, function);
+}
+
+/** For a box in a picture, where overloads may look alike: pointing at one tells them apart. */
+static inline const char *view_function_label(const struct view_function *function)
+{
+	return function->long_name ? function->name : function->distinct_name;
 }
 
 /**

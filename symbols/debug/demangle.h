@@ -7,15 +7,27 @@ enum demangle_mode {
 	DEMANGLE_NORMAL,
 	DEMANGLE_NONE,
 	DEMANGLE_SMART, ///< Normal, and then demangle_shorten().
+	DEMANGLE_SHORT, ///< Normal, and then name_shorten().
 };
 
-/** Demangles a C++ or Rust name, to at most 64 KiB. Any other is given back, and not copied. */
+/**
+ * Demangles a C++ or Rust name, to at most 64 KiB. Any other is given back, and not copied; but
+ * DEMANGLE_SHORT also shortens names that another tool has demangled.
+ */
 struct opa_error *demangle(struct arena *arena, struct opa_bytes name, enum demangle_mode mode,
 			   struct opa_bytes *ret);
 
 /** Drops "std::", anonymous namespaces and the standard library's default template arguments. */
 struct opa_error *demangle_shorten(struct arena *arena, struct opa_bytes name,
 				   struct opa_bytes *ret);
+
+/**
+ * Drops template arguments, parameters, the return type and anonymous namespaces, which leaves
+ * "json::lexer::scan". Unless @p name is known to be C++ or Rust, it must look like C++, so that
+ * names in Go, Java and scripts are given back as they are.
+ */
+struct opa_error *name_shorten(struct arena *arena, struct opa_bytes name, bool is_demangled,
+			       struct opa_bytes *ret);
 
 /**
  * The start of a mangled or demangled name, without what a compiler adds and may change in each

@@ -34,6 +34,68 @@ static void only_default_arguments_are_dropped(void **state)
 	}
 }
 
+static void check_short_names(const char *const cases[][2], size_t count)
+{
+	AUTO(arena_deinit) struct arena arena = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		struct opa_bytes name;
+		OK(demangle(&arena, bytes_of(cases[i][0]), DEMANGLE_SHORT, &name));
+		assert_string_equal(name.data, cases[i][1] ?: cases[i][0]);
+	}
+}
+
+static void a_short_name_is_the_path_alone(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "_ZN5lexerISt6vectorIiSaIiEEE11scan_stringEv", "lexer::scan_string" },
+		{ "_Z1fIiEPFvcET_", "f" },
+		{ "_ZNK1a4nameB5cxx11Ev", "a::name" },
+		{ "_ZN12_GLOBAL__N_11a1fEi", "a::f" },
+		{ "_ZN1aIiED2Ev", "a::~a" },
+		{ "_ZZNK1a1fEiENKUlcE_clEc", "a::f::{lambda#1}::operator()" },
+		{ "_ZlsIiEvR1aT_", "operator<<" },
+		{ "_ZN1aIiEltERKS0_", "a::operator<" },
+		{ "_ZN1aIiEptEv", "a::operator->" },
+		{ "_ZN1aclIiEEvT_", "a::operator()" },
+		{ "_ZNK1acvSt6vectorIiSaIiEEEv", "a::operator std::vector" },
+		{ "_Znam", "operator new[]" },
+		{ "_Z1fIXltLi1ELi2EEEvv", "f" },
+		{ "_Z1fIXgtLi1ELi2EEEvv", "f" },
+		{ "_ZThn8_N1aIiE1fEi", "non-virtual thunk to a::f" },
+		{ "_Z1fi.cold", "f [clone .cold]" },
+		{ "_Z1fi@plt", "f@plt" },
+		{ "_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE",
+		  "core::ptr::drop_in_place" },
+		{ "_ZN35_$LT$a..V$LT$T$GT$$u20$as$u20$D$GT$4drop17h0123456789abcdefE",
+		  "<a::V as D>::drop" },
+		{ "_RINvNtC3std3mem8align_ofdE", "std::mem::align_of" },
+		// As other tools leave them.
+		{ "std::vector<int> const& a::f<int>(int) const", "a::f" },
+		{ "a<b<c> >::f", "a::f" },
+		{ "operator new(unsigned long)", "operator new" },
+	};
+	check_short_names(cases, ARRAY_SIZE(cases));
+}
+
+static void other_languages_keep_their_names(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "main.(*T).f" },
+		{ "java.util.HashMap.<init>(int)" },
+		{ "Ljava/util/HashMap;::<init>" },
+		{ "void run(int)" },
+		{ "py::<module>:/srv/a.py" },
+		{ "py::f.<locals>.g:/srv/a.py" },
+		{ "JS:*f /srv/a.js:1:2" },
+		{ "work (a.py:12)" },
+		{ "(root)" },
+		{ "<unknown>" },
+		{ "f<int" },
+		{ "f(int" },
+	};
+	check_short_names(cases, ARRAY_SIZE(cases));
+}
+
 static void only_a_builds_suffix_is_dropped(void **state)
 {
 	static const char *const cases[][2] = {
@@ -63,6 +125,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_default_arguments_are_dropped),
+		cmocka_unit_test(a_short_name_is_the_path_alone),
+		cmocka_unit_test(other_languages_keep_their_names),
 		cmocka_unit_test(only_a_builds_suffix_is_dropped),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

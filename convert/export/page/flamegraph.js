@@ -52,6 +52,7 @@ function readTree(numbers) {
 
 const tree = readTree(profile.nodes);
 const nameOf = (fn) => fn === NONE ? 'all' : profile.functions[fn][0];
+const longNameOf = (fn) => profile.functions[fn]?.[2] ?? nameOf(fn);
 const imageOf = (fn) => fn === NONE ? '' : profile.images[profile.functions[fn][1]];
 
 // Boxes
@@ -160,7 +161,7 @@ function formatCost(count, value) {
 const formatShare = (value) => `${(all.value ? 100 * value / all.value : 0).toFixed(2)}%`;
 
 function describe(box) {
-	const lines = [nameOf(box.fn), imageOf(box.fn)];
+	const lines = [longNameOf(box.fn), imageOf(box.fn)];
 	lines.push(`total ${formatShare(box.value)}: ${formatCost(box.count, box.value)}`);
 	if (box.ownValue)
 		lines.push(`self ${formatShare(box.ownValue)}: ${formatCost(box.ownCount, box.ownValue)}`);
@@ -275,7 +276,8 @@ function search() {
 	const text = element('search').value;
 	try {
 		const matches = matcher(text);
-		state.matches = Uint8Array.from(profile.functions, ([name]) => matches(name));
+		state.matches = Uint8Array.from(profile.functions,
+			(_, fn) => matches(nameOf(fn)) || matches(longNameOf(fn)));
 		element('matched').textContent = text && `Matched ${formatShare(matchedValue())}`;
 	} catch {
 		state.matches.fill(0);
