@@ -6,10 +6,11 @@
 enum {
 	MAX_PLACES = 4096,
 	READ_SIZE = 32 << 10,
-	/** The arguments of runtime.asmcgocall lie this close to the frame record, on either side.
-	 */
+	/** The arguments of runtime.asmcgocall lie this close to the frame record. */
 	ARGUMENTS_REACH = 64,
 	WRAPPER_SIZE = 96,
+	JUMPING_WRAPPER_SIZE = 32,
+	AGREEMENTS_FOR_TWINS = 16,
 	LEAST_READ_INTERVAL = 2 * 1000 * 1000,
 };
 
@@ -22,16 +23,24 @@ struct place {
 
 	uint64_t last_read;
 	uint64_t first_agreed; ///< When the chain was first read.
+	uint64_t last_agreed;
 	uint64_t agreements;
 	uint64_t changes;
 	uint32_t chain;
+	bool has_twin; ///< One of the calls that were read could be taken for another.
 };
 
-void cgo_callers_deinit(struct cgo_callers *callers)
+static void forget_places(struct cgo_callers *callers)
 {
 	intern_deinit(&callers->places);
 	string_pool_deinit(&callers->chains);
-	*callers = (struct cgo_callers){ 0 };
+	*callers = (struct cgo_callers){ .sites = callers->sites };
+}
+
+void cgo_callers_deinit(struct cgo_callers *callers)
+{
+	forget_places(callers);
+	go_call_sites_deinit(&callers->sites);
 }
 
 /** Whether the code at @p address is @p function, or a wrapper that ends in a jump to it. */
@@ -72,10 +81,25 @@ static struct opa_error *has_argument(const struct walk *walk, const struct stac
 	return NULL;
 }
 
+/** Whether the call at @p caller may have led to the function of @p callee. */
+static struct opa_error *may_have_called(const struct walk *walk, const struct code_point *caller,
+					 const struct code_point *callee, bool *ret)
+{
+	struct code_point target = *caller;
+	target.offset += 1 + (uint64_t)(int64_t)caller->call.distance;
+	struct found_symbol called, running;
+	TRY(code_cache_function(walk->cache, &target, &called));
+	TRY(code_cache_function(walk->cache, callee, &running));
+	*ret = caller->call.kind != CALL_DIRECT || called.symbol == running.symbol ||
+	       (called.symbol && called.symbol->size <= JUMPING_WRAPPER_SIZE);
+	return NULL;
+}
+
 /** Leaves @p chain empty unless the frames fit together up to the goroutine's root. */
 static struct opa_error *follow_records(const struct walk *walk, const struct stack_copy *stack,
 					uint64_t record, u64_vector *chain)
 {
+	struct code_point callee = walk->point;
 	for (uint64_t outer, address; stack_copy_read(stack, record, &outer) &&
 				      stack_copy_read(stack, record + sizeof(outer), &address);
 	     record = outer) {
@@ -86,6 +110,13 @@ static struct opa_error *follow_records(const struct walk *walk, const struct st
 			return NULL;
 		if (caller.kind != CODE_GO || outer != record + sizeof(outer) + caller.go.size)
 			break;
+		// The remains of an earlier call can lie below the frame of a later one.
+		bool fits = chain->count == 1 && !walk->point.go.size;
+		if (!fits)
+			TRY(may_have_called(walk, &caller, &callee, &fits));
+		if (!fits)
+			break;
+		callee = caller;
 	}
 	chain->count = 0;
 	return NULL;
@@ -105,6 +136,18 @@ static struct opa_error *read_chain(const struct walk *walk, const struct place 
 	return is_this_call ? follow_records(walk, &stack, place->record, chain) : NULL;
 }
 
+static struct opa_error *look_for_twin(struct cgo_callers *callers, const struct walk *walk,
+				       const u64_vector *chain, struct place *place)
+{
+	// The C function tells apart the calls of runtime.cgocall, and of runtime.asmcgocall.
+	for (size_t i = walk->point.go.size ? 2 : 1; !place->has_twin && i < chain->count; i++) {
+		struct code_point call;
+		TRY(walk_find(walk, chain->items[i], true, &call));
+		TRY(go_call_has_twin(&callers->sites, walk->cache, &call, &place->has_twin));
+	}
+	return NULL;
+}
+
 static struct opa_error *read_again(struct cgo_callers *callers, const struct walk *walk,
 				    struct place *place)
 {
@@ -120,7 +163,9 @@ static struct opa_error *read_again(struct cgo_callers *callers, const struct wa
 		place->chain = chain;
 		place->first_agreed = place->last_read;
 		place->agreements = 0;
+		TRY(look_for_twin(callers, walk, &addresses, place));
 	}
+	place->last_agreed = place->last_read;
 	place->agreements++;
 	return NULL;
 }
@@ -136,7 +181,7 @@ struct opa_error *cgo_callers_find(struct cgo_callers *callers, const struct wal
 	if (!function.symbol)
 		return NULL;
 	if (callers->places.count >= MAX_PLACES || callers->chains.entries.count >= MAX_PLACES)
-		cgo_callers_deinit(callers);
+		forget_places(callers);
 	if (!callers->places.row_size)
 		callers->places = INTERN_OF(struct place, pid);
 
@@ -151,8 +196,10 @@ struct opa_error *cgo_callers_find(struct cgo_callers *callers, const struct wal
 		place->last_read = now;
 		TRY(read_again(callers, walk, place));
 	}
-	if (place->first_agreed <= record->time &&
-	    place->agreements > 2 * place->changes * place->changes)
+	uint64_t needed =
+		(place->has_twin ? AGREEMENTS_FOR_TWINS : 0) + 2 * place->changes * place->changes;
+	if (place->first_agreed <= record->time && record->time <= place->last_agreed &&
+	    place->agreements > needed)
 		*ret = cursor_over(string_pool_get(&callers->chains, place->chain),
 				   HOST_IS_BIG_ENDIAN);
 	return NULL;

@@ -4,12 +4,14 @@
  * C runs on the thread's own stack, so the copy lacks the goroutine's. The kernel's chain reaches
  * that only if the C code has left the frame pointer alone, and optimised code seldom does. The
  * goroutine's stack is then read from the process, which by that time has moved on. So callers
- * serve only if they were read before the sample was taken, and no later reading found others. A
+ * serve only if they were read both before and after the sample, and no others in between. If
+ * the program has another call that would look the same from C, many readings must agree first. A
  * place on the stack where they keep changing must agree for ever longer, and its samples stay cut.
  */
 #ifndef TRACK_CGO_CALLERS_H
 #define TRACK_CGO_CALLERS_H
 
+#include "track/go_call_sites.h"
 #include "track/record.h"
 #include "track/walk.h"
 
@@ -17,6 +19,7 @@
 struct cgo_callers {
 	struct intern places;
 	struct string_pool chains;
+	struct go_call_sites sites;
 };
 
 void cgo_callers_deinit(struct cgo_callers *callers);

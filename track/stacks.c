@@ -2,18 +2,16 @@
 
 #include "common/prefetch.h"
 #include "track/jit.h"
+#include "track/last_stack.h"
 #include "track/placeholder.h"
 
 #include <inttypes.h>
-#include <linux/perf_event.h>
 #include <sys/param.h>
 
 enum {
 	LEAST_CACHE_BITS = 12,
 	MOST_CACHE_BITS = 18,
-	TRAIL_COUNT = 256,
-	ENTRY_SIZE = sizeof(uint64_t),
-	NOT_SHARED = INT32_MAX,
+	LAST_STACK_COUNT = 256,
 };
 
 struct cached_location {
@@ -22,35 +20,25 @@ struct cached_location {
 	opa_index location;
 };
 
-/** A thread's last sample. The next mostly has the same outer frames, which need no look-up. */
-struct trail {
-	uint64_t space_version;
-	enum opa_cut cut;
-	bool met_junk;
-	char_vector chain;
-	u32_vector stacks; ///< By place in the chain, from the root: for each return to user code.
-};
-
 struct sampled_frame {
 	opa_index location;
-	uint32_t place; ///< In a trail's stacks, or NOT_SHARED.
+	uint32_t height; ///< In the chain.
+	bool is_user_return;
 };
 
 /** What the frames of a sample hang from. */
 struct root {
-	opa_index stack;
-	enum opa_cut cut;
-	bool met_junk;
-	size_t places; ///< How many of the trail's lead to the stack.
+	opa_index stack; ///< One of the thread's last stack, or 0.
+	size_t depth;	 ///< The entries of the chain that it stands for.
+	struct stack_end end;
+	size_t first_cached; ///< The frames from this one on are followed by no marker.
 };
 
 void stack_builder_deinit(struct stack_builder *builder)
 {
-	for (size_t i = 0; builder->trails && i < TRAIL_COUNT; i++) {
-		free(builder->trails[i].chain.items);
-		free(builder->trails[i].stacks.items);
-	}
-	free(builder->trails);
+	for (size_t i = 0; builder->last_stacks && i < LAST_STACK_COUNT; i++)
+		last_stack_deinit(&builder->last_stacks[i]);
+	free(builder->last_stacks);
 	free(builder->cache);
 	free(builder->frames.items);
 }
@@ -182,13 +170,6 @@ static inline struct opa_error *or_unknown(struct stack_builder *builder, opa_in
 					    location);
 }
 
-static enum code_mode mode_of_marker(uint64_t marker)
-{
-	return marker == PERF_CONTEXT_KERNEL ? MODE_KERNEL
-	       : marker == PERF_CONTEXT_USER ? MODE_USER
-					     : MODE_UNKNOWN;
-}
-
 /** Why a chain that was followed to its end, through @p depth addresses, has no more. */
 static enum opa_cut cut_at_end(const struct stack_builder *builder, const struct record *record,
 			       size_t depth)
@@ -200,84 +181,82 @@ static enum opa_cut cut_at_end(const struct stack_builder *builder, const struct
 	return record->sample.has_user_stack ? OPA_CUT_UNWIND : OPA_CUT_NONE;
 }
 
-/** How many places, from the root, the chain has in common with the trail. */
-static size_t count_shared(const struct trail *trail, struct cursor chain)
+static bool is_user_return(const struct chain_reader *caller)
 {
-	size_t most = MIN(trail->stacks.count, chain.left / ENTRY_SIZE), count = 0;
-	while (count < most &&
-	       !memcmp(chain.next + chain.left - (count + 1) * ENTRY_SIZE,
-		       trail->chain.items + trail->chain.count - (count + 1) * ENTRY_SIZE,
-		       ENTRY_SIZE))
-		count++;
-	return count;
+	return caller->mode == MODE_USER && caller->role == OPA_ROLE_RETURN;
 }
 
-/** Pushes callers until the chain ends, or joins the trail. */
+/** The row of the last stack that stands for @p caller and all beyond it, or 0. */
+static inline opa_index find_in_last(const struct stack_builder *builder,
+				     const struct record *record, const struct last_stack *last,
+				     const struct chain_reader *caller)
+{
+	// Equal outer frames may yet be cut in one chain and not in the other, which is shorter.
+	size_t height = chain_height(caller);
+	bool ends_alike = last->end.is_at_junk ||
+			  last->end.cut == cut_at_end(builder, record, caller->depth + height);
+	return ends_alike && is_user_return(caller) ? last->stacks.items[height] : 0;
+}
+
+/** Gives 0 for junk, which code without frame pointers leaves. All that follows is junk too. */
+static inline struct opa_error *locate_caller(struct stack_builder *builder,
+					      struct process *process, const struct record *record,
+					      const struct chain_reader *caller, opa_index *ret)
+{
+	*ret = 0;
+	bool is_user = caller->mode == MODE_USER;
+	// During an exec, the user's registers are those of the program that has gone.
+	if (is_user && process->in_exec)
+		return NULL;
+	TRY(locate(builder, owner_in_mode(builder, process, caller->mode), caller->address,
+		   caller->role, ret));
+	bool is_gap = record->sample.is_unwound && caller->address == CHAIN_UNKNOWN_CALLER;
+	bool may_be_junk = is_user && !is_gap && !builder->chains.are_unwound;
+	return may_be_junk ? NULL : or_unknown(builder, ret);
+}
+
+/** Pushes callers until the chain ends, or joins the thread's last stack. */
 static struct opa_error *push_callers(struct stack_builder *builder, struct process *process,
-				      const struct record *record, const struct trail *trail,
+				      const struct record *record, const struct last_stack *last,
 				      struct root *ret)
 {
-	enum code_mode mode = record->mode;
-	bool interrupted = true; // The first address in each mode is no return address.
-	bool leaf_to_come = true;
-	bool may_join = trail->space_version == process->space_version && !process->in_exec;
-	size_t depth = 0, shared = may_join ? count_shared(trail, record->sample.chain) : 0;
-	for (struct cursor chain = record->sample.chain; chain.left;) {
-		uint64_t address = cursor_u64(&chain);
-		size_t place = chain.left / ENTRY_SIZE;
-		if (address >= PERF_CONTEXT_MAX) {
-			mode = mode_of_marker(address);
-			interrupted = true;
-			// What came before depends on more than this process's mappings.
-			for (size_t i = builder->frames.count - 1;
-			     builder->frames.items[i].place != NOT_SHARED; i--)
-				builder->frames.items[i].place = NOT_SHARED;
-			continue;
-		}
-		enum opa_role role = interrupted ? OPA_ROLE_EXACT : OPA_ROLE_RETURN;
-		interrupted = false;
-		depth++;
-		// The chain repeats the leaf. After a late interrupt it even starts below it.
-		bool is_leaf = leaf_to_come && mode == record->mode;
-		leaf_to_come &= !is_leaf;
-		if (is_leaf || (mode == MODE_KERNEL && record->mode == MODE_USER))
-			continue;
-
-		bool is_shareable = mode == MODE_USER && role == OPA_ROLE_RETURN;
-		if (is_shareable && place < shared && trail->stacks.items[place] &&
-		    (trail->met_junk || trail->cut == cut_at_end(builder, record, depth + place))) {
-			*ret = (struct root){ trail->stacks.items[place], trail->cut,
-					      trail->met_junk, place + 1 };
+	bool may_join = last->space_version == process->space_version && !process->in_exec;
+	size_t shared = may_join ? last_stack_count_shared(last, record->sample.chain) : 0;
+	struct chain_reader caller = chain_reader_of(record);
+	*ret = (struct root){ 0 };
+	for (;;) {
+		size_t markers = caller.markers;
+		bool has_caller = chain_next_caller(&caller);
+		if (caller.markers != markers)
+			ret->first_cached = builder->frames.count;
+		if (!has_caller) {
+			ret->end.cut = cut_at_end(builder, record, caller.depth);
 			return NULL;
 		}
-		// During an exec, the user's registers are those of the program that has gone.
-		opa_index location = 0;
-		if (mode != MODE_USER || !process->in_exec)
-			TRY(locate(builder, owner_in_mode(builder, process, mode), address, role,
-				   &location));
-		// Code without frame pointers leaves junk, and all that follows it is junk too.
-		if (!location && mode == MODE_USER &&
-		    !(record->sample.is_unwound && address == CHAIN_UNKNOWN_CALLER) &&
-		    (!builder->chains.are_unwound || process->in_exec)) {
-			*ret = (struct root){ .cut = OPA_CUT_UNMAPPED, .met_junk = true };
+		size_t height = chain_height(&caller);
+		ret->stack = height < shared ? find_in_last(builder, record, last, &caller) : 0;
+		if (ret->stack) {
+			ret->depth = height + 1;
+			ret->end = last->end;
 			return NULL;
 		}
-		TRY(or_unknown(builder, &location));
-		struct sampled_frame frame = { location,
-					       is_shareable ? (uint32_t)place : NOT_SHARED };
+		struct sampled_frame frame = { 0, (uint32_t)height, is_user_return(&caller) };
+		TRY(locate_caller(builder, process, record, &caller, &frame.location));
+		if (!frame.location) {
+			ret->end = (struct stack_end){ OPA_CUT_UNMAPPED, .is_at_junk = true };
+			return NULL;
+		}
 		TRY(vector_push(&builder->frames, frame));
 	}
-	*ret = (struct root){ .cut = cut_at_end(builder, record, depth) };
-	return NULL;
 }
 
-/** Adds the frames below the root, and notes their stacks in the trail. */
+/** Adds the frames below the root, and notes their stacks in @p last. */
 static struct opa_error *add_frames(struct stack_builder *builder, struct root root,
-				    struct trail *trail, opa_index *ret)
+				    struct last_stack *last, opa_index *ret)
 {
 	struct opa_profile *profile = builder->tasks->profile;
 	struct opa_stack node = { .location = opa_stacks(profile)[root.stack].location,
-				  .cut = root.stack ? OPA_CUT_NONE : root.cut };
+				  .cut = root.stack ? OPA_CUT_NONE : root.end.cut };
 	*ret = root.stack;
 	for (size_t i = builder->frames.count; i-- > 0;) {
 		struct sampled_frame frame = builder->frames.items[i];
@@ -289,8 +268,8 @@ static struct opa_error *add_frames(struct stack_builder *builder, struct root r
 		if (!repeats)
 			TRY(profile_add_rows(profile, OPA_STACKS, &node, 1, ret));
 		node.cut = OPA_CUT_NONE;
-		if (frame.place != NOT_SHARED)
-			trail->stacks.items[frame.place] = *ret;
+		if (frame.is_user_return && i >= root.first_cached)
+			last->stacks.items[frame.height] = *ret;
 	}
 	return NULL;
 }
@@ -320,8 +299,8 @@ struct opa_error *stack_builder_add(struct stack_builder *builder, struct proces
 	if (placeholders[record->mode])
 		return placeholder_add_stack(builder->tasks->profile, placeholders[record->mode],
 					     ret);
-	if (!builder->trails)
-		TRY(ALLOCATE(builder->trails, TRAIL_COUNT));
+	if (!builder->last_stacks)
+		TRY(ALLOCATE(builder->last_stacks, LAST_STACK_COUNT));
 	TRY(fit_cache(builder));
 
 	// Leaves vary the most, so this one is fetched from memory while its callers are looked up.
@@ -331,22 +310,17 @@ struct opa_error *stack_builder_add(struct stack_builder *builder, struct proces
 
 	opa_index leaf;
 	struct root root;
-	struct trail *trail = &builder->trails[record->tid % TRAIL_COUNT];
+	struct last_stack *last = &builder->last_stacks[record->tid % LAST_STACK_COUNT];
 	builder->frames.count = 0;
-	TRY(vector_push(&builder->frames, (struct sampled_frame){ 0, NOT_SHARED }));
-	TRY(push_callers(builder, process, record, trail, &root));
+	TRY(vector_push(&builder->frames, (struct sampled_frame){ 0 }));
+	TRY(push_callers(builder, process, record, last, &root));
 	TRY(locate(builder, owner_in_mode(builder, process, record->mode), address, OPA_ROLE_EXACT,
 		   &leaf));
 	TRY(or_unknown(builder, &leaf));
 	builder->frames.items[0].location = leaf;
 
-	struct cursor chain = record->sample.chain;
-	trail->space_version = process->space_version;
-	trail->cut = root.cut;
-	trail->met_junk = root.met_junk;
-	trail->chain.count = 0;
-	trail->stacks.count = root.places;
-	TRY(vector_append(&trail->chain, chain.next, chain.left));
-	TRY(vector_resize(&trail->stacks, chain.left / ENTRY_SIZE));
-	return add_frames(builder, root, trail, ret);
+	last->space_version = process->space_version;
+	last->end = root.end;
+	TRY(last_stack_replace(last, record->sample.chain, root.depth));
+	return add_frames(builder, root, last, ret);
 }

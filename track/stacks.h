@@ -18,7 +18,7 @@ struct stack_builder {
 	struct cached_location *cache;
 	unsigned cache_bits;
 	uint64_t cache_era; ///< The bits of the versions that the cache has no room for.
-	struct trail *trails;
+	struct last_stack *last_stacks;	     ///< By thread id, modulo their number.
 	VECTOR(struct sampled_frame) frames; ///< Of the current sample, leaf first.
 };
 

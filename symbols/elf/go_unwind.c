@@ -48,6 +48,10 @@ static enum go_role role_of(const struct go_table *table, const struct go_functi
 bool go_find_frame(const struct go_table *table, uint64_t address, struct go_frame *ret)
 {
 	struct go_function function;
+	// Until Go 1.21, the address that stands for C code is the placeholder's very first.
+	if (go_function_at(table, address + 1, &function) && function.start == address + 1 &&
+	    role_of(table, &function) == GO_PLACEHOLDER)
+		address++;
 	if (!go_function_at(table, address, &function))
 		return false;
 	int32_t size = go_value_at(table, &function, function.frame_sizes, address).value;

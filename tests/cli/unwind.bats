@@ -51,7 +51,7 @@ setup_file() {
 	operf --call-graph=dwarf,8192 -o run.opa frames deep
 	between "$(share_of run.opa '^(with_large_frames;)+innermost' innermost)" 99 100
 	exits 0 opreport -c run.opa
-	contains "$stderr" 'cut short'
+	contains "$stderr" 'cut short where the copy of the stack ended; record with --call-graph=dwarf,'
 }
 
 @test ".debug_frame serves where there is no .eh_frame" {
@@ -74,4 +74,56 @@ setup_file() {
 	# exec and the dynamic linker also take faults, before main.
 	between "$(share_of run.opa '^_start[^;]*;.*;main;.*handle_mm_fault' ';main;.*handle_mm_fault')" 99 100
 	equal "$(zstd -dc run.opa | grep -ac do-not-store-this)" 0
+}
+
+@test "assembly with no tables keeps its caller, with frame pointers or without" {
+	for flag in -fno-omit-frame-pointer -fomit-frame-pointer; do
+		compile odd odd_frames.c $flag
+		for leaf in frameless saves_registers; do
+			operf -g -o run.opa ./odd $leaf
+			between "$(share_of run.opa "^_start[^;]*;.*;main;caller;$leaf" $leaf)" 99 100
+		done
+	done
+}
+
+@test "where its caller cannot be found, the stack is cut and no caller is skipped" {
+	compile odd odd_frames.c
+	operf -g -o run.opa ./odd inscrutable
+	equal "$(share_of run.opa 'main;inscrutable' inscrutable)" 0
+	exits 0 opreport -c run.opa
+	contains "$stderr" 'cut short'
+}
+
+@test "a frame base in a scratch register is followed across a call" {
+	compile odd odd_frames.c -fomit-frame-pointer
+	operf -g -o run.opa ./odd realigns
+	between "$(share_of run.opa '^_start[^;]*;.*;main;caller;realigns;helper' helper)" 99 100
+}
+
+@test "a fiber's stack is whole, and has nothing of the stack that made it" {
+	for flag in -fno-omit-frame-pointer -fomit-frame-pointer; do
+		compile odd odd_frames.c $flag
+		operf -g -o run.opa ./odd coroutine
+		between "$(share_of run.opa '^[^;]*;in_fiber;caller;realigns;helper' helper)" 99 100
+		exits 0 opreport -c run.opa
+		lacks "$stderr" 'cut short'
+	done
+}
+
+@test "tables after a terminator are used, as BOLT leaves them" {
+	compile bolted frames.c -fomit-frame-pointer
+	table=$(readelf -SW bolted | sed -n 's/.* \.eh_frame  *PROGBITS *[0-9a-f]* \([0-9a-f]*\).*/\1/p')
+	# The entry of the PLT comes before those of the program's own functions.
+	entry=$(readelf --debug-dump=frames bolted | awk '$4 == "FDE" && ++seen == 2 { print $1 }')
+	head -c 4 /dev/zero | dd of=bolted bs=1 seek=$((0x$table + 0x$entry)) conv=notrunc status=none
+	operf -g -o run.opa ./bolted callback
+	between "$(share_of run.opa '^_start[^;]*;.*;main;dispatch;.*;compare;innermost' innermost)" 99 100
+}
+
+@test "tables that are only in a separate debug file are used" {
+	compile split frames.c -fomit-frame-pointer -fno-asynchronous-unwind-tables
+	objcopy --only-keep-debug split split.debug
+	objcopy --strip-all --add-gnu-debuglink=split.debug split
+	operf -g -o run.opa ./split callback
+	between "$(share_of run.opa '^_start[^;]*;.*;main;dispatch;.*;compare;innermost' innermost)" 99 100
 }

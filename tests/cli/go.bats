@@ -1,0 +1,52 @@
+#!/usr/bin/env bats
+# Go's stacks, names and lines. Put another Go first in PATH to test that one.
+# shellcheck disable=SC2154 # bats' run sets stderr.
+
+load helpers
+
+SOURCE=$SOURCE_DIR/tests/programs/go_stacks
+ROOT='^runtime.goexit[^;]*;runtime.main;main.main;main.repeat'
+
+setup_file() {
+	needs_perf_events
+	[[ $(uname -m) == x86_64 ]] || skip "the program is for x86-64"
+	export GOCACHE=$BUILD_DIR/tests/go-cache CGO_ENABLED=1 GOFLAGS=-buildvcs=false
+	export PATH=$BATS_FILE_TMPDIR:$PATH
+	go_build "$BATS_FILE_TMPDIR/program"
+}
+
+# go_build OUTPUT [FLAG...]
+go_build() {
+	(cd "$SOURCE" && CC=gcc go build -o "$1" "${@:2}")
+}
+
+@test "a leaf with no frame keeps its caller, up to the goroutine's root" {
+	operf -g -o run.opa program leaf
+	between "$(share_of run.opa "$ROOT;main.middle;main.leaf" main.leaf)" 99 100
+}
+
+@test "work on the system stack has the callers that asked for it" {
+	operf -g -o run.opa program system
+	between "$(share_of run.opa "$ROOT;main.onSystemStack;runtime.Callers;runtime.callers;runtime.systemstack" \
+		';runtime.callers.func1')" 99 100
+}
+
+@test "C code has its Go callers" {
+	operf -g -o run.opa program c
+	between "$(share_of run.opa "$ROOT;main.plainC;.*;runtime.cgocall;runtime.asmcgocall[^;]*;(_cgo[^;]*;)?c_plain;c_leaf" \
+		c_leaf)" 99 100
+}
+
+@test "Go code that C calls back has the Go callers of that C code" {
+	operf -g -o run.opa program callback
+	between "$(share_of run.opa "$ROOT;main.callsBack;.*;main.calledBack;main.middle;main.leaf" main.leaf)" 99 100
+}
+
+@test "C code that takes the frame pointer has its own Go callers or none, and never another's" {
+	operf -g -o run.opa program phases
+	equal "$(share_of run.opa 'main.first;.*for_second|main.second;.*for_first')" 0
+	operf -g -o run.opa program alone
+	between "$(share_of run.opa "^runtime.goexit[^;]*;runtime.main;main.main;main.alone;.*for_first" for_first)" 30 100
+	operf -g -o run.opa program turns
+	equal "$(share_of run.opa 'main.first;.*for_second|main.second;.*for_first')" 0
+}
