@@ -1,12 +1,11 @@
 #include "collect/live_images.h"
 
+#include "collect/mapped_file.h"
 #include "collect/source/running.h"
 #include "track/clock.h"
 #include "track/this_machine.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
@@ -24,6 +23,7 @@ enum {
 struct seen_file {
 	uint64_t device;
 	uint64_t inode;
+	uint64_t part; ///< A hash of the build-id that the kernel gave, or the offset in a zip.
 	int64_t change_time;
 	image_id image;
 };
@@ -36,50 +36,50 @@ void live_images_deinit(struct live_images *live)
 	string_pool_deinit(&live->texts);
 }
 
-static bool is_the_mapped_file(const struct elf_file *file, const struct record *record)
+static struct seen_file key_of(const struct stat *status, const struct map_record *map,
+			       uint64_t member_offset)
 {
-	if (record->map.build_id.size)
-		return bytes_equal(file->build_id, record->map.build_id);
-	// Devices are not compared, since overlayfs and btrfs report two for one file. An inode can
-	// be rewritten or reused, which shows as a change since the time of the mapping.
-	const struct stat *status = &file->status;
-	int64_t now = clock_now(CLOCK_REALTIME);
-	int64_t mapped = now - clock_now(CLOCK_MONOTONIC) + (int64_t)record->time;
-	int64_t changed = nanoseconds_in(status->st_nlink ? status->st_ctim : status->st_mtim);
-	return (!record->map.inode || status->st_ino == record->map.inode) &&
-	       (changed <= mapped || changed > now);
+	uint64_t part = map->build_id.size ? fingerprint_number(hash_fingerprint(map->build_id))
+					   : member_offset;
+	return (struct seen_file){ status->st_dev, status->st_ino, part,
+				   nanoseconds_in(status->st_ctim), 0 };
 }
 
-static struct opa_error *open_mapped_file(const struct record *record, struct elf_file **ret)
+/** A build-id does not settle it, since different files may have one. */
+static image_id find_seen(const struct live_images *live, const struct record *record)
 {
-	const struct map_record *map = &record->map;
-	AUTO(arena_deinit) struct arena arena = { 0 };
-	struct opa_bytes paths[4];
-	// As the process sees it; as we do, once it has gone; and two that outlive deletion.
-	TRY(arena_format(&arena, &paths[0], "/proc/%u/root%.*s", record->pid,
-			 BYTES_FORMAT(map->path)));
-	TRY(arena_copy(&arena, map->path, &paths[1]));
-	TRY(arena_format(&arena, &paths[2], "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, record->pid,
-			 map->start, map->start + map->size));
-	TRY(arena_format(&arena, &paths[3], "/proc/%u/exe", record->pid));
+	struct stat status;
+	if (!record->map.build_id.size || !mapped_path_status(record, &status))
+		return 0;
+	struct seen_file key = key_of(&status, &record->map, 0);
+	uint32_t index = intern_find(&live->files, &key);
+	return index ? ((const struct seen_file *)intern_row(&live->files, index))->image : 0;
+}
 
-	// Before Linux 3.16 there is only the path, so no file that may be another can be tried.
-	bool only_path = !map->inode && !map->build_id.size;
-	for (size_t i = only_path && map->deleted ? 2 : 0; i < ARRAY_SIZE(paths) - only_path; i++) {
-		TRY(elf_file_open(paths[i].data, ret));
-		if (*ret && is_the_mapped_file(*ret, record))
-			return NULL;
-		elf_file_destroy(TAKE(*ret));
+static struct opa_error *add_without_elf(struct live_images *live, const struct map_record *map,
+					 struct mapped_file *file,
+					 struct image_description description, image_id *ret)
+{
+	if (file->is_pe) {
+		description.identity_kind = OPA_IDENTITY_FINGERPRINT;
+		description.identity = fingerprint_bytes(&file->fingerprint);
+	} else if (!map->build_id.size) {
+		// By the path alone, a reader would take whatever file lies there later.
+		description.identity_kind = OPA_IDENTITY_BOOT;
+		TRY(arena_format(&file->arena, &description.identity, "%.*s inode %" PRIu64,
+				 BYTES_FORMAT(map->path), map->inode));
 	}
-	return NULL;
+	return image_set_add(live->images, &description, NULL, ret);
 }
 
 static struct opa_error *reopen(void *context, image_id image, struct elf_file **ret)
 {
 	const struct live_images *live = context;
-	*ret = NULL;
-	return image < live->mappings.count ? open_mapped_file(&live->mappings.items[image], ret)
-					    : NULL;
+	AUTO(mapped_file_deinit) struct mapped_file file = { 0 };
+	if (image < live->mappings.count)
+		TRY(mapped_file_open(&live->mappings.items[image], &file));
+	*ret = TAKE(file.elf);
+	return NULL;
 }
 
 static struct opa_error *keep_text(struct live_images *live, struct opa_bytes *text)
@@ -119,9 +119,14 @@ struct opa_error *live_images_init(struct live_images *live, struct image_set *i
 }
 
 static struct opa_error *identify_file(struct live_images *live, const struct record *record,
-				       image_id *ret)
+				       struct region *region)
 {
 	const struct map_record *map = &record->map;
+	image_id *ret = &region->image.id;
+	*ret = find_seen(live, record);
+	if (image_set_has_names(live->images, *ret))
+		return NULL;
+
 	struct image_description description = {
 		.kind = OPA_IMAGE_FILE,
 		.identity_kind = map->build_id.size ? OPA_IDENTITY_BUILD_ID : 0,
@@ -129,33 +134,22 @@ static struct opa_error *identify_file(struct live_images *live, const struct re
 		.space = OPA_SPACE_FILE_OFFSET,
 		.path = map->path,
 	};
-	if (map->build_id.size) {
-		TRY(image_set_add(live->images, &description, NULL, ret));
-		if (image_set_has_names(live->images, *ret))
-			return NULL;
-	}
+	AUTO(mapped_file_deinit) struct mapped_file file = { 0 };
+	TRY(mapped_file_open(record, &file));
+	if (!file.elf)
+		return map_may_be_anonymous(map)
+			       ? NULL
+			       : add_without_elf(live, map, &file, description, ret);
+	if (file.member.size)
+		TRY(arena_format(&file.arena, &description.path, "%.*s" ZIP_SEPARATOR "%s",
+				 BYTES_FORMAT(map->path), file.member.name.data));
+	region->offset -= file.member.offset;
 
-	AUTO(elf_file_guard) struct elf_file *file = NULL;
-	TRY(open_mapped_file(record, &file));
-	if (!file && !map->build_id.size) {
-		// The path alone would let a reader take whatever file lies there later for this
-		// one.
-		AUTO(arena_deinit) struct arena arena = { 0 };
-		description.identity_kind = OPA_IDENTITY_BOOT;
-		TRY(arena_format(&arena, &description.identity, "%.*s inode %" PRIu64,
-				 BYTES_FORMAT(map->path), map->inode));
-		return image_set_add(live->images, &description, NULL, ret);
-	}
-	if (!file)
-		return NULL;
-
-	description.mtime = file->status.st_mtime;
-	struct seen_file key = { file->status.st_dev, file->status.st_ino,
-				 nanoseconds_in(file->status.st_ctim), 0 };
-	struct seen_file *seen;
+	description.mtime = file.elf->status.st_mtime;
+	struct seen_file key = key_of(&file.elf->status, map, file.member.offset), *seen;
 	TRY(intern_get(&live->files, &key, &seen));
 	if (!image_set_file(live->images, seen->image))
-		TRY(image_set_add(live->images, &description, TAKE(file), &seen->image));
+		TRY(image_set_add(live->images, &description, TAKE(file.elf), &seen->image));
 	*ret = seen->image;
 	return NULL;
 }
@@ -193,7 +187,7 @@ static struct opa_error *identify(void *context, const struct record *record, st
 	if (bytes_are(record->map.path, "[vdso]")) {
 		TRY(identify_vdso(live, record, &region->image.id));
 	} else {
-		TRY(identify_file(live, record, &region->image.id));
+		TRY(identify_file(live, record, region));
 		if (image_set_file(live->images, region->image.id))
 			TRY(remember(live, region->image.id, *record));
 	}
@@ -207,7 +201,7 @@ static bool holds_copy(void *context, uint32_t pid, const struct region *region)
 	const struct live_images *live = context;
 	const struct elf_file *file = NULL;
 	opa_error_destroy(image_set_use_file(live->images, region->image.id, &file));
-	if (!file || file->fd < 0 || region->offset >= (uint64_t)file->status.st_size)
+	if (!file || region->offset >= (uint64_t)file->status.st_size)
 		return false;
 
 	AUTO_CLOSE int memory = open_process_memory(pid);
@@ -216,8 +210,7 @@ static bool holds_copy(void *context, uint32_t pid, const struct region *region)
 	for (uint64_t done = 0; done < size; done += COMPARE_SIZE) {
 		char in_file[COMPARE_SIZE], in_memory[COMPARE_SIZE];
 		size_t piece = (size_t)MIN(size - done, (uint64_t)COMPARE_SIZE);
-		if (pread(file->fd, in_file, piece, (off_t)(region->offset + done)) !=
-			    (ssize_t)piece ||
+		if (elf_file_read(file, region->offset + done, in_file, piece) != piece ||
 		    pread(memory, in_memory, piece, (off_t)(region->start + done)) !=
 			    (ssize_t)piece ||
 		    memcmp(in_file, in_memory, piece) != 0)

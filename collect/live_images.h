@@ -1,4 +1,4 @@
-/* Finding the very file that a running process has mapped, and never another at the same path. */
+/* The images of what running processes map. */
 #ifndef COLLECT_LIVE_IMAGES_H
 #define COLLECT_LIVE_IMAGES_H
 
@@ -7,7 +7,7 @@
 struct live_images {
 	struct image_set *images;
 	struct live_kernel kernel;
-	struct intern files; ///< Those without a build-id, so that each is fingerprinted once.
+	struct intern files; ///< So that each is fingerprinted, or compared with another, once.
 	VECTOR(struct record) mappings; ///< By image, its last: how to find its file again.
 	struct string_pool texts;	///< Of those.
 	image_id vdso[2];		///< Of processes with 64-bit and with 32-bit addresses.

@@ -26,7 +26,7 @@ enum record_kind {
 	RECORD_EXIT,
 	RECORD_LOSS,
 	RECORD_SWITCH,
-	RECORD_CALLERS, ///< The user's part of call chains that the kernel deferred.
+	RECORD_CALLERS,	  ///< The user's part of call chains that the kernel deferred.
 	RECORD_UNSAMPLED, ///< A sample's worth of a process's time. It has only a period.
 };
 
@@ -83,6 +83,12 @@ struct map_record {
 	bool is_function; ///< Code that the kernel generated, such as BPF. The path is its name.
 	bool is_library;  ///< It is known not to be the process's program, whatever its name.
 };
+
+/** A file in memory may hold a JIT's code, or a whole program. Only its content tells which. */
+static inline bool map_may_be_anonymous(const struct map_record *map)
+{
+	return !map->build_id.size && bytes_start_with(map->path, "/memfd:");
+}
 
 /** Sets the path, and whether it was marked as deleted. */
 void map_set_path(struct map_record *map, struct opa_bytes path);

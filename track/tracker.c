@@ -345,15 +345,16 @@ static struct opa_error *on_map(struct tracker *tracker, const struct record *re
 		.offset = map->offset,
 		.time = stored_time(tracker, record),
 	};
-	if (record->mode == MODE_USER && is_anonymous(map)) {
+	const struct image_finder *finder = &tracker->options.finder;
+	bool anonymous = record->mode == MODE_USER && is_anonymous(map);
+	if (!anonymous || (finder->is_live && map_may_be_anonymous(map)))
+		TRY(finder->identify(finder->context, record, &region));
+	if (anonymous && !mapped_image_exists(region.image)) {
 		region.kind = REGION_ANONYMOUS;
 		region.offset = region.start;
 		bool unlabelled = !map->path.size || bytes_are(map->path, "//anon");
 		TRY(string_pool_add(&tasks->names, unlabelled ? bytes_of("anon") : map->path,
 				    &region.label));
-	} else {
-		const struct image_finder *finder = &tracker->options.finder;
-		TRY(finder->identify(finder->context, record, &region));
 	}
 	TRY(address_space_map(&owner->space, &region));
 	tasks_space_changed(tasks, owner);

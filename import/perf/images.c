@@ -22,7 +22,7 @@ struct mapped {
 	uint64_t inode;
 	uint64_t generation;
 	uint64_t device;
-	uint64_t start; ///< In the kernel, and of generated code.
+	uint64_t start; ///< In the kernel, and of generated code; or the offset in a file.
 	uint64_t end;	///< Of generated code.
 	uint32_t path;
 	uint32_t build_id;
@@ -146,6 +146,9 @@ static struct opa_error *identify(void *context, const struct record *record, st
 		region->offset = 0;
 	}
 	mapped.offset = region->offset;
+	// A zip holds several libraries.
+	if (mapped.kind == MAPPED_FILE)
+		mapped.start = map->offset;
 	// With --buildid-mmap there is no table, and the kernel's id is needed for its modules too.
 	if (mapped.kind == MAPPED_KERNEL && map->build_id.size)
 		TRY(perf_data_add_build_id(images->sources.recording, MODE_KERNEL,
@@ -157,9 +160,11 @@ static struct opa_error *identify(void *context, const struct record *record, st
 
 /** Compressed, piped and killed recordings have no build-ids, but do have inodes. */
 static struct opa_error *find_by_inode(struct sources *sources, const struct map_record *map,
-				       uint64_t time, struct elf_file **ret, bool *was_replaced)
+				       uint64_t time, struct zip_member *member,
+				       struct elf_file **ret, bool *was_replaced)
 {
-	TRY(elf_file_open(bytes_start_with(map->path, "/") ? map->path.data : "", ret));
+	TRY(elf_file_open_mapped(bytes_start_with(map->path, "/") ? map->path.data : "",
+				 map->offset, &sources->arena, member, ret));
 	if (!*ret || is_the_recorded_file(sources->recording, map, time, *ret))
 		return NULL;
 	*was_replaced = map->inode && recorded_on_this_host(sources->recording);
@@ -178,8 +183,14 @@ static struct opa_error *add_file(struct sources *sources, const struct map_reco
 	set_build_id(&image, map->build_id);
 	AUTO(elf_file_guard) struct elf_file *file = NULL;
 	bool was_replaced = false;
+	struct zip_member member = { 0 };
 	if (!image.identity_kind && !map->deleted)
-		TRY(find_by_inode(sources, map, mapped->time, &file, &was_replaced));
+		TRY(find_by_inode(sources, map, mapped->time, &member, &file, &was_replaced));
+	if (file && member.size) {
+		mapped->shift = -member.offset;
+		TRY(arena_format(&sources->arena, &image.path, "%.*s" ZIP_SEPARATOR "%s",
+				 BYTES_FORMAT(map->path), member.name.data));
+	}
 	if (!file && (image.identity_kind || !map->deleted))
 		TRY(sources_find_file(sources, &image, &file));
 

@@ -153,6 +153,21 @@ static struct opa_error *find_supplement(struct finder *finder, struct query que
 			     : NULL;
 }
 
+/** The only segment of code that the profile has for a file, or NULL. */
+static const struct opa_load *recorded_code(const struct opa_profile *profile, opa_index image)
+{
+	const struct opa_load *found = NULL;
+	for (opa_index i = 1; i <= opa_count(profile, OPA_LOADS); i++) {
+		const struct opa_load *load = &opa_loads(profile)[i];
+		if (load->image != image || !load->executable)
+			continue;
+		if (found)
+			return NULL;
+		found = load;
+	}
+	return opa_images(profile)[image].kind == OPA_IMAGE_FILE ? found : NULL;
+}
+
 static bool has_loads(const struct opa_profile *profile, opa_index image)
 {
 	for (opa_index i = 1; i <= opa_count(profile, OPA_LOADS); i++)
@@ -184,6 +199,7 @@ struct opa_error *finder_find(struct finder *finder, opa_index image, unsigned n
 		.image = image_description_of(profile, image),
 		// With no mtime, nothing at all could show that the local file is another.
 		.trusts_plain_path = opa_images(profile)[image].mtime,
+		.code = recorded_code(profile, image),
 		.releases = &releases,
 		.files = ret,
 	};

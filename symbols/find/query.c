@@ -21,6 +21,15 @@ bool query_is_over(const struct query *query)
 	return !wants_binary(query) && !query_wants_debug_file(query);
 }
 
+/** Another program, or a patched copy, can have the same build-id. */
+static bool has_recorded_code(const struct query *query, const struct elf_file *file)
+{
+	if (!query->code || elf_file_is_debug_only(file))
+		return true;
+	const struct opa_load *load = load_holding_offset(&file->loads, query->code->offset);
+	return load && load->offset == query->code->offset && load->size == query->code->size;
+}
+
 struct opa_error *query_judge(const struct query *query, const struct elf_file *file,
 			      const char *path, bool *ret)
 {
@@ -28,7 +37,8 @@ struct opa_error *query_judge(const struct query *query, const struct elf_file *
 	if (query->build_id.size && file->build_id.size) {
 		const struct elf_file *binary = query->files->binary.elf;
 		*ret = build_ids_match(file->build_id, query->build_id) &&
-		       (!binary || query->for_supplement || elf_debug_file_fits(binary, file));
+		       (query->for_supplement || (binary ? elf_debug_file_fits(binary, file)
+							 : has_recorded_code(query, file)));
 	} else if (!wants_binary(query) || elf_file_is_debug_only(file)) {
 		*ret = query->link.size && elf_crc_is(file, query->link_crc);
 	} else if (query->image.identity_kind == OPA_IDENTITY_FINGERPRINT) {

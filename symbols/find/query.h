@@ -13,7 +13,8 @@ struct query {
 	struct image_description image;
 	bool trusts_plain_path;
 	const struct string_pool *releases; ///< Of the kernels that the image may belong to.
-	unsigned needs;			    ///< Bits of enum image_need.
+	const struct opa_load *code; ///< A segment that the binary must have, if one is known.
+	unsigned needs;		     ///< Bits of enum image_need.
 	bool for_supplement; ///< The build-id is that of the file that dwz made, and only it is
 			     ///< wanted.
 

@@ -48,6 +48,11 @@ static struct opa_error *conclude(struct server *server, int result, struct noti
 	close_guard(&result);
 	if (result >= 0 || result == -ENOENT)
 		return NULL;
+	// The user's limits are on each file, and the next may be within them.
+	if (result == -EFBIG || result == -ETIME)
+		return notices_warn(notices, "a file was not fetched from DEBUGINFOD_URLS: it %s",
+				    result == -EFBIG ? "is larger than DEBUGINFOD_MAXSIZE"
+						     : "took longer than DEBUGINFOD_MAXTIME");
 	hang_up(server);
 	return notices_warn(notices, "cannot use the servers in DEBUGINFOD_URLS: %s",
 			    strerror(-result));

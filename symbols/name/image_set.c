@@ -3,6 +3,7 @@
 #include "common/hash.h"
 #include "common/sort.h"
 #include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/same_program.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -18,6 +19,7 @@ enum {
 struct known_image {
 	opa_index row;
 	struct elf_file *file;
+	uint64_t layout; ///< elf_layout_hash() of its first file, which may since have been closed.
 	struct symbol_table *symbols; ///< Read from the file when the first sample needs them.
 	bool anchored; ///< Addresses count from the link address below, and not by load segments.
 	uint64_t anchor;
@@ -155,6 +157,15 @@ struct opa_error *image_set_use_file(struct image_set *set, image_id image,
 	return NULL;
 }
 
+static struct opa_error *identify_by_content(struct opa_profile *catalogue,
+					     const struct elf_file *file, struct opa_image *row)
+{
+	struct fingerprint fingerprint;
+	TRY(elf_file_fingerprint(file, opa_text_get(catalogue, row->path).data, &fingerprint));
+	row->identity_kind = OPA_IDENTITY_FINGERPRINT;
+	return opa_text_add(catalogue, fingerprint_bytes(&fingerprint), &row->identity);
+}
+
 static struct opa_error *choose_identity(struct opa_profile *catalogue,
 					 const struct image_description *description,
 					 const struct elf_file *file, struct opa_image *row)
@@ -166,13 +177,8 @@ static struct opa_error *choose_identity(struct opa_profile *catalogue,
 		row->identity_kind = OPA_IDENTITY_BUILD_ID;
 		return opa_text_add(catalogue, file->build_id, &row->identity);
 	}
-	if (file) {
-		struct fingerprint fingerprint;
-		TRY(elf_file_fingerprint(file, opa_text_get(catalogue, row->path).data,
-					 &fingerprint));
-		row->identity_kind = OPA_IDENTITY_FINGERPRINT;
-		return opa_text_add(catalogue, fingerprint_bytes(&fingerprint), &row->identity);
-	}
+	if (file)
+		return identify_by_content(catalogue, file, row);
 
 	AUTO(arena_deinit) struct arena arena = { 0 };
 	struct opa_bytes identity = description->path;
@@ -181,6 +187,54 @@ static struct opa_error *choose_identity(struct opa_profile *catalogue,
 				 BYTES_FORMAT(description->path), '\0', description->mtime));
 	row->identity_kind = OPA_IDENTITY_PATH;
 	return opa_text_add(catalogue, identity, &row->identity);
+}
+
+static struct opa_error *take_file(struct image_set *set, image_id id, struct elf_file **owned)
+{
+	TRY(make_room(set));
+	struct elf_file *file = TAKE(*owned);
+	const struct opa_image *row = &opa_images(set->catalogue)[id];
+	struct known_image *image = &set->images.items[id];
+	// Its load segments are still to be added, and earlier addresses to be named.
+	if (image->went_unnamed || image->file)
+		set->named_locations = 0;
+	forget_file(image);
+	image->file = file;
+	image->layout = elf_layout_hash(file);
+	image->anchored = row->space == OPA_SPACE_ANCHOR_OFFSET &&
+			  elf_find_anchor(file, opa_text_get(set->catalogue, row->anchor).data,
+					  &image->anchor);
+	image->went_unnamed = false;
+	image->was_closed = false;
+	image->row = 0;
+	return NULL;
+}
+
+/**
+ * Says whether @p file, which has the build-id of the image @p id, needs an image of its own. It
+ * does if it is another program. So does the original of a stripped copy, in order that readers
+ * find its DWARF by its path; and the copy then gets its names.
+ */
+static struct opa_error *compare_with_known(struct image_set *set, image_id id,
+					    const struct elf_file *file, bool *is_apart)
+{
+	TRY(use(set, id));
+	const struct known_image *known = &set->images.items[id];
+	*is_apart = known->layout && (known->layout != elf_layout_hash(file) ||
+				      (known->file && !elf_is_same_program(known->file, file)));
+	if (*is_apart || !known->file || elf_has_section(known->file, ".symtab") ||
+	    !elf_has_section(file, ".symtab"))
+		return NULL;
+	*is_apart = true;
+	AUTO(elf_file_guard) struct elf_file *copy = NULL;
+	TRY(elf_file_duplicate(file, &copy));
+	return copy ? take_file(set, id, &copy) : NULL;
+}
+
+static struct opa_error *add_row(struct image_set *set, const struct opa_image *row, image_id *ret)
+{
+	TRY(opa_add_image(set->catalogue, row, ret));
+	return vector_resize(&set->images, (size_t)opa_count(set->catalogue, OPA_IMAGES) + 1);
 }
 
 struct opa_error *image_set_add(struct image_set *set, const struct image_description *description,
@@ -200,28 +254,21 @@ struct opa_error *image_set_add(struct image_set *set, const struct image_descri
 	TRY(opa_text_add(set->catalogue, description->path, &row.path));
 	TRY(opa_text_add(set->catalogue, description->anchor, &row.anchor));
 	TRY(choose_identity(set->catalogue, description, file, &row));
-	TRY(opa_add_image(set->catalogue, &row, ret));
-	TRY(vector_resize(&set->images, (size_t)opa_count(set->catalogue, OPA_IMAGES) + 1));
+	// Only the key is added at first, so that another file leaves no mark on the row.
+	struct opa_image key = { row.kind, row.identity_kind, row.identity, row.space,
+				 .anchor = row.anchor };
+	TRY(add_row(set, &key, ret));
+	bool is_apart = false;
+	if (file && row.kind == OPA_IMAGE_FILE && row.identity_kind == OPA_IDENTITY_BUILD_ID)
+		TRY(compare_with_known(set, *ret, file, &is_apart));
+	if (is_apart)
+		TRY(identify_by_content(set->catalogue, file, &row));
+	TRY(add_row(set, &row, ret));
 
 	struct known_image *image = &set->images.items[*ret];
 	image->last_kept = set->sweeps;
 	image->last_used = ++set->uses;
-	if (file && !image->file) {
-		TRY(make_room(set));
-		image->was_closed = false;
-		image->file = TAKE(owned);
-		image->anchored =
-			row.space == OPA_SPACE_ANCHOR_OFFSET &&
-			elf_find_anchor(file, opa_text_get(set->catalogue, row.anchor).data,
-					&image->anchor);
-		// Its load segments are still to be added, and earlier addresses to be named.
-		if (image->went_unnamed)
-			set->named_locations = 0;
-		image->went_unnamed = false;
-		image->is_stored.count = 0;
-		image->row = 0;
-	}
-	return NULL;
+	return file && !image->file ? take_file(set, *ret, &owned) : NULL;
 }
 
 bool image_set_has_names(const struct image_set *set, image_id image)

@@ -20,7 +20,8 @@ DEFINE_GUARD(image_set)
 
 /**
  * Adds an image, unless the set has one with its identity. @p file, which may be NULL, is
- * consumed; the caller vouches that it is this image.
+ * consumed; the caller vouches that it is this image. A second program with a build-id that the
+ * set already has is known by its fingerprint instead.
  */
 struct opa_error *image_set_add(struct image_set *set, const struct image_description *description,
 				struct elf_file *file, image_id *ret);

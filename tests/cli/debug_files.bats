@@ -225,3 +225,24 @@ for kind in "debuginfo", "executable":
 	DEBUGINFOD_URLS=http://127.0.0.1:$port exits 0 opreport -l run.opa
 	contains "$stderr" 'cannot use the servers in DEBUGINFOD_URLS: Connection refused'
 }
+
+@test "a file that is too large for DEBUGINFOD_MAXSIZE does not keep the others from being fetched" {
+	for name in program large; do
+		gcc -O2 -g -o $name "$INLINED" -Wl,--build-id=uuid
+		sample_functions $name >$name.opa
+	done
+	id=$(readelf -n program | awk '/Build ID/ { print $3 }')
+	head -c 1M /dev/zero >padding
+	split_debug large served/a.debug
+	objcopy --add-section .padding=padding served/a.debug
+	split_debug program served/debug
+	mv program served
+	start_server
+	export DEBUGINFOD_URLS=http://127.0.0.1:$port DEBUGINFOD_MAXSIZE=500000
+	eventually python3 -c 'import sys, urllib.request; urllib.request.urlopen(sys.argv[1])' \
+		"$DEBUGINFOD_URLS/buildid/$(readelf -n large | awk '/Build ID/ { print $3 }')/debuginfo"
+	cat large.opa program.opa >both.opa
+	exits 0 opreport -l both.opa
+	contains "$stderr" 'larger than DEBUGINFOD_MAXSIZE'
+	contains "$output" hidden
+}

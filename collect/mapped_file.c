@@ -1,0 +1,101 @@
+#include "collect/mapped_file.h"
+
+#include "track/clock.h"
+
+#include <glob.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+
+void mapped_file_deinit(struct mapped_file *file)
+{
+	elf_file_destroy(file->elf);
+	arena_deinit(&file->arena);
+}
+
+static bool has_mapped_inode(const struct stat *status, const struct record *record)
+{
+	// Devices are not compared, since overlayfs and btrfs report two for one file. An inode can
+	// be rewritten or reused, which shows as a change since the time of the mapping.
+	int64_t now = clock_now(CLOCK_REALTIME);
+	int64_t mapped = now - clock_now(CLOCK_MONOTONIC) + (int64_t)record->time;
+	int64_t changed = nanoseconds_in(status->st_nlink ? status->st_ctim : status->st_mtim);
+	return (!record->map.inode || status->st_ino == record->map.inode) &&
+	       (changed <= mapped || changed > now);
+}
+
+static struct opa_error *try_pe(const char *path, const struct record *record,
+				struct mapped_file *ret)
+{
+	struct stat status;
+	char magic[2];
+	AUTO_CLOSE int fd = open_regular_file(path, &status);
+	ret->is_pe = fd >= 0 && has_mapped_inode(&status, record) &&
+		     read(fd, magic, sizeof(magic)) == sizeof(magic) &&
+		     bytes_are(bytes_at(magic, sizeof(magic)), "MZ");
+	return ret->is_pe ? hash_file(fd, path, &ret->fingerprint) : NULL;
+}
+
+static struct opa_error *try_path(const char *path, const struct record *record,
+				  struct mapped_file *ret)
+{
+	const struct map_record *map = &record->map;
+	if (ret->elf || ret->is_pe)
+		return NULL;
+	TRY(elf_file_open_mapped(path, map->offset, &ret->arena, &ret->member, &ret->elf));
+	if (!ret->elf)
+		return map->build_id.size ? NULL : try_pe(path, record, ret);
+	if (map->build_id.size ? bytes_equal(ret->elf->build_id, map->build_id)
+			       : has_mapped_inode(&ret->elf->status, record))
+		return NULL;
+	elf_file_destroy(TAKE(ret->elf));
+	ret->member = (struct zip_member){ 0 };
+	return NULL;
+}
+
+/** Only root may open map_files, but a process often keeps a file with no path open. */
+static struct opa_error *try_descriptors(const struct record *record, struct mapped_file *ret)
+{
+	struct opa_bytes pattern;
+	TRY(arena_format(&ret->arena, &pattern, "/proc/%u/fd/*", record->pid));
+	AUTO(globfree) glob_t links = { 0 };
+	if (glob(pattern.data, GLOB_NOSORT, NULL, &links) != 0)
+		return NULL;
+	for (size_t i = 0; i < links.gl_pathc; i++) {
+		char target[PATH_MAX];
+		struct map_record open_file;
+		ssize_t size = readlink(links.gl_pathv[i], target, sizeof(target));
+		map_set_path(&open_file, bytes_at(target, size > 0 ? (size_t)size : 0));
+		if (bytes_equal(open_file.path, record->map.path))
+			TRY(try_path(links.gl_pathv[i], record, ret));
+	}
+	return NULL;
+}
+
+struct opa_error *mapped_file_open(const struct record *record, struct mapped_file *ret)
+{
+	const struct map_record *map = &record->map;
+	struct opa_bytes paths[4];
+	// As the process sees it; as we do, once it has gone; and two that outlive deletion.
+	TRY(arena_format(&ret->arena, &paths[0], "/proc/%u/root%.*s", record->pid,
+			 BYTES_FORMAT(map->path)));
+	TRY(arena_copy(&ret->arena, map->path, &paths[1]));
+	TRY(arena_format(&ret->arena, &paths[2], "/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
+			 record->pid, map->start, map->start + map->size));
+	TRY(arena_format(&ret->arena, &paths[3], "/proc/%u/exe", record->pid));
+
+	// Before Linux 3.16 there is only the path, so no file that may be another can be tried.
+	bool only_path = !map->inode && !map->build_id.size;
+	for (size_t i = only_path && map->deleted ? 2 : 0; i < ARRAY_SIZE(paths) - only_path; i++)
+		TRY(try_path(paths[i].data, record, ret));
+	return ret->elf || !map->deleted || only_path ? NULL : try_descriptors(record, ret);
+}
+
+bool mapped_path_status(const struct record *record, struct stat *ret)
+{
+	char path[PATH_MAX + sizeof("/proc/4294967295/root")];
+	int size = snprintf(path, sizeof(path), "/proc/%u/root%.*s", record->pid,
+			    BYTES_FORMAT(record->map.path));
+	return !record->map.deleted && (size_t)size < sizeof(path) &&
+	       (stat(path, ret) == 0 || stat(path + size - record->map.path.size, ret) == 0);
+}
