@@ -16,13 +16,17 @@ struct settings {
 enum {
 	OPTION_EVENT = OPTION_LONG_ONLY,
 	OPTION_WEIGHTS,
+	OPTION_ARGUMENTS,
+	OPTION_IMAGE_NAMES,
 };
 
 static const struct option_spec options[] = {
 	{ 'o', "output", "OUT", "write to OUT, or '-' for standard output" },
 	{ 'f', "format", "FORMAT", "what to write, if the name of OUT does not say" },
 	{ OPTION_EVENT, "event", "NAME", "write only this event" },
-	{ OPTION_WEIGHTS, "weights", NULL, "in folded stacks, write weights instead of counts" },
+	{ OPTION_WEIGHTS, "weights", NULL, "in folded stacks, write weights even if they are all equal" },
+	{ OPTION_IMAGE_NAMES, "image-names", NULL, "in folded stacks, put each function's image after its name" },
+	{ OPTION_ARGUMENTS, "arguments", NULL, "show the recorded command's arguments, which may hold secrets" },
 	{ 't', "threshold", "PERCENT", "in dot, draw every function whose total is this or more" },
 	{ 0 },
 };
@@ -41,6 +45,12 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 		break;
 	case OPTION_WEIGHTS:
 		settings->job.value = EXPORT_WEIGHT;
+		break;
+	case OPTION_ARGUMENTS:
+		settings->job.shows_arguments = true;
+		break;
+	case OPTION_IMAGE_NAMES:
+		settings->job.shows_images = true;
 		break;
 	case 't':
 		settings->job.has_threshold = true;

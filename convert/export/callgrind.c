@@ -2,6 +2,7 @@
 #include "common/text.h"
 #include "config.h"
 #include "convert/export/callgrind_graph.h"
+#include "convert/export/command.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -70,8 +71,7 @@ static void write_totals(const struct writing *writing, const char *keyword)
 	fputs(keyword, job->out);
 	for (size_t i = 0; i < writing->columns.count; i++) {
 		const struct export_column *column = &writing->columns.items[i];
-		const struct measure *measure =
-			&job->view->measures.items[job->first_measure + column->measure - 1];
+		const struct measure *measure = export_measure(job, column->measure);
 		fprintf(job->out, " %" PRId64, export_value(column, measure->total));
 	}
 	fputc('\n', job->out);
@@ -91,23 +91,13 @@ static const char *describe_calls(const struct writing *writing)
 			 : "counts are real; a function's cost is split among its callers by them";
 }
 
-/** The format has one command for the whole file, so runs of different ones get none. */
-static struct opa_bytes common_command(const struct opa_profile *profile)
-{
-	const struct opa_run *runs = opa_runs(profile);
-	opa_text command = runs[opa_count(profile, OPA_RUNS)].command;
-	for (opa_index i = 1; i <= opa_count(profile, OPA_RUNS); i++)
-		command = runs[i].command == command ? command : 0;
-	return opa_text_get(profile, command);
-}
-
 static struct opa_error *write_header(const struct writing *writing)
 {
 	struct view *view = writing->job->view;
 	FILE *out = writing->job->out;
 	fputs("# callgrind format\nversion: 1\ncreator: opconvert " PACKAGE_VERSION "\n", out);
 	const char *command;
-	TRY(text_command(&view->arena, common_command(view->profile), &command));
+	TRY(export_command(writing->job, &command));
 	if (*command)
 		fprintf(out, "cmd: %s\n", command);
 	for (size_t i = 0; i < view->caveats.count; i++)
@@ -237,10 +227,24 @@ static struct opa_error *write_line(struct writing *writing, const struct callgr
 	return NULL;
 }
 
+/** Viewers show and sort by the first column, so a count that would mislead comes second. */
+static void put_weights_first(const struct export_job *job, column_vector *columns)
+{
+	for (size_t i = 1; job->value != EXPORT_COUNT && i < columns->count; i++) {
+		struct export_column count = columns->items[i - 1], weight = columns->items[i];
+		if (count.measure == weight.measure &&
+		    export_measure(job, weight.measure)->weights_differ) {
+			columns->items[i - 1] = weight;
+			columns->items[i] = count;
+		}
+	}
+}
+
 static struct opa_error *write_callgrind(const struct export_job *job)
 {
 	AUTO(writing_deinit) struct writing writing = { .job = job };
 	TRY(export_columns(job, &writing.columns));
+	put_weights_first(job, &writing.columns);
 	if (writing.columns.count > MAX_COLUMNS)
 		return error_new(
 			OPA_ERROR_LIMIT,

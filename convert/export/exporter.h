@@ -20,6 +20,8 @@ struct export_job {
 	uint32_t first_measure; ///< The measures to write follow one another.
 	uint32_t measure_count;
 	enum export_choice value;
+	bool shows_arguments; ///< Of the recorded command.
+	bool shows_images;    ///< In folded stacks, after each name.
 	bool has_threshold;
 	double threshold; ///< In percent.
 };
@@ -66,6 +68,12 @@ static inline uint32_t export_measure_of(const struct export_job *job,
 
 /** export_measure_of() for every sample, as the groups of a call tree. The caller frees it. */
 struct opa_error *export_groups(const struct export_job *job, uint32_t **ret);
+
+/** @p measure is as export_measure_of() gives it. */
+static inline const struct measure *export_measure(const struct export_job *job, uint32_t measure)
+{
+	return &job->view->measures.items[job->first_measure + measure - 1];
+}
 
 /** The first of the view's measures, from @p from on, that has any cost; or their number. */
 uint32_t export_next_measure(const struct view *view, uint32_t from);

@@ -1,7 +1,6 @@
 /* A flame graph as one HTML page: the files in page/, with the call tree as JSON. */
 #include "common/json.h"
-#include "common/text.h"
-#include "convert/export/exporter.h"
+#include "convert/export/command.h"
 #include "convert/view/call_tree.h"
 
 #include <inttypes.h>
@@ -41,13 +40,9 @@ static struct opa_error *write_description(struct flames *flames,
 {
 	const struct export_job *job = flames->job;
 	struct view *view = job->view;
-	const struct opa_profile *profile = view->profile;
 	const struct measure *measure = &view->measures.items[job->first_measure];
 	const char *title, *count_name;
-	TRY(text_command(
-		&view->arena,
-		opa_text_get(profile, opa_runs(profile)[opa_count(profile, OPA_RUNS) > 0].command),
-		&title));
+	TRY(export_command(job, &title));
 	TRY(view_text(view, column->is_weight ? measure->event.count_name : 0, &count_name));
 	json_string(json_key(&flames->json, "title"), *title ? title : measure->name);
 	json_string(json_key(&flames->json, "valueName"), column->name);

@@ -39,18 +39,47 @@ static struct opa_error *fold_name(struct arena *arena, const char *name, const 
 	return NULL;
 }
 
+/**
+ * A name must not depend on what else was sampled, or two runs would not line up. So functions
+ * with one name are not told apart here: the view's frames all get the first of them.
+ */
+static struct opa_error *name_functions(const struct export_job *job, struct folding *folding)
+{
+	struct view *view = job->view;
+	AUTO(string_pool_deinit) struct string_pool names = { 0 };
+	AUTO_FREE uint32_t *first_with_name = NULL;
+	AUTO_FREE uint32_t *replacements = NULL;
+	TRY(ALLOCATE(first_with_name, (size_t)view->functions.count + 1));
+	TRY(ALLOCATE(replacements, (size_t)view->functions.count + 1));
+	TRY(ALLOCATE(folding->names, (size_t)view->functions.count + 1));
+	for (uint32_t i = 1; i <= view->functions.count; i++) {
+		const struct view_function *function = view_function(view, i);
+		struct opa_bytes name = bytes_of(function->name);
+		if (job->shows_images && function->image && function->symbol)
+			TRY(arena_format(&view->arena, &name, "%s [%s]", name.data,
+					 view_image_name(view, function->image)));
+		TRY(fold_name(&view->arena, name.data, &folding->names[i]));
+		uint32_t index;
+		TRY(string_pool_add(&names, bytes_of(folding->names[i]), &index));
+		first_with_name[index] = first_with_name[index] ?: i;
+		replacements[i] = first_with_name[index];
+	}
+	for (size_t i = 0; i < view->frames.count; i++)
+		view->frames.items[i].function = replacements[view->frames.items[i].function];
+	return NULL;
+}
+
 static struct opa_error *write_folded(const struct export_job *job)
 {
 	struct view *view = job->view;
 	AUTO(folding_deinit) struct folding folding = { 0 };
 	AUTO_FREE uint32_t *groups = NULL;
+	TRY(name_functions(job, &folding));
 	TRY(export_groups(job, &groups));
 	TRY(call_tree_build(view, groups, &folding.tree));
 	TRY(ALLOCATE(folding.ends, (size_t)folding.tree.count + 1));
-	TRY(ALLOCATE(folding.names, (size_t)view->functions.count + 1));
-	for (uint32_t i = 1; i <= view->functions.count; i++)
-		TRY(fold_name(&view->arena, view_function(view, i)->distinct_name,
-			      &folding.names[i]));
+	bool weights = job->value == EXPORT_USUAL_VALUE ? export_measure(job, 1)->weights_differ
+							: job->value == EXPORT_WEIGHT;
 
 	AUTO_FREE u32_vector order = { 0 };
 	TRY(call_tree_preorder(&folding.tree, compare_names, &folding, &order));
@@ -63,7 +92,7 @@ static struct opa_error *write_folded(const struct export_job *job)
 		TRY(vector_append(&line, name, strlen(name)));
 		folding.ends[order.items[i]] = line.count;
 
-		int64_t value = job->value == EXPORT_WEIGHT ? node->self.weight : node->self.count;
+		int64_t value = weights ? node->self.weight : node->self.count;
 		if (value)
 			fprintf(job->out, "%.*s %" PRId64 "\n", (int)line.count, line.items, value);
 	}

@@ -95,7 +95,7 @@ static struct opa_error *add_arcs(struct graph_building *building)
 		struct graph_call *call;
 		TRY(intern_get(&graph->calls, &key, &call));
 		TRY(checked_add(&call->count, arc->count));
-		call->claim = (double)call->count;
+		call->claim += (double)view_arc_cost(view, arc).weight;
 		graph->functions[key.caller].used = graph->functions[key.callee].used = true;
 		graph->has_real_calls |= arc->kind == OPA_ARC_CALLS;
 	}

@@ -14,21 +14,21 @@ enum {
 };
 
 /** A bin, which has no callee, or an arc. */
-struct tally {
+struct gmon_record {
 	uint64_t address;
 	uint64_t callee;
 	int64_t count;
 };
 
-typedef VECTOR(struct tally) tally_vector;
+typedef VECTOR(struct gmon_record) record_vector;
 
 struct gmon_writing {
 	const struct export_job *job;
 	opa_index image;
 	unsigned address_size;
 	bool big_endian;
-	tally_vector bins;
-	tally_vector arcs;
+	record_vector bins;
+	record_vector arcs;
 };
 
 static void gmon_writing_deinit(struct gmon_writing *writing)
@@ -88,7 +88,7 @@ static struct opa_error *collect_bins(struct gmon_writing *writing, const int64_
 		double share = percent_of((double)by_function[view_function_at(view, leaf)],
 					  (double)total);
 		if (by_stack[i] && is_inside(writing, leaf) && share >= writing->job->threshold)
-			TRY(vector_push(&writing->bins, (struct tally){ binned_address(view, leaf),
+			TRY(vector_push(&writing->bins, (struct gmon_record){ binned_address(view, leaf),
 									0, by_stack[i] }));
 	}
 	return NULL;
@@ -102,7 +102,7 @@ static struct opa_error *collect_arc(struct gmon_writing *writing, opa_index cal
 	if (!count || !is_inside(writing, caller) || !is_inside(writing, callee))
 		return NULL;
 	return vector_push(&writing->arcs,
-			   (struct tally){ places[caller].address, places[callee].address, count });
+			   (struct gmon_record){ places[caller].address, places[callee].address, count });
 }
 
 static struct opa_error *collect(struct gmon_writing *writing)
@@ -127,35 +127,36 @@ static struct opa_error *collect(struct gmon_writing *writing)
 	for (opa_index i = 1; i <= opa_count(profile, OPA_ARCS); i++) {
 		const struct opa_arc *arc = &opa_arcs(profile)[i];
 		if (export_arc_is_of(job, arc, 1))
-			TRY(collect_arc(writing, arc->caller, arc->callee, arc->count));
+			TRY(collect_arc(writing, arc->caller, arc->callee,
+ view_arc_cost(job->view, arc).count));
 	}
 	return NULL;
 }
 
-static int compare_tallies(const void *left, const void *right, void *unused)
+static int compare_records(const void *left, const void *right, void *unused)
 {
-	const struct tally *a = left, *b = right;
+	const struct gmon_record *a = left, *b = right;
 	return COMPARE(a->address, b->address) ?: COMPARE(a->callee, b->callee);
 }
 
 /** Rounds addresses down to a multiple of @p step, sorts, and adds up what is then equal. */
-static struct opa_error *combine(const struct export_job *job, tally_vector *tallies, unsigned step,
+static struct opa_error *combine(const struct export_job *job, record_vector *records, unsigned step,
 				 int64_t *most)
 {
-	vector_sort(tallies, compare_tallies, NULL);
+	vector_sort(records, compare_records, NULL);
 	size_t kept = 0;
-	for (size_t i = 0; i < tallies->count; i++) {
-		struct tally tally = tallies->items[i];
-		tally.address -= tally.address % step;
-		if (tally.count < 0)
+	for (size_t i = 0; i < records->count; i++) {
+		struct gmon_record record = records->items[i];
+		record.address -= record.address % step;
+		if (record.count < 0)
 			return export_refuse_negative(job, "a gmon.out");
-		if (kept && compare_tallies(&tallies->items[kept - 1], &tally, NULL) == 0)
-			TRY(checked_add(&tallies->items[kept - 1].count, tally.count));
+		if (kept && compare_records(&records->items[kept - 1], &record, NULL) == 0)
+			TRY(checked_add(&records->items[kept - 1].count, record.count));
 		else
-			tallies->items[kept++] = tally;
-		*most = MAX(*most, tallies->items[kept - 1].count);
+			records->items[kept++] = record;
+		*most = MAX(*most, records->items[kept - 1].count);
 	}
-	tallies->count = kept;
+	records->count = kept;
 	return NULL;
 }
 
@@ -199,7 +200,7 @@ static void put_histogram(const struct gmon_writing *writing, uint64_t low, uint
 /** gprof adds up records with the same addresses, so no count needs to saturate. */
 static struct opa_error *put_histograms(struct gmon_writing *writing)
 {
-	tally_vector *bins = &writing->bins;
+	record_vector *bins = &writing->bins;
 	uint32_t machine = opa_images(writing->job->view->profile)[writing->image].machine;
 	unsigned step = machine == EM_AARCH64 || machine == EM_PPC || machine == EM_PPC64
 				? WIDE_BIN
@@ -209,8 +210,8 @@ static struct opa_error *put_histograms(struct gmon_writing *writing)
 	uint64_t low = bins->count ? bins->items[0].address : 0;
 	uint64_t bin_count =
 		bins->count ? (bins->items[bins->count - 1].address - low) / step + 1 : 1;
-	uint64_t records = (uint64_t)(most - 1) / UINT16_MAX + 1;
-	if (bin_count + GMON_DIMENSION_SIZE > MAX_FILE_SIZE / sizeof(uint16_t) / records)
+	uint64_t histograms = (uint64_t)(most - 1) / UINT16_MAX + 1;
+	if (bin_count + GMON_DIMENSION_SIZE > MAX_FILE_SIZE / sizeof(uint16_t) / histograms)
 		return too_large(writing);
 	for (int64_t written = 0; written < most && !ferror(writing->job->out);
 	     written += UINT16_MAX)
@@ -226,7 +227,7 @@ static struct opa_error *put_arcs(struct gmon_writing *writing)
 	    (uint64_t)most / UINT32_MAX > MAX_FILE_SIZE / MAX_ARC_SIZE / writing->arcs.count)
 		return too_large(writing);
 	for (size_t i = 0; i < writing->arcs.count; i++) {
-		const struct tally *arc = &writing->arcs.items[i];
+		const struct gmon_record *arc = &writing->arcs.items[i];
 		for (int64_t left = arc->count; left > 0 && !ferror(writing->job->out);
 		     left -= UINT32_MAX) {
 			put(writing, GMON_ARC, 1);
@@ -243,6 +244,7 @@ struct opa_error *gmon_write(const struct export_job *job, opa_index image)
 	static const char spare[GMON_SPARE_SIZE];
 	AUTO(gmon_writing_deinit) struct gmon_writing writing = { .job = job, .image = image };
 	TRY(choose_abi(&writing));
+	TRY(view_weigh_counts(job->view, job->first_measure));
 	TRY(collect(&writing));
 	fputs(GMON_MAGIC_TEXT, job->out);
 	put(&writing, GMON_FORMAT_VERSION, sizeof(uint32_t));

@@ -93,6 +93,9 @@ static struct opa_error *write_gprof(const struct export_job *job)
 		listing.sample_cost = (double)export_value(&column, measure->total) /
 				      (double)measure->total.count;
 
+	// Its "calls" are samples too.
+	if (column.is_weight)
+		TRY(view_weigh_counts(job->view, job->first_measure));
 	struct graph_options options = { .measure = 1,
 					 .weights = column.is_weight,
 					 .as_gprof = true };

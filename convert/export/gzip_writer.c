@@ -42,7 +42,7 @@ static struct opa_error *deflate_piece(void *context)
 }
 
 /** Writes the oldest piece, if it is in use, and gives it for the next. */
-static struct opa_error *free_piece(struct gzip_writer *writer, struct gzip_piece **ret)
+static struct opa_error *recycle_piece(struct gzip_writer *writer, struct gzip_piece **ret)
 {
 	static const char header[] = { 0x1f, '\x8b', Z_DEFLATED, 0, 0, 0, 0, 0, 0, 3 };
 	if (!writer->started)
@@ -63,7 +63,7 @@ static struct opa_error *free_piece(struct gzip_writer *writer, struct gzip_piec
 static struct opa_error *start_piece(struct gzip_writer *writer, bool is_last)
 {
 	struct gzip_piece *piece;
-	TRY(free_piece(writer, &piece));
+	TRY(recycle_piece(writer, &piece));
 	char_vector emptied = piece->plain;
 	piece->plain = writer->waiting;
 	piece->is_last = is_last;
@@ -82,7 +82,7 @@ struct opa_error *gzip_writer_finish(struct gzip_writer *writer)
 	TRY(start_piece(writer, true));
 	struct gzip_piece *piece;
 	for (size_t i = 0; i < ARRAY_SIZE(writer->pieces); i++)
-		TRY(free_piece(writer, &piece));
+		TRY(recycle_piece(writer, &piece));
 	uint32_t trailer[] = { htole32(writer->checksum), htole32(writer->size) };
 	fwrite(trailer, 1, sizeof(trailer), writer->out);
 	return NULL;

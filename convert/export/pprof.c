@@ -4,12 +4,10 @@
 #include "common/prefetch.h"
 #include "common/sort.h"
 #include "common/text.h"
-#include "convert/export/exporter.h"
+#include "convert/export/command.h"
 #include "convert/export/pprof_code.h"
 #include "convert/export/pprof_path.h"
 #include "format/provenance.h"
-
-#include <math.h>
 
 enum {
 	PREFETCH_DISTANCE = 8
@@ -19,8 +17,6 @@ struct writing {
 	const struct export_job *job;
 	struct pprof_stream stream;
 	column_vector columns;
-	bool *used_locations;
-	double *application_counts;
 
 	// The current sample. Its labels are kept while the next has the same.
 	struct pprof_path path;
@@ -34,8 +30,6 @@ static void writing_deinit(struct writing *writing)
 {
 	pprof_stream_deinit(&writing->stream);
 	free(writing->columns.items);
-	free(writing->used_locations);
-	free(writing->application_counts);
 	pprof_path_deinit(&writing->path);
 	free(writing->packed_values.items);
 	free(writing->values.items);
@@ -61,15 +55,20 @@ static int compare_codes(const void *left, const void *right, void *context)
 	       COMPARE(a->measure, b->measure) ?: COMPARE(a->is_weight, b->is_weight);
 }
 
+static bool is_from_pprof(const struct opa_profile *profile)
+{
+	for (opa_index i = 1; i <= opa_count(profile, OPA_RUNS); i++)
+		if (!bytes_are(opa_text_get(profile, opa_runs(profile)[i].sampler), "pprof"))
+			return false;
+	return true;
+}
+
 /** Columns that came from pprof files go back in their own order: see import/pprof/events.h. */
 static struct opa_error *list_columns(struct writing *writing)
 {
-	const struct opa_profile *profile = writing->job->view->profile;
 	TRY(export_columns(writing->job, &writing->columns));
-	for (opa_index i = 1; i <= opa_count(profile, OPA_RUNS); i++)
-		if (!bytes_are(opa_text_get(profile, opa_runs(profile)[i].sampler), "pprof"))
-			return NULL;
-	vector_sort(&writing->columns, compare_codes, (void *)writing->job);
+	if (is_from_pprof(writing->job->view->profile))
+		vector_sort(&writing->columns, compare_codes, (void *)writing->job);
 	return NULL;
 }
 
@@ -101,6 +100,31 @@ static struct opa_error *put_comments(struct writing *writing, opa_text comment)
 		const char *line;
 		TRY(text_escape(&writing->job->view->arena, cursor_until(&lines, '\n'), "", &line));
 		TRY(put_comment(writing, line));
+	}
+	return NULL;
+}
+
+/**
+ * Go's compiler takes the column of samples for time, so that column must follow the weights.
+ * A pprof file that is only passed through keeps its own figures, and so do counts of other things.
+ */
+static struct opa_error *weigh_counts(struct writing *writing)
+{
+	const struct export_job *job = writing->job;
+	const struct opa_profile *profile = job->view->profile;
+	if (job->value == EXPORT_COUNT || (opa_count(profile, OPA_RUNS) == 1 && is_from_pprof(profile)))
+		return NULL;
+	for (uint32_t i = 1; i <= job->measure_count; i++) {
+		const struct measure *measure = export_measure(job, i);
+		if (bytes_are(opa_text_get(profile, measure->event.count_name), "samples"))
+			TRY(view_weigh_counts(job->view, job->first_measure + i - 1));
+		if (measure->count_weight == 0)
+			continue;
+		struct opa_bytes line;
+		TRY(arena_format(&job->view->arena, &line,
+				 "The samples of %s differ in weight, so their counts are scaled to follow the weights.",
+				 measure->name));
+		TRY(put_comment(writing, line.data));
 	}
 	return NULL;
 }
@@ -194,18 +218,6 @@ static struct opa_error *set_labels(struct writing *writing, const struct opa_sa
 	return NULL;
 }
 
-/** A sample with no thread counts for the image that it is in, if that can be a program. */
-static opa_index program_of(const struct view *view, const struct opa_sample *sample)
-{
-	opa_index application = view_application(view, sample->thread, 0);
-	if (application)
-		return application;
-	opa_index image = opa_locations(view->profile)[view_leaf(view, sample)].image;
-	bool is_program = opa_images(view->profile)[image].kind == OPA_IMAGE_FILE &&
-			  !strstr(view_image_name(view, image), ".so");
-	return is_program ? image : 0;
-}
-
 static void add_values(struct writing *writing, const struct opa_sample *sample)
 {
 	const struct view *view = writing->job->view;
@@ -214,7 +226,6 @@ static void add_values(struct writing *writing, const struct opa_sample *sample)
 	for (size_t i = 0; i < writing->columns.count; i++)
 		if (writing->columns.items[i].measure == measure)
 			writing->values.items[i] += export_value(&writing->columns.items[i], cost);
-	writing->application_counts[program_of(view, sample)] += fabs((double)cost.count);
 }
 
 /** Writes the values that have been added, under the current labels. */
@@ -281,19 +292,13 @@ static struct opa_error *write_pprof(const struct export_job *job)
 	const struct opa_profile *profile = job->view->profile;
 	AUTO(writing_deinit) struct writing writing = { .job = job, .stream.gzip.out = job->out };
 	TRY(list_columns(&writing));
-	TRY(ALLOCATE(writing.used_locations, (size_t)opa_count(profile, OPA_LOCATIONS) + 1));
 	writing.path.profile = profile;
-	writing.path.used_locations = writing.used_locations;
-	TRY(ALLOCATE(writing.application_counts, (size_t)opa_count(profile, OPA_IMAGES) + 1));
+	opa_index program;
+	TRY(export_main_program(job, &program, &(double){ 0 }));
 	TRY(put_description(&writing));
+	TRY(weigh_counts(&writing));
 	TRY(put_samples(&writing));
-
-	opa_index program = 0;
-	writing.application_counts[0] = 0;
-	for (opa_index i = 1; i <= opa_count(profile, OPA_IMAGES); i++)
-		if (writing.application_counts[i] > writing.application_counts[program])
-			program = i;
-	TRY(pprof_put_code(&writing.stream, job->view, writing.used_locations, program));
+	TRY(pprof_put_code(&writing.stream, job->view, &writing.path.locations, program));
 	return pprof_stream_finish(&writing.stream);
 }
 

@@ -117,6 +117,14 @@ static struct opa_error *name_with_tabs(struct pprof_stream *stream, const char 
 	return pprof_string(stream, plain.items, ret);
 }
 
+/** pprof demangles and shortens a name itself, but only one that equals its system name. */
+static bool leaves_name_to_pprof(const struct view *view, const struct view_function *function)
+{
+	struct opa_bytes symbol = opa_text_get(view->profile, function->symbol);
+	return view->options->demangle == DEMANGLE_NORMAL && !bytes_are(symbol, function->name) &&
+	       (bytes_start_with(symbol, "_Z") || bytes_start_with(symbol, "_R"));
+}
+
 static struct opa_error *put_function(struct code_writing *writing, struct function_in_file key,
 				      uint32_t id)
 {
@@ -129,6 +137,10 @@ static struct opa_error *put_function(struct code_writing *writing, struct funct
 	TRY(pprof_text(writing->stream, view->profile, key.file, &message.file_text));
 	TRY(pprof_text(writing->stream, view->profile, function->symbol,
 		       &message.system_name_text));
+	if (leaves_name_to_pprof(view, function)) {
+		message.name_text = message.system_name_text;
+		return pprof_put_one(writing->stream, functions, &message);
+	}
 	// Frames are told apart by their files, and keep the names that Go's compiler looks for.
 	const char *name =
 		function->kind == FUNCTION_FRAME ? function->name : function->distinct_name;
@@ -141,7 +153,7 @@ static struct opa_error *put_function(struct code_writing *writing, struct funct
 	return pprof_put_one(writing->stream, functions, &message);
 }
 
-static struct opa_error *put_location(struct code_writing *writing, opa_index index)
+static struct opa_error *put_location(struct code_writing *writing, opa_index index, size_t location_id)
 {
 	const struct view *view = writing->view;
 	const struct view_place *place = &view->places[index];
@@ -166,7 +178,7 @@ static struct opa_error *put_location(struct code_writing *writing, opa_index in
 	const struct opa_location *location = &opa_locations(view->profile)[index];
 	const struct image_mapping *mapping = &writing->mappings[location->image];
 	Pprof__Location message = PPROF__LOCATION__INIT;
-	PPROF_SET(message, id, pprof_location_id(index));
+	PPROF_SET(message, id, location_id);
 	PPROF_SET(message, mapping_id, mapping->id);
 	PPROF_SET(message, address, opa_lookup_address(location) + mapping->bias);
 	message.n_lines = count;
@@ -174,7 +186,7 @@ static struct opa_error *put_location(struct code_writing *writing, opa_index in
 	return pprof_put_one(writing->stream, locations, &message);
 }
 
-struct opa_error *pprof_put_code(struct pprof_stream *stream, struct view *view, const bool *used,
+struct opa_error *pprof_put_code(struct pprof_stream *stream, struct view *view, const u32_vector *locations,
 				 opa_index program)
 {
 	AUTO(code_writing_deinit)
@@ -184,11 +196,9 @@ struct opa_error *pprof_put_code(struct pprof_stream *stream, struct view *view,
 		.functions = INTERN_OF(struct function_in_file, file),
 	};
 	opa_index images = opa_count(view->profile, OPA_IMAGES);
-	opa_index locations = opa_count(view->profile, OPA_LOCATIONS);
 	TRY(ALLOCATE(writing.mappings, (size_t)images + 1));
-	for (opa_index i = 0; i <= locations; i++)
-		if (used[i])
-			note_location(&writing, i);
+	for (size_t i = 0; i < locations->count; i++)
+		note_location(&writing, locations->items[i]);
 
 	if (program)
 		TRY(put_mapping(&writing, program));
@@ -198,8 +208,7 @@ struct opa_error *pprof_put_code(struct pprof_stream *stream, struct view *view,
 		if (image && writing.mappings[image].used && !writing.mappings[image].id)
 			TRY(put_mapping(&writing, image));
 	}
-	for (opa_index i = 0; i <= locations; i++)
-		if (used[i])
-			TRY(put_location(&writing, i));
+	for (size_t i = 0; i < locations->count; i++)
+		TRY(put_location(&writing, locations->items[i], i + 1));
 	return NULL;
 }

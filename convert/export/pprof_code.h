@@ -5,14 +5,11 @@
 #include "convert/export/pprof_stream.h"
 #include "convert/view/view.h"
 
-/** pprof has no id 0, and the view's location 0 stands for an unknown one. */
-static inline uint64_t pprof_location_id(opa_index location)
-{
-	return (uint64_t)location + 1;
-}
-
-/** Writes the locations marked in @p used, and what they need. @p program's mapping is first. */
-struct opa_error *pprof_put_code(struct pprof_stream *stream, struct view *view, const bool *used,
-				 opa_index program);
+/**
+ * Writes @p locations, and what they need. @p program's mapping is first. The ids of each table
+ * count from 1 in the order of its rows, since Parca refuses any others.
+ */
+struct opa_error *pprof_put_code(struct pprof_stream *stream, struct view *view,
+				 const u32_vector *locations, opa_index program);
 
 #endif

@@ -10,11 +10,13 @@ struct pprof_path_step {
 	uint32_t size; ///< Of the ids from the root to here.
 };
 
-/** Set the first two members and zero the rest. */
+/** Set the first member and zero the rest. */
 struct pprof_path {
 	const struct opa_profile *profile;
-	bool *used_locations; ///< Gets those that the path has passed through.
 
+	/** Those that the path has passed through. A location's id is its place here, from 1. */
+	u32_vector locations;
+	u32_vector id_of_location;
 	VECTOR(struct pprof_path_step) steps;
 	u32_vector pending;
 	char_vector ids; ///< Filled from the end, since the leaf comes first.

@@ -1,4 +1,5 @@
 /* The report of "{ old } { new }". Functions are matched by name, since the builds may differ. */
+#include "convert/diff/stable_name.h"
 #include "convert/report/columns.h"
 #include "convert/report/text.h"
 
@@ -10,9 +11,11 @@ enum side {
 	SIDE_COUNT
 };
 
-/** A name that images have, on each side. */
-struct image_name {
-	uint32_t name; ///< The key: in the pool.
+/** How many images or functions of each side have a path or a name. */
+struct name_use {
+	// The key: in the pool.
+	uint32_t name;
+	uint32_t image; ///< Of a function.
 
 	uint32_t users[SIDE_COUNT];
 };
@@ -32,6 +35,7 @@ struct difference {
 	struct listing sides[SIDE_COUNT];
 	struct string_pool pool;
 	uint32_t *image_keys[SIDE_COUNT]; ///< By image: equal for images that are compared.
+	struct intern uses; ///< Of struct name_use.
 	struct intern pairs;
 	struct cost *costs;   ///< By pair, side and the new side's column.
 	double *changes;      ///< By pair and column.
@@ -45,6 +49,7 @@ static void difference_deinit(struct difference *difference)
 		free(difference->image_keys[side]);
 	}
 	string_pool_deinit(&difference->pool);
+	intern_deinit(&difference->uses);
 	intern_deinit(&difference->pairs);
 	free(difference->costs);
 	free(difference->changes);
@@ -96,40 +101,52 @@ static opa_index only_application(const struct report *report)
 	return found;
 }
 
-static struct opa_error *count_base_name(struct difference *difference, struct intern *names,
-					 enum side side, opa_index image, struct image_name **ret)
+static struct opa_error *find_use(struct difference *difference, const char *name, uint32_t image,
+				  struct name_use **ret)
 {
-	struct image_name key = { 0 };
-	const struct view *view = difference->sides[side].report->view;
-	TRY(string_pool_add(&difference->pool, bytes_of(view_image_name(view, image)), &key.name));
-	return intern_get(names, &key, ret);
+	struct name_use key = { .image = image };
+	TRY(string_pool_add(&difference->pool, bytes_of(name), &key.name));
+	return intern_get(&difference->uses, &key, ret);
+}
+
+static bool is_on_both_sides(const struct name_use *use)
+{
+	return use->users[OLD] && use->users[NEW];
+}
+
+/** A side that was chosen from a larger profile has images that it does not use. */
+static struct opa_error *count_paths(struct difference *difference, enum side side)
+{
+	const struct report *report = difference->sides[side].report;
+	for (uint32_t row = 1; row <= report->symbols.keys.count; row++) {
+		opa_index images[] = { cost_table_key(&report->symbols, row).first,
+				       report_image(report, row) };
+		for (size_t i = 0; i < ARRAY_SIZE(images); i++) {
+			struct name_use *use;
+			TRY(find_use(difference, report->view->image_paths[images[i]], 0, &use));
+			use->users[side]++;
+		}
+	}
+	return NULL;
 }
 
 /**
- * Images are matched by path. Two builds seldom have the same, so a file name that is used once on
- * each side will do; and two recordings of one program each compare the programs.
+ * Images are matched by path. Two builds seldom have the same, so those that are left over are
+ * matched by their file names; and two recordings of one program each compare the programs.
  */
 static struct opa_error *match_images(struct difference *difference)
 {
-	AUTO(intern_deinit) struct intern names = INTERN_OF(struct image_name, name);
-	struct image_name *name;
-	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		const struct report *report = difference->sides[side].report;
-		for (opa_index i = 0; i < image_count(difference, side); i++) {
-			TRY(count_base_name(difference, &names, side, i, &name));
-			name->users[side] += report->image_alias[i] == i;
-		}
-	}
+	TRY(count_paths(difference, OLD));
+	TRY(count_paths(difference, NEW));
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		const struct view *view = difference->sides[side].report->view;
 		TRY(ALLOCATE(difference->image_keys[side], image_count(difference, side)));
 		for (opa_index i = 0; i < image_count(difference, side); i++) {
-			uint32_t *key = &difference->image_keys[side][i];
-			TRY(count_base_name(difference, &names, side, i, &name));
-			*key = name->name;
-			if (name->users[OLD] != 1 || name->users[NEW] != 1)
-				TRY(string_pool_add(&difference->pool,
-						    bytes_of(view->image_paths[i]), key));
+			struct name_use *use;
+			TRY(find_use(difference, view->image_paths[i], 0, &use));
+			if (!is_on_both_sides(use))
+				TRY(find_use(difference, view_image_name(view, i), 0, &use));
+			difference->image_keys[side][i] = use->name;
 		}
 	}
 
@@ -139,6 +156,40 @@ static struct opa_error *match_images(struct difference *difference)
 	if (before && after && strcmp(old->view->name, new->view->name) != 0)
 		difference->image_keys[OLD][before] = difference->image_keys[NEW][after];
 	return NULL;
+}
+
+static struct opa_error *find_function_use(struct difference *difference, enum side side,
+					   uint32_t row, struct name_use **ret)
+{
+	const struct report *report = difference->sides[side].report;
+	return find_use(difference, report_function(report, row)->name,
+			difference->image_keys[side][report_image(report, row)], ret);
+}
+
+static struct opa_error *count_functions(struct difference *difference, enum side side)
+{
+	for (uint32_t row = 1; row <= difference->sides[side].report->symbols.keys.count; row++) {
+		struct name_use *use;
+		TRY(find_function_use(difference, side, row, &use));
+		use->users[side]++;
+	}
+	return NULL;
+}
+
+/** A function is matched by its whole name if the other side has that, or else by its stable one. */
+static struct opa_error *match_name(struct difference *difference, enum side side, uint32_t row,
+				    uint32_t *ret)
+{
+	const struct report *report = difference->sides[side].report;
+	struct name_use *use;
+	TRY(find_function_use(difference, side, row, &use));
+	*ret = use->name;
+	if (is_on_both_sides(use))
+		return NULL;
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	struct opa_bytes name;
+	TRY(stable_name(report->view, report_function(report, row), &scratch, &name));
+	return string_pool_add(&difference->pool, name, ret);
 }
 
 static struct opa_error *find_pair(struct difference *difference, enum side side, uint32_t row,
@@ -153,7 +204,7 @@ static struct opa_error *find_pair(struct difference *difference, enum side side
 		.image = image_keys[report_image(report, row)],
 	};
 	if (function->kind != FUNCTION_IMAGE)
-		TRY(string_pool_add(&difference->pool, bytes_of(function->name), &key.name));
+		TRY(match_name(difference, side, row, &key.name));
 	if (function->kind == FUNCTION_UNNAMED)
 		TRY(string_pool_add(
 			&difference->pool,
@@ -221,7 +272,7 @@ struct opa_error *report_write_difference(struct report *old, struct report *rep
 					  struct notices *notices, FILE *out)
 {
 	AUTO(difference_deinit)
-	struct difference difference = { .pairs = INTERN_OF(struct pair, build) };
+	struct difference difference = { .uses = INTERN_OF(struct name_use, image), .pairs = INTERN_OF(struct pair, build) };
 	struct listing *listing = &difference.sides[NEW];
 	TRY(match_columns(old, report, &difference.new_column));
 	const char *old_event = report_measure(old, 0)->name;
@@ -232,6 +283,8 @@ struct opa_error *report_write_difference(struct report *old, struct report *rep
 	TRY(listing_init(&difference.sides[OLD], old));
 	TRY(listing_init(listing, report));
 	TRY(match_images(&difference));
+	TRY(count_functions(&difference, OLD));
+	TRY(count_functions(&difference, NEW));
 
 	size_t columns = report->classes.count;
 	size_t most_pairs = (size_t)old->symbols.keys.count + report->symbols.keys.count;

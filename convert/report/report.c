@@ -44,6 +44,8 @@ struct opa_error *report_init(struct report *report, struct view *view,
 {
 	report->view = view;
 	report->options = options;
+	for (uint32_t i = 0; options->xml && i < view->measures.count; i++)
+		TRY(view_weigh_counts(view, i));
 	TRY(report_choose_functions(report));
 	TRY(report_alias_builds(report));
 	TRY(report_find_classes(report));

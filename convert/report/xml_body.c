@@ -30,7 +30,7 @@ static void write_counts(const struct xml_document *document, const struct cost 
 			 struct column_range columns)
 {
 	for (uint32_t i = columns.first; i < columns.end; i++) {
-		if (!costs[i].count)
+		if (costs_are_zero(&costs[i], 1))
 			continue;
 		xml_open(document->xml, "count");
 		if (document->class_of_column)
@@ -162,7 +162,7 @@ static struct opa_error *write_sums(const struct xml_document *document, struct 
 			  use->columns.end - use->columns.first);
 	struct column_range columns = { uses.first->columns.first, uses.end[-1].columns.end };
 	for (uint32_t i = columns.first; i < columns.end; i++)
-		is_required &= !sums[i].count;
+		is_required &= costs_are_zero(&sums[i], 1);
 	if (is_required) {
 		xml_open(document->xml, "count");
 		xml_content(document->xml, "0");

@@ -121,6 +121,18 @@ static struct opa_error *distinguish_measures(struct view *view)
 	return NULL;
 }
 
+static void find_differing_weights(struct view *view)
+{
+	for (opa_index i = 1; i <= opa_count(view->profile, OPA_SAMPLES); i++) {
+		const struct opa_sample *sample = &opa_samples(view->profile)[i];
+		struct measure *measure = &view->measures.items[view->measure_of_event[sample->event]];
+		struct cost cost = view_cost(view, sample), total = measure->total;
+		int64_t each = total.count ? total.weight / total.count : 1, expected;
+		measure->weights_differ |= __builtin_mul_overflow(cost.count, each, &expected) ||
+					   cost.weight != expected;
+	}
+}
+
 struct opa_error *view_group_events(struct view *view, bool only_used)
 {
 	const struct opa_profile *profile = view->profile;
@@ -150,6 +162,7 @@ struct opa_error *view_group_events(struct view *view, bool only_used)
 		cost_add(&view->measures.items[view->measure_of_event[sample->event]].total,
 			 view_cost(view, sample));
 	}
+	find_differing_weights(view);
 	return distinguish_measures(view);
 }
 

@@ -36,6 +36,8 @@ struct measure {
 	const char *name;	///< Distinct, and escaped like every `const char *` in a view.
 	const char *label;	///< The name, without a number that makes it distinct.
 	bool periods_differ;
+	bool weights_differ; ///< Between samples, so that their counts give wrong proportions.
+	double count_weight; ///< What a count of 1 weighs after view_weigh_counts(); otherwise 0.
 	struct cost total;
 };
 
@@ -197,10 +199,13 @@ static inline int64_t view_arc_period(const struct opa_profile *profile, const s
 }
 
 /** A sampled arc weighs what its samples do. Loading has checked that the product fits. */
-static inline struct cost view_arc_cost(const struct view *view, const struct opa_arc *arc)
-{
-	return (struct cost){ arc->count, arc->count * view_arc_period(view->profile, arc) };
-}
+struct cost view_arc_cost(const struct view *view, const struct opa_arc *arc);
+
+/**
+ * If a measure's weights differ, shares its total count out again in proportion to them. Each
+ * function's own count is then within 1 of its exact share. Negative values are left as they are.
+ */
+struct opa_error *view_weigh_counts(struct view *view, uint32_t measure);
 
 // The steps of view_load().
 struct opa_error *view_group_events(struct view *view, bool only_used);

@@ -56,14 +56,14 @@ inclusive() {
 		"$(inclusive deep.opa descend)"
 }
 
-@test "functions with one name in two programs stay apart in every output" {
+@test "functions with one name in two programs stay apart, in folded stacks if that is asked for" {
 	compile one thirds.c
 	compile two thirds.c -O2
 	operf -g -o two.opa sh -c './one 0.2; ./two 0.2'
 	opconvert -o callgrind.out two.opa
 	opconvert -o run.pb.gz two.opa
 	equal "$(opreport -l two.opa | grep -c ' heavy$')" 2
-	for text in "$(folded two.opa)" "$(pprof -top run.pb.gz)" \
+	for text in "$(folded two.opa --image-names)" "$(pprof -top run.pb.gz)" \
 		"$(callgrind_annotate --inclusive=yes callgrind.out)"; do
 		contains "$text" 'heavy [one]'
 		contains "$text" 'heavy [two]'
