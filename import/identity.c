@@ -23,12 +23,13 @@ struct opa_error *import_whole_run(struct opa_profile *profile, struct whole_run
 				   opa_index *ret)
 {
 	struct fingerprint id = whole.content;
-	if (whole.file)
+	bool has_file = whole.file && file_is_regular(whole.file->input->fd);
+	if (has_file)
 		TRY(identify_file(&whole, &id));
 	TRY(opa_text_add(profile, fingerprint_bytes(&id), &whole.run.id));
 	TRY(profile_add_string(profile, whole.format, &whole.run.sampler));
 	TRY(opa_add_run(profile, &whole.run, ret));
-	if (whole.file)
+	if (has_file)
 		TRY(profile_add_origin(profile, *ret, OPA_ORIGIN_CONTENT, whole.content));
 	struct opa_part part = { .run = *ret, .copies = 1, .duration = whole.duration };
 	return opa_add_part(profile, &part, NULL);

@@ -16,7 +16,8 @@ struct whole_run {
 	int64_t duration;
 	/**
 	 * Set this if the format has no times, so that two real runs can leave equal files. The id
-	 * then follows from the file's inode and modification time too.
+	 * then follows from the file's inode and modification time too. A pipe has only its
+	 * content.
 	 */
 	const struct import_source *file;
 };

@@ -48,7 +48,7 @@ static const struct {
 	[GAP_AMBIGUOUS] = { "ambiguous-names", "may have the wrong name",
 			    "a JIT reused their addresses at unknown times; have it write a jitdump" },
 	[GAP_LINE] = { "missing-lines", "have no source line",
-		       "it was built without -g, or its debug file was not found" },
+		       "no debug information was found; build with -g, or give --root or --image-path" },
 };
 
 struct gap_survey {

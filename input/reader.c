@@ -12,8 +12,9 @@ enum {
 
 struct listed_input {
 	const char *path;
-	struct loaded_input
-		*loaded; ///< Between reading it and taking it. A pipe stays for both passes.
+	/** Between reading it and taking it. A pipe stays for both passes. */
+	struct loaded_input *loaded;
+	bool is_left_out; ///< So its entries in the index do not count.
 };
 
 struct input_reader {
@@ -140,7 +141,7 @@ struct opa_error *input_reader_skip_duplicates(struct input_reader *reader)
 		struct listed_input *input = &reader->inputs.items[i];
 		if (!candidate->found_in) {
 			reader->inputs.items[kept++] =
-				(struct listed_input){ input->path, TAKE(input->loaded) };
+				(struct listed_input){ input->path, .loaded = TAKE(input->loaded) };
 			continue;
 		}
 		unload(reader, input);
@@ -183,10 +184,14 @@ static struct opa_error *enter_extents(struct input_reader *reader, size_t index
 	reader->origins_read = opa_count(profile, OPA_ORIGINS);
 	for (size_t i = 0; i < extents.count; i++) {
 		TRY(extent_index_find(&reader->index, &extents.items[i], &others));
-		for (size_t n = 0; n < others.count; n++)
-			if (others.items[n].input != index)
-				return refuse_overlap(reader, &others.items[n], &extents.items[i]);
-		*repeats |= others.count || extents.items[i].portion.copies > 1;
+		*repeats |= extents.items[i].portion.copies > 1;
+		for (size_t n = 0; n < others.count; n++) {
+			const struct extent *other = &others.items[n];
+			if (other->input == index)
+				*repeats = true;
+			else if (!reader->inputs.items[other->input].is_left_out)
+				return refuse_overlap(reader, other, &extents.items[i]);
+		}
 		struct opa_error *error = extent_index_enter(&reader->index, &extents.items[i]);
 		if (error)
 			return error_prefix(error, "%s", reader->inputs.items[index].loaded->name);
@@ -206,7 +211,7 @@ static bool has_lost_its_identity(const struct loaded_input *input)
 	return false;
 }
 
-static struct opa_error *check_holdings(struct input_reader *reader, size_t index)
+static struct opa_error *check_for_overlap(struct input_reader *reader, size_t index)
 {
 	struct loaded_input *input = reader->inputs.items[index].loaded;
 	if (reader->inputs.count > 1 && has_lost_its_identity(input)) {
@@ -218,11 +223,13 @@ static struct opa_error *check_holdings(struct input_reader *reader, size_t inde
 	}
 	bool repeats = false;
 	TRY(enter_extents(reader, index, &repeats));
-	if (repeats && reader->options.refuses_repeats)
-		return error_new(
+	if (repeats && reader->options.refuses_repeats) {
+		input->failure = error_new(
 			OPA_ERROR_USAGE,
 			"%s holds the same recording more than once; merge the files that it was joined from instead",
 			input->name);
+		return NULL;
+	}
 	struct caveat caveat = {
 		"counted-twice", "the same recording is included, and counted, more than once",
 		.cure = "merge the files that it was joined from with 'opmerge --skip-duplicates'"
@@ -236,13 +243,14 @@ static struct opa_error *take(void *context, size_t index)
 	const struct reader_options *options = &reader->options;
 	struct loaded_input *input = reader->inputs.items[index].loaded;
 	if (!input->failure)
-		TRY(check_holdings(reader, index));
+		TRY(check_for_overlap(reader, index));
 	if (!input->failure || !options->keep_going)
 		TRY(notices_pass_on(&input->notices, options->notices));
 	if (input->failure && !options->keep_going)
 		return TAKE(input->failure);
 
 	if (input->failure) {
+		reader->inputs.items[index].is_left_out = true;
 		TRY(notices_damage(options->notices, "left out %s: %s", input->name,
 				   input->failure->message));
 	} else {

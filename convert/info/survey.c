@@ -24,6 +24,18 @@ static struct opa_error *count_sample(void *context, const struct opa_sample *sa
 	return checked_add(&survey->by_event.items[sample->event].weight, sample->weight);
 }
 
+/** A sound archive is described even if its bins weigh more than any report could add up. */
+static struct opa_error *count_bins(struct survey *survey, const char *name,
+				    struct notices *notices)
+{
+	struct opa_error *error =
+		bins_to_samples(survey->profile, (struct sample_sink){ count_sample, survey });
+	if (!error || error->kind != OPA_ERROR_LIMIT)
+		return error;
+	opa_error_destroy(error);
+	return notices_warn(notices, "%s: its histograms are too large to be counted", name);
+}
+
 static struct opa_error *measure_block(void *context, const struct opa_block *block)
 {
 	struct survey *survey = context;
@@ -59,7 +71,7 @@ struct opa_error *survey_take(struct survey *survey, const char *path, bool veri
 	AUTO(inputs_deinit) struct inputs inputs = { 0 };
 	TRY(vector_push(&inputs.paths, path));
 	TRY(inputs_read_into(&inputs, &target, NULL, &survey->format));
-	TRY(bins_to_samples(survey->profile, target.sink));
+	TRY(count_bins(survey, path, notices));
 	survey->name = path;
 	survey->damaged = notices->damaged;
 	survey->verified = verify && !notices->damaged;

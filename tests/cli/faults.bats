@@ -55,11 +55,13 @@ record() {
 	local as_user=()
 	((EUID != 0)) || as_user=(setpriv --bounding-set=-dac_override)
 	chmod a-w out
-	for job in "${JOBS[@]}" 'operf -o out/new.opa touch ran'; do
+	for job in "${JOBS[@]}"; do
 		# shellcheck disable=SC2086 # It is several words.
 		exits 1 "${as_user[@]}" $job
 		contains "$stderr" 'out/new.opa: Permission denied'
 	done
+	exits 1 "${as_user[@]}" operf -o out/run.opa touch ran
+	contains "$stderr" 'out/run.opa: Permission denied'
 	chmod u+w out
 	equal "$(ls -A out) $(cat out/new.opa)" 'new.opa earlier'
 	[[ ! -e ran ]]
@@ -140,7 +142,7 @@ record() {
 		equal "$(info saved.opa .samples)" "$(info hit.opa .samples)"
 		equal "$(folded saved.opa)" "$(folded hit.opa)"
 		exits 0 opreport saved.opa
-		contains "$stderr" 'recovered from damaged files'
+		contains "$stderr" 'recovered from damaged or unfinished files'
 	done
 }
 

@@ -18,7 +18,8 @@ CLEAN=$'main;parse file;operator new(unsigned long) 300\nmain;draw 200\n'
 
 @test "a file as people save it gives the very archive that a clean one does" {
 	printf %s "$CLEAN" >clean
-	opimport -o clean.opa clean
+	# Through pipes, since a run that is read from a file has that file's identity too.
+	opimport -o clean.opa <(cat clean)
 	sed 's/$/\r/' clean >saved.crlf
 	tr '\n' '\r' <clean >saved.cr
 	printf '\xef\xbb\xbf%s' "$CLEAN" >saved.mark
@@ -27,11 +28,11 @@ CLEAN=$'main;parse file;operator new(unsigned long) 300\nmain;draw 200\n'
 	sed -E 's/^/  /; s/ ([0-9]+)$/\t \1  /' clean >saved.padded
 	sed 's/$/.0/' clean >saved.zero-fraction
 	for file in saved.*; do
-		exits 0 opimport -o out.opa "$file"
+		exits 0 opimport -o out.opa <(cat "$file")
 		equal "$stderr" ""
 		cmp clean.opa out.opa
+		equal "$(folded "$file")" "$(folded clean)"
 	done
-	opimport -o - - <clean | cmp - clean.opa
 }
 
 @test "a count that cannot be kept exactly is refused, with its line" {

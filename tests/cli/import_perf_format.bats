@@ -179,7 +179,7 @@ load perf
 		       r.sample(rest=start + r.pack("Q", 0)))'
 	imports 0 in
 	holds 'image cut' '/app 3' '/app 0'
-	contains "$stderr" 'the user stacks of 1 samples were not unwound'
+	contains "$stderr" '1 samples have user stacks that were not unwound'
 	equal "$(info out.opa .losses.not_unwound)" 1
 }
 

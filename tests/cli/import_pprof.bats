@@ -46,7 +46,7 @@ round_trip() {
 	round_trip in.pb.gz
 	contains "$(<after)" "inlined m.go:22 s=21|grow m.go:14 s=11;main m.go:3 s=1;"
 	contains "$(<after)" "size:[-64 bytes] 1 20 -3 -4000"
-	equal "$(pprof -comments trip.pb.gz 2>/dev/null)" "a note"
+	equal "$(pprof -comments trip.pb.gz 2>/dev/null | grep -v '^Caveat: \|^#oparchive ')" "a note"
 }
 
 @test "the default sample type is found by name, and is the last if there is none" {

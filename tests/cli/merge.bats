@@ -192,7 +192,7 @@ column_count() {
 	contains "$stderr" 'cut.opa is incomplete'
 	equal "$(info all.opa .samples)" "$(total .samples cut.opa a.opa)"
 	exits 0 opreport all.opa
-	contains "$stderr" 'recovered from damaged files'
+	contains "$stderr" 'recovered from damaged or unfinished files'
 }
 
 @test "a truncated copy beside the whole one is refused, or gives way to it" {
@@ -206,7 +206,7 @@ column_count() {
 	exits 0 opmerge -o rerun.opa --skip-duplicates cut.opa a.opa earlier.opa
 	cmp earlier.opa rerun.opa
 	exits 1 opmerge -o later.opa --skip-duplicates earlier.opa long.opa
-	contains "$stderr" 'earlier.opa holds a damaged or unfinished copy'
+	contains "$stderr" 'earlier.opa holds a damaged, unfinished or exported copy'
 }
 
 @test "a truncated result never stands in for the files that it was made from" {

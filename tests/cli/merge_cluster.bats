@@ -44,7 +44,8 @@ teardown_file() {
 }
 
 setup() {
-	cd "$BATS_TEST_TMPDIR" && cp -r "$BATS_FILE_TMPDIR"/{hosts,local.opa} .
+	# Links, since a copy of a folded file would be another run.
+	cd "$BATS_TEST_TMPDIR" && cp -r --link "$BATS_FILE_TMPDIR"/{hosts,local.opa} .
 }
 
 cluster() {
@@ -65,7 +66,7 @@ left_behind() {
 }
 
 @test "the same data in two branches is refused with the names of the user's files" {
-	cp 'hosts/host 10.folded' hosts/twin
+	ln 'hosts/host 10.folded' hosts/twin
 	exits 1 cluster -o out.opa hosts
 	contains "$stderr" 'hosts/host 10.folded and hosts/twin hold the same recording'
 	equal "$(left_behind)" ''

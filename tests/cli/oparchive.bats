@@ -132,11 +132,11 @@ every_output() {
 	contains "$output" "$FILES/inlined.h"
 }
 
-@test "missing files give one summary, and the archive is still written" {
+@test "missing files give a line for names and one for lines, and the archive is still written" {
 	remove_files
 	exits 0 oparchive -o out.opa run.opa
-	equal "$(wc -l <<<"$stderr")" 1
-	contains "$stderr" '% of samples have no'
+	equal "$(grep -c '% of samples have no function name' <<<"$stderr")" 1
+	equal "$(grep -c '% of samples have no source line' <<<"$stderr")" 1
 	equal "$(info out.opa .samples)" "$(info run.opa .samples)"
 }
 

@@ -168,12 +168,12 @@ stacks() {
 	refuses "'size' is not one of sample, image" -l -s size absent.opa
 }
 
-@test "a damaged archive gives one warning, even if it has other gaps" {
+@test "damage and a repeat get a line each, and the gaps that damage causes get none" {
 	stacks
 	opimport -o whole.opa stacks.folded
 	cat whole.opa whole.opa | head -c -5 >cut.opa
 	exits 3 opreport -c cut.opa
-	equal "${#stderr_lines[@]}" 1
-	contains "$stderr" 'cut.opa is incomplete'
-	contains "$stderr" 'more than once'
+	equal "${#stderr_lines[@]}" 2
+	contains "${stderr_lines[0]}" 'cut.opa is incomplete'
+	contains "${stderr_lines[1]}" 'more than once'
 }

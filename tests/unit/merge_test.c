@@ -389,9 +389,10 @@ static void only_what_is_wholly_present_is_skipped(void **unused)
 		{ { { "012", 1, 0 }, { "23", 1, 0 }, { "3", 1, 0 } }, 4, NULL },
 		{ { { "0", 1, 0 }, { "0", 5, 0 } }, 5, NULL },
 		{ { { "01", 5, 1 }, { "0", 5, 0 }, { "1", 5, 0 } }, 10, NULL },
-		{ { { "01", 5, 1 }, { "0", 5, 1 } }, 10, NULL },
+		// Each may have lost what the other has.
+		{ { { "01", 5, 1 }, { "0", 5, 1 } }, 0, "may have more" },
 		{ { { "01", 1, 0 }, { "12", 1, 0 } }, 0, "each has others" },
-		{ { { "01", 1, 0 }, { "1", 5, 0 } }, 0, "has more" },
+		{ { { "01", 1, 0 }, { "1", 5, 0 } }, 0, "may have more" },
 		{ { { "01", 5, 1 }, { "1", 5, 0 } }, 0, "each has others" },
 		{ { { "00", 1, 0 } }, 0, "more than once" },
 	};
