@@ -1,6 +1,7 @@
 #include "collect/recorder.h"
 
 #include "collect/caveats.h"
+#include "collect/live_aliases.h"
 #include "collect/live_images.h"
 #include "collect/live_jit.h"
 #include "collect/live_kernel.h"
@@ -28,6 +29,7 @@ struct recorder {
 	const char *name;
 	struct image_set *images;
 	struct live_images live;
+	struct live_aliases aliases;
 	struct live_jit generated;
 	struct tracker *tracker;
 	struct recording_totals totals;
@@ -155,11 +157,14 @@ struct opa_error *recorder_create(const struct recording_options *options, struc
 	if (options->vmlinux)
 		TRY(live_kernel_use_file(&recorder->live.kernel, options->vmlinux));
 	live_jit_init(&recorder->generated, recorder->profile, options->loads_java_agent);
+	if (options->sampling.target.kind == TARGET_COMMAND)
+		recorder->aliases.command = options->command[0];
 	struct tracker_options tracking = {
 		.profile = recorder->profile,
 		.run = recorder->run,
 		.images = recorder->images,
 		.finder = live_images_finder(&recorder->live),
+		.aliases = live_aliases_finder(&recorder->aliases),
 		.sink = { take_sample, recorder },
 		.max_depth = options->sampling.max_depth,
 		.unwinds = true,
@@ -182,6 +187,7 @@ void recorder_destroy(struct recorder *recorder)
 		return;
 	tracker_destroy(recorder->tracker);
 	live_jit_deinit(&recorder->generated);
+	live_aliases_deinit(&recorder->aliases);
 	live_images_deinit(&recorder->live);
 	image_set_destroy(recorder->images);
 	opa_writer_destroy(recorder->writer);

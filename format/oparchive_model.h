@@ -49,6 +49,7 @@ enum opa_table {
 	OPA_PART_STARTS,
 	OPA_FILTERS,
 	OPA_PORTIONS, ///< Measurements.
+	OPA_ALIASES,
 	OPA_TABLE_COUNT
 };
 
@@ -452,6 +453,13 @@ struct opa_portion {
 
 	int64_t copies;
 	int64_t damaged;
+};
+
+/** The symbolic link through which a process's program was started, if it has another name. */
+struct opa_alias {
+	opa_index process;
+
+	opa_text path;
 };
 
 #endif

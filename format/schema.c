@@ -196,6 +196,12 @@ static const struct column portions[] = {
 };
 #undef ROW
 
+#define ROW struct opa_alias
+static const struct column aliases[] = {
+	SUBJECT(process, OPA_PROCESSES), TEXT(path),
+};
+#undef ROW
+
 #define TABLE(columns, type, last_key, ...) \
 	{ #columns, columns, ARRAY_SIZE(columns), sizeof(type), \
 	  offsetof(type, last_key) + sizeof(((type *)0)->last_key), __VA_ARGS__ }
@@ -233,6 +239,7 @@ static const struct table_schema tables[OPA_TABLE_COUNT] = {
 		TABLE(part_starts, struct opa_part_start, number, DEFINITIONS, PROVENANCE),
 	[OPA_FILTERS] = TABLE(filters, struct opa_filter, partial, DEFINITIONS),
 	[OPA_PORTIONS] = TABLE(portions, struct opa_portion, filter, MEASUREMENTS, PROVENANCE),
+	[OPA_ALIASES] = TABLE(aliases, struct opa_alias, process, DEFINITIONS),
 };
 // clang-format on
 

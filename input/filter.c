@@ -17,6 +17,20 @@ static bool text_matches(const char *pattern, const char *text)
 	return strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0;
 }
 
+static bool path_matches(const struct selection_value *value, struct opa_bytes path)
+{
+	return text_matches(value->text, path.data) ||
+	       (value->second && text_matches(value->second, path.data)) ||
+	       (!strchr(value->text, '/') && text_matches(value->text, bytes_base_name(path).data));
+}
+
+static bool alias_matches(const struct selection_value *value, const struct opa_profile *profile,
+			  opa_index index)
+{
+	return index &&
+	       path_matches(value, opa_text_get(profile, opa_aliases(profile)[index].path));
+}
+
 static bool image_matches(const struct selection_value *value, const struct opa_profile *profile,
 			  opa_index index)
 {
@@ -29,32 +43,48 @@ static bool image_matches(const struct selection_value *value, const struct opa_
 	if (image->kind == OPA_IMAGE_MODULE &&
 	    bytes_equal(module_name(path), module_name(bytes_of(value->text))))
 		return true;
-	return text_matches(value->text, path.data) ||
-	       (value->second && text_matches(value->second, path.data)) ||
-	       (!strchr(value->text, '/') && text_matches(value->text, bytes_base_name(path).data));
+	return path_matches(value, path);
 }
 
-static struct opa_error *judge_new_images(struct selection *selection,
-					  const struct opa_profile *profile)
+/** Gives a verdict to each image or alias that has none yet. */
+static struct opa_error *judge_new_rows(const struct selection *selection,
+					const struct opa_profile *profile, enum opa_table table,
+					char_vector *verdicts)
 {
-	char_vector *verdicts = &selection->image_verdicts;
-	for (opa_index image;
-	     (image = (opa_index)verdicts->count) <= opa_count(profile, OPA_IMAGES);) {
+	for (opa_index row; (row = (opa_index)verdicts->count) <= opa_count(profile, table);) {
 		int verdict = 0;
-		for (enum selection_tag tag = TAG_ANY_IMAGE; tag <= TAG_IMAGE_EXCLUDE; tag++)
-			for (size_t i = 0; i < selection->tags[tag].count; i++)
-				if (image_matches(&selection->tags[tag].items[i], profile, image))
+		for (enum selection_tag tag = TAG_ANY_IMAGE; tag <= TAG_IMAGE_EXCLUDE; tag++) {
+			for (size_t i = 0; i < selection->tags[tag].count; i++) {
+				const struct selection_value *value =
+					&selection->tags[tag].items[i];
+				if (table == OPA_IMAGES ? image_matches(value, profile, row)
+							: alias_matches(value, profile, row))
 					verdict |= MATCHES(tag);
+			}
+		}
 		TRY(vector_push(verdicts, (char)verdict));
 	}
 	return NULL;
 }
 
-static bool images_chosen(const struct selection *selection, opa_index application, opa_index image)
+static struct opa_error *judge_new_images(struct selection *selection,
+					  const struct opa_profile *profile)
+{
+	TRY(alias_index_update(&selection->aliases, profile));
+	TRY(judge_new_rows(selection, profile, OPA_ALIASES, &selection->alias_verdicts));
+	return judge_new_rows(selection, profile, OPA_IMAGES, &selection->image_verdicts);
+}
+
+static bool images_chosen(const struct selection *selection, opa_index process,
+			  opa_index application, opa_index image)
 {
 	const selection_values *tags = selection->tags;
-	char of_application = selection->image_verdicts.items[application];
-	char of_image = selection->image_verdicts.items[image];
+	// In its own process, an application also goes by the name that it was started by.
+	int of_application =
+		selection->image_verdicts.items[application] |
+		selection->alias_verdicts.items[alias_index_find(&selection->aliases, process)];
+	int of_image =
+		image == application ? of_application : selection->image_verdicts.items[image];
 	return (!selection->exclude_dependent || application == image) &&
 	       !((of_application | of_image) & MATCHES(TAG_IMAGE_EXCLUDE)) &&
 	       (!tags[TAG_ANY_IMAGE].count ||
@@ -152,7 +182,7 @@ static unsigned failed_tests(const struct selection *selection, const struct opa
 	const struct opa_process *process = &opa_processes(profile)[thread->process];
 	opa_index image = measurement->image;
 	unsigned failed = 0;
-	if (!images_chosen(selection, process->application ?: image, image) ||
+	if (!images_chosen(selection, thread->process, process->application ?: image, image) ||
 	    (selection->exclude_dependent && callee != image))
 		failed |= TEST_OF(OPA_PROPERTY_IMAGE);
 	if (!event_chosen(tags, profile, &opa_events(profile)[measurement->event]))
@@ -203,6 +233,9 @@ struct opa_error *selection_filter_tables(struct selection *selection, struct op
 	AUTO(filtering_deinit)
 	struct filtering filtering = { selection, profile, .record.tests = tests_of(selection) };
 	selection->image_verdicts.count = 0;
+	selection->alias_verdicts.count = 0;
+	alias_index_deinit(&selection->aliases);
+	selection->aliases = (struct alias_index){ 0 };
 	return filter_tables(profile, judge, &filtering);
 }
 
@@ -255,6 +288,8 @@ static struct opa_error *check_bare_names(const struct selection *selection,
 		bool found = false;
 		for (opa_index j = 0; !found && j <= opa_count(profile, OPA_IMAGES); j++)
 			found = image_matches(name, profile, j);
+		for (opa_index j = 1; !found && j <= opa_count(profile, OPA_ALIASES); j++)
+			found = alias_matches(name, profile, j);
 		const char *problem = access(name->text, F_OK) == 0
 					      ? "is a program that has no samples in"
 					      : "is neither a file nor an image of";

@@ -34,6 +34,8 @@ void selection_deinit(struct selection *selection)
 	arena_deinit(&selection->arena);
 	free(selection->paths.items);
 	free(selection->image_verdicts.items);
+	free(selection->alias_verdicts.items);
+	alias_index_deinit(&selection->aliases);
 }
 
 static struct opa_error *copy_string(struct arena *arena, struct opa_bytes bytes, const char **ret)

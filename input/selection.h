@@ -6,6 +6,7 @@
 #define INPUT_SELECTION_H
 
 #include "common/program.h"
+#include "format/alias_index.h"
 #include "import/importer.h"
 #include "input/later_content.h"
 
@@ -54,6 +55,8 @@ struct selection {
 
 	// What has been found out about the profile that is being filtered.
 	char_vector image_verdicts;
+	char_vector alias_verdicts;
+	struct alias_index aliases;
 	bool kept_any;
 	bool dropped_any;
 };

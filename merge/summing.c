@@ -18,7 +18,22 @@ void summing_deinit(struct summing *summing)
 	opa_lookup_destroy(summing->lookup);
 	opa_profile_destroy(summing->profile);
 	free(summing->application_threads.items);
+	alias_index_deinit(&summing->aliases);
 	intern_deinit(&summing->label_unions);
+}
+
+/** Stands for all the processes that ran one application, and were started by one name. */
+static struct opa_error *add_shared_process(struct summing *summing, opa_index process,
+					    opa_index *ret)
+{
+	struct opa_profile *profile = summing->profile;
+	TRY(alias_index_update(&summing->aliases, profile));
+	struct opa_alias alias = opa_aliases(profile)[alias_index_find(&summing->aliases, process)];
+	struct opa_process row = { .application = opa_processes(profile)[process].application };
+	TRY(opa_text_add(profile, bytes_base_name(opa_text_get(profile, alias.path)), &row.name));
+	TRY(opa_add_process(profile, &row, ret));
+	alias.process = *ret;
+	return alias.path ? opa_add_alias(profile, &alias, NULL) : NULL;
 }
 
 /** Replaces a thread with the nameless one that stands for all those of its application. */
@@ -30,12 +45,10 @@ static struct opa_error *sum_thread(struct summing *summing, opa_index *thread)
 	if (*thread >= summing->application_threads.count)
 		TRY(vector_resize(&summing->application_threads, (size_t)*thread + 1));
 	opa_index *shared = &summing->application_threads.items[*thread];
-	opa_index application =
-		opa_processes(profile)[opa_threads(profile)[*thread].process].application;
-	if (!*shared && application) {
+	opa_index process = opa_threads(profile)[*thread].process;
+	if (!*shared && opa_processes(profile)[process].application) {
 		struct opa_thread row = { 0 };
-		TRY(opa_add_process(profile, &(struct opa_process){ .application = application },
-				    &row.process));
+		TRY(add_shared_process(summing, process, &row.process));
 		TRY(opa_add_thread(profile, &row, shared));
 	}
 	*thread = *shared;

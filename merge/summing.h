@@ -6,6 +6,7 @@
 #define MERGE_SUMMING_H
 
 #include "common/intern.h"
+#include "format/alias_index.h"
 #include "format/copier.h"
 
 /** What stays apart, besides event, application, labels and stack. */
@@ -23,6 +24,7 @@ struct summing {
 	struct opa_profile *profile;
 
 	u32_vector application_threads; ///< By thread.
+	struct alias_index aliases;
 	struct intern label_unions;
 	struct opa_lookup *lookup;
 };

@@ -21,4 +21,23 @@ struct image_finder {
 	bool is_live; ///< The processes are running on this machine now.
 };
 
+/** Only a live machine can tell whether a program was started through a symbolic link. */
+struct alias_finder {
+	/**
+	 * Gives the link's path, which stays valid, for a process called @p name that runs @p file;
+	 * or no bytes.
+	 */
+	struct opa_error *(*find)(void *context, uint32_t pid, struct opa_bytes name,
+				  struct opa_bytes file, struct opa_bytes *ret);
+	void *context;
+};
+
+/** Whether running @p path gives a task this name. The kernel cuts it to 15 bytes. */
+static inline bool is_name_of_task(struct opa_bytes name, struct opa_bytes path)
+{
+	struct opa_bytes file = bytes_base_name(path);
+	return bytes_equal(name, file) ||
+	       (file.size > 15 && bytes_equal(name, bytes_at(file.data, 15)));
+}
+
 #endif

@@ -70,6 +70,10 @@ struct opa_error *tasks_process_row(struct tasks *tasks, struct process *process
 				    &row.application));
 		TRY(add_name(tasks, process->name, &row.name));
 		TRY(opa_add_process(tasks->profile, &row, &process->row));
+		struct opa_alias alias = { .process = process->row };
+		TRY(add_name(tasks, process->alias, &alias.path));
+		if (alias.path)
+			TRY(opa_add_alias(tasks->profile, &alias, NULL));
 	}
 	*ret = process->row;
 	return NULL;

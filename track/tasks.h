@@ -10,6 +10,7 @@ struct process {
 	uint32_t parent_pid;
 	uint32_t name; ///< In tasks.names, like the names of threads and the labels of regions.
 	struct mapped_image application;
+	uint32_t alias; ///< The path of the link that it was started through, or 0.
 	uint64_t start_time;
 	address_space space;
 	uint64_t space_version; ///< Unique to these regions of this process.

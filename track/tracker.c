@@ -10,8 +10,6 @@
 enum {
 	/** An exec takes a few samples at most. More means that the program's mapping was lost. */
 	MAX_WAITING_SAMPLES = 1024,
-	/** The kernel cuts the name of a task to this. */
-	MAX_NAME_SIZE = 15,
 };
 
 struct tracker {
@@ -231,6 +229,7 @@ static void start_program(struct tracker *tracker, struct process *process, uint
 {
 	process->name = name;
 	process->application = (struct mapped_image){ 0 };
+	process->alias = 0;
 	process->was_gone = false;
 	process->start_time = time;
 	process->unmarked_exec.possible = false;
@@ -263,8 +262,7 @@ static void settle_unmarked_exec(struct tracker *tracker, struct process *proces
 	struct opa_bytes name = string_pool_get(&tracker->tasks.names, process->unmarked_exec.name);
 	if (!mapped_image_exists(process->unmarked_exec.program)) {
 		process->unmarked_exec.program = image;
-		struct opa_bytes file = bytes_base_name(path);
-		if (!bytes_equal(bytes_at(file.data, MIN(file.size, (size_t)MAX_NAME_SIZE)), name))
+		if (!is_name_of_task(name, path))
 			return;
 	} else if (!is_mapped_by_exec(path)) {
 		process->unmarked_exec.possible = false;
@@ -298,6 +296,17 @@ static bool is_loaded_program(const struct tracker *tracker, const struct proces
 	       is_loader_name(string_pool_get(&tracker->tasks.names, process->name));
 }
 
+static struct opa_error *find_alias(struct tracker *tracker, struct process *process,
+				    struct opa_bytes path)
+{
+	const struct alias_finder *finder = &tracker->options.aliases;
+	struct opa_bytes name = string_pool_get(&tracker->tasks.names, process->name), alias;
+	if (!finder->find || bytes_equal(name, bytes_base_name(path)))
+		return NULL;
+	TRY(finder->find(finder->context, process->pid, name, path, &alias));
+	return string_pool_add(&tracker->tasks.names, alias, &process->alias);
+}
+
 static struct opa_error *note_program(struct tracker *tracker, struct process *process,
 				      struct opa_bytes path, struct mapped_image image)
 {
@@ -312,6 +321,7 @@ static struct opa_error *note_program(struct tracker *tracker, struct process *p
 		 (!process->in_exec && is_library(path)))
 		return NULL;
 	process->application = image;
+	TRY(find_alias(tracker, process, path));
 	tasks_forget_rows(&tracker->tasks, process);
 	return end_exec(tracker, process);
 }
@@ -421,10 +431,11 @@ static struct opa_error *on_fork(struct tracker *tracker, const struct record *r
 		child->space.count = 0;
 		start_program(tracker, child, record->parent.existed ? 0 : program_name,
 			      stored_time(tracker, record));
-		child->application =
-			record->parent.existed ? (struct mapped_image){ 0 } : parent->application;
-		if (!record->parent.existed)
+		if (!record->parent.existed) {
+			child->application = parent->application;
+			child->alias = parent->alias;
 			TRY(vector_append(&child->space, parent->space.items, parent->space.count));
+		}
 		tasks_forget_rows(tasks, child);
 	}
 	TRY(tasks_thread(tasks, child, record->tid, &thread));

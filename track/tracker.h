@@ -13,6 +13,7 @@ struct tracker_options {
 	opa_index run; ///< Its time_resolution is applied to every time.
 	struct image_set *images;
 	struct image_finder finder;
+	struct alias_finder aliases; ///< Optional.
 	struct sample_sink sink;
 	struct jit *jit; ///< Optional: names generated code, and helps to unwind it.
 	bool unwinds;	 ///< Samples with a copy of their stack are unwound. Images must stay open.

@@ -39,7 +39,7 @@ static bool place(const struct report *report, struct origin origin, struct repo
 	uint32_t index = class_of(report, origin, &key) ? intern_find(&report->classes, &key) : 0;
 	const struct report_class *class = intern_row(&report->classes, index);
 	bool merges = report->options->merge & MERGE_LIB;
-	ret->application = merges ? 0 : view_application(report->view, origin.thread, 0);
+	ret->application = merges ? 0 : view_program(report->view, origin.thread);
 	ret->column = class->column;
 	return index;
 }

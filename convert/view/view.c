@@ -54,19 +54,6 @@ static struct opa_error *check_arcs(struct loading *loading)
 	return NULL;
 }
 
-static struct opa_error *name_images(struct view *view)
-{
-	opa_index count = opa_count(view->profile, OPA_IMAGES);
-	TRY(ALLOCATE(view->image_paths, (size_t)count + 1));
-	for (opa_index i = 0; i <= count; i++) {
-		opa_text path = opa_images(view->profile)[i].path;
-		view->image_paths[i] = "[unknown]";
-		if (path)
-			TRY(view_text(view, path, &view->image_paths[i]));
-	}
-	return NULL;
-}
-
 struct opa_error *view_load(struct selection *selection, struct view_options *options,
 			    struct notices *notices, struct view **ret)
 {
@@ -104,7 +91,7 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 
 	TRY(opa_lookup_create(view->profile, &view->lookup));
 	TRY(view_group_events(view, selection->dropped_any));
-	TRY(name_images(view));
+	TRY(view_name_images(view));
 	TRY(view_name_locations(view, options->demangle));
 	TRY(view_order_functions(view));
 	TRY(view_distinguish_names(view));
@@ -125,6 +112,7 @@ void view_destroy(struct view *view)
 	free(view->frames.items);
 	free(view->places);
 	free(view->image_paths);
+	free(view->programs);
 	free(view->shows_event);
 	caveat_list_deinit(&view->caveats);
 	free(view);

@@ -98,6 +98,7 @@ struct view {
 	VECTOR(struct view_frame) frames;
 	struct view_place *places; ///< By location. Place 0 is the unknown one.
 	const char **image_paths;  ///< By image. Image 0 is the unknown one.
+	opa_index *programs;	   ///< By process: the image that has the name it was started by.
 };
 
 struct view_options {
@@ -183,6 +184,12 @@ static inline opa_index view_application(const struct view *view, opa_index thre
 		       ?: image;
 }
 
+/** Like the application, but the names of a file that has several stay apart. 0 if it has none. */
+static inline opa_index view_program(const struct view *view, opa_index thread)
+{
+	return view->programs[opa_threads(view->profile)[thread].process];
+}
+
 /** A value that the event did not measure is replaced by the other, so that both can be shown. */
 static inline struct cost view_cost(const struct view *view, const struct opa_sample *sample)
 {
@@ -209,6 +216,7 @@ struct opa_error *view_weigh_counts(struct view *view, uint32_t measure);
 
 // The steps of view_load().
 struct opa_error *view_group_events(struct view *view, bool only_used);
+struct opa_error *view_name_images(struct view *view);
 struct opa_error *view_name_locations(struct view *view, enum demangle_mode mode);
 struct opa_error *view_order_functions(struct view *view);
 struct opa_error *view_distinguish_names(struct view *view);

@@ -212,11 +212,3 @@ has_ended() {
 	between "$(share_of run.opa '^_start.*;main[^;]*;brief' 'brief|copy')" 97 100
 	between "$(opreport -l run.opa | grep -c ' brief$')" 98 100
 }
-
-@test "a program that is run through the loader is the application" {
-	loader=$(readelf --program-headers "$(command -v brood)" | sed -n 's/.*interpreter: \(.*\)]$/\1/p')
-	operf -o run.opa "$loader" "$(command -v brood)" processes 50 50 1
-	listing=$(opreport -l run.opa image:brood)
-	contains "$listing" first
-	contains "$listing" second
-}
