@@ -75,6 +75,10 @@ static struct opa_error *adapt(struct sampling *sampling, struct notices *notice
 	if (sampling->target.cgroup)
 		return error_new(OPA_ERROR_USAGE,
 				 "--sampler=kmod cannot select a cgroup; use -s or -p");
+	if (sampling->target.pids.count > 1)
+		return error_new(OPA_ERROR_USAGE,
+				 "--sampler=kmod follows only one process with its descendants;"
+				 " give a parent that they share, or use -s");
 	TRY(sampling_check_timer(sampling, kmod_sampler.name));
 	if (event->is_default)
 		event->type = *event_type_named(bytes_of("cpu-clock"));

@@ -7,7 +7,8 @@ static bool is_private(const struct opa_profile *profile, opa_index index)
 {
 	const struct opa_image *image = &opa_images(profile)[index];
 	struct opa_bytes name = bytes_base_name(opa_text_get(profile, image->path));
-	return image->kind == OPA_IMAGE_ANONYMOUS ||
+	// A placeholder such as [unsampled] goes by its path, and is no code at all.
+	return (image->kind == OPA_IMAGE_ANONYMOUS && image->identity_kind != OPA_IDENTITY_PATH) ||
 	       (bytes_start_with(name, "jitted-") && bytes_end_with(name, ".so"));
 }
 

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154 # bats' run sets stderr.
 
 load helpers
+load help
 
 setup_file() {
 	needs_perf_events
@@ -152,10 +153,32 @@ has_ended() {
 		between "$(percent_in run.opa second)" 46 64
 		between "$(opreport -l -n run.opa image:brood | awk '/first|unsampled/ { n += $1 } END { print n }')" 24 38
 	done
-	between "$(share_of run.opa '\[unsampled]')" 25 52
-	opconvert -o run.pb.gz run.opa
-	contains "$(pprof -top run.pb.gz)" '[unsampled]'
 	contains "$(opreport run.opa 2>&1)" 'after their last sample'
+}
+
+@test "that row is in every report and export, and survives a merge" {
+	become_public
+	"${as_user[@]}" ./operf -g -F 99 -o recorded.opa ./brood threads 5 300 40
+	opmerge -o merged.opa recorded.opa
+	for file in recorded.opa merged.opa; do
+		between "$(share_of $file '^\[unsampled] ')" 25 52
+		reads opreport $file | grep -P '^\t.* \[unsampled]$'
+		lacks "$(reads opreport -l $file)" '[jit]'
+		for option in -l -d -c --inclusive --xml; do
+			contains "$(reads opreport $option $file)" '[unsampled]'
+		done
+	done
+	formats=$(terms_of opconvert Formats)
+	contains "$formats" pprof
+	for format in $formats; do
+		# Profiles for compilers hold only counts of lines.
+		[[ $format != @(llvm-sample|gcc-afdo) ]] || continue
+		opconvert -f "$format" -o "out.$format" recorded.opa
+		# The caveat names the row too, and must not pass for it.
+		zstd -dcf "out.$format" | sed 's/\[unsampled] is what//g' | grep -aqF '[unsampled]' ||
+			fail "$format has no such row"
+	done
+	between "$(pprof -top out.pprof | awk '$NF == "[unsampled]" { print $2 + 0 }')" 25 52
 }
 
 @test "with privilege, short threads are sampled, and nothing of other processes is stored" {
