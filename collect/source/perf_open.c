@@ -101,6 +101,15 @@ static bool try_precisions(const struct perf_opening *opening, struct precision_
 	return was_invalid;
 }
 
+/** A precise sample has the address of one moment and the stack of a later one. */
+static struct precision_range precisions_for(const struct perf_opening *opening,
+					     const struct event_request *request)
+{
+	bool unwinds = opening->sampling->stack_method == OPA_STACKS_UNWOUND;
+	return unwinds && !request->has_precision ? (struct precision_range){ 0 }
+						  : request->precision;
+}
+
 /** Asks for the event as it stands, with whatever may differ from one type of core to another. */
 static struct opa_error *try_open(const struct perf_opening *opening,
 				  const struct event_request *request, struct perf_place place,
@@ -115,13 +124,14 @@ static struct opa_error *try_open(const struct perf_opening *opening,
 
 	// Apple's counters insist on this, and without it a KVM host may be unable to start guests.
 	ret->attr.exclude_guest = event_is_hardware(request);
-	bool was_invalid = try_precisions(opening, request->precision, place, ret);
+	struct precision_range precisions = precisions_for(opening, request);
+	bool was_invalid = try_precisions(opening, precisions, place, ret);
 	if (ret->fd >= 0 || !was_invalid || !ret->attr.exclude_guest)
 		return NULL;
 	// A PMU that can exclude nothing refuses it, as does AMD's precise sampling.
 	struct attempt with_guests = *ret;
 	with_guests.attr.exclude_guest = false;
-	try_precisions(opening, request->precision, place, &with_guests);
+	try_precisions(opening, precisions, place, &with_guests);
 	if (with_guests.fd >= 0)
 		*ret = with_guests;
 	return NULL;

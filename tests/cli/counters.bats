@@ -126,6 +126,15 @@ shared_share() {
 	equal "$(opened_on 0)" 'config=0 precision=2 modes=u guests=no,config=3 precision=0 modes=u guests=no'
 }
 
+@test "unwinding needs the address and the stack of one moment, so it is precise only if asked" {
+	on intel operf --call-graph=dwarf -e cycles:u -o run.opa true
+	contains "$(opened_on 0)" precision=0
+	on intel operf --call-graph=dwarf -e cycles:uP -o run.opa true
+	contains "$(opened_on 0)" precision=3
+	on intel operf --call-graph=fp -e cycles:u -o run.opa true
+	contains "$(opened_on 0)" precision=3
+}
+
 @test "perf's modifiers choose the modes and the precision" {
 	needs_root
 	while read -r event expected; do
