@@ -24,8 +24,7 @@ static _Noreturn void become_command(char *const *arguments, bool divert_output,
 	// Yama lets only ancestors trace, and the ptrace sampler is a sibling.
 	prctl(PR_SET_PTRACER, getppid());
 	char go = 0;
-	if (send(control_fd, &go, 1, MSG_NOSIGNAL) == 1 &&
-	    TEMP_FAILURE_RETRY(read(control_fd, &go, 1)) == 1) {
+	if (send(control_fd, &go, 1, MSG_NOSIGNAL) == 1 && RETRY(read(control_fd, &go, 1)) == 1) {
 		if (inheritance->ignores_children)
 			signal(SIGCHLD, SIG_IGN);
 		sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
@@ -66,7 +65,7 @@ struct opa_error *command_create(char *const *arguments, bool divert_output, str
 		become_command(arguments, divert_output, child_end, &inheritance);
 	}
 	close(take_fd(&child_end));
-	if (TEMP_FAILURE_RETRY(read(command->control_fd, &(char){ 0 }, 1)) != 1)
+	if (RETRY(read(command->control_fd, &(char){ 0 }, 1)) != 1)
 		return error_system("cannot run %s", command->name);
 	*ret = TAKE(command);
 	return NULL;
@@ -88,7 +87,7 @@ struct opa_error *command_start(struct command *command)
 	// A successful exec closes the other end, and a failed one sends its errno.
 	int errnum = 0;
 	if (send(command->control_fd, "", 1, MSG_NOSIGNAL) != 1 ||
-	    TEMP_FAILURE_RETRY(read(command->control_fd, &errnum, sizeof(errnum))) != 0) {
+	    RETRY(read(command->control_fd, &errnum, sizeof(errnum))) != 0) {
 		errno = errnum ?: errno;
 		return error_system("cannot run %s", command->name);
 	}

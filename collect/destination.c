@@ -11,7 +11,7 @@
 
 static struct opa_error *use_session(struct destination *destination, const char *folder)
 {
-	if (mkdir(folder, ACCESSPERMS) == 0)
+	if (mkdir(folder, FOLDER_MODE) == 0)
 		destination->new_folder = folder;
 	else if (errno != EEXIST)
 		return error_system("cannot create the folder %s", folder);

@@ -4,6 +4,7 @@
 #include "collect/daemon/settings.h"
 #include "collect/recording.h"
 #include "collect/signals.h"
+#include "collect/source/running.h"
 #include "config.h"
 #include "track/clock.h"
 
@@ -205,7 +206,7 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	daemon.destination.session_dir = daemon_setting(&daemon.settings, SETTING_SESSION_DIR);
 
 	// Whoever waits for a pipe that it inherited would wait for as long as the daemon lives.
-	closefrom(STDERR_FILENO + 1);
+	TRY(running_close_descriptors(STDERR_FILENO));
 	TRY(listener_init(&daemon.listener, daemon.destination.session_dir));
 	if (daemon.background)
 		TRY(detach(&daemon));

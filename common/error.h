@@ -22,6 +22,16 @@ DEFINE_GUARD(opa_error)
 			return tried_;                                                             \
 	} while (0)
 
+/** Repeats a system call for as long as a signal interrupts it, and gives its result. */
+#define RETRY(call)                                                                                \
+	({                                                                                         \
+		ssize_t result_;                                                                   \
+		do                                                                                 \
+			result_ = (call);                                                          \
+		while (result_ < 0 && errno == EINTR);                                             \
+		result_;                                                                           \
+	})
+
 struct opa_error *error_format(enum opa_error_kind kind, int errnum, const char *format, ...)
 	PRINTF_LIKE(3);
 struct opa_error *error_format_prefix(struct opa_error *cause, const char *format, ...)

@@ -24,8 +24,7 @@ static struct opa_error *read_more(struct input *input)
 		input->consumed = 0;
 	}
 	TRY(vector_reserve(buffer, buffer->count + READ_SIZE));
-	ssize_t size =
-		TEMP_FAILURE_RETRY(read(input->fd, buffer->items + buffer->count, READ_SIZE));
+	ssize_t size = RETRY(read(input->fd, buffer->items + buffer->count, READ_SIZE));
 	if (size < 0)
 		return error_system("cannot read %s", input->name);
 	buffer->count += (size_t)size;

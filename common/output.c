@@ -208,7 +208,7 @@ static struct opa_error *make_way(char *path, size_t trusted)
 		if (end)
 			*end = '\0';
 		struct stat status;
-		if (end && stat(path, &status) != 0 && mkdir(path, ACCESSPERMS) != 0 &&
+		if (end && stat(path, &status) != 0 && mkdir(path, FOLDER_MODE) != 0 &&
 		    errno != EEXIST)
 			return error_system("cannot create %s", path);
 		if (strlen(path) > trusted && lstat(path, &status) == 0 &&
@@ -286,7 +286,7 @@ struct opa_error *output_check_not_terminal(const struct output *output)
 struct opa_error *write_fully(int fd, const char *name, struct opa_bytes bytes)
 {
 	while (bytes.size) {
-		ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.data, bytes.size));
+		ssize_t written = RETRY(write(fd, bytes.data, bytes.size));
 		if (written < 0)
 			return error_system("cannot write to %s", name);
 		bytes = bytes_at(bytes.data + written, bytes.size - (size_t)written);

@@ -12,6 +12,9 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+/** For a new folder, before the umask. */
+#define FOLDER_MODE 0777
+
 struct output {
 	FILE *stream;
 	const char *name; ///< For messages.

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs the tests.
-# Usage: tests/run.sh [--sanitize] [FILE...]    where FILE is in tests/unit, tests/cli or tests/vm
+# Usage: tests/run.sh [--sanitize | --musl] [FILE...]    where FILE is in tests/unit, tests/cli or tests/vm
+# --musl tests a collector that is built with musl, by default with the files that record.
 # A VM file with a line "# Variants: A B" runs once with each as $VARIANT; FILE:A runs only that one.
 set -euo pipefail
 
@@ -13,11 +14,19 @@ if [[ ${1:-} == --sanitize ]]; then
 	options+=('CFLAGS=-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all')
 	# A finding must not pass for the exit status 1 that a test expects.
 	export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 SANITIZED=1
+elif [[ ${1:-} == --musl ]]; then
+	shift
+	export WITH_MUSL=1
+	(($#)) || set -- tests/cli/{record,targets,services,unwind,ptrace,opcontrol,old_kernels,harmless}.bats
 fi
 (($#)) || set -- tests/cli/*.bats tests/unit/*_test.c
 
 scripts/install-packages.sh build test
 scripts/build.sh "$build" test-programs "${options[@]}"
+if [[ -n ${WITH_MUSL:-} ]]; then
+	tests/musl/build.sh
+	build=build/musl
+fi
 
 list_runs() {
 	local file variants variant

@@ -190,8 +190,9 @@ static void read_map(struct cursor *cursor, const struct record_layout *layout,
 			cursor_skip(&file, file.left - BUILD_ID_FIELD_SIZE);
 			map->build_id = cursor_bytes(&file, size);
 		} else {
-			uint32_t major = cursor_u32(&file);
-			map->device = makedev(major, cursor_u32(&file));
+			// musl's makedev() evaluates its arguments twice.
+			uint32_t major = cursor_u32(&file), minor = cursor_u32(&file);
+			map->device = makedev(major, minor);
 			map->inode = cursor_u64(&file);
 			map->generation = cursor_u64(&file);
 		}

@@ -1,5 +1,7 @@
 #include "collect/agent/dump_writer.h"
 
+#include "common/error.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
@@ -39,7 +41,7 @@ static uint64_t now(void)
 static int write_all(int fd, const char *bytes, size_t size)
 {
 	for (ssize_t written; size; bytes += written, size -= (size_t)written) {
-		written = TEMP_FAILURE_RETRY(write(fd, bytes, size));
+		written = RETRY(write(fd, bytes, size));
 		if (written < 0)
 			return -1;
 	}

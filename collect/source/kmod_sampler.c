@@ -191,7 +191,7 @@ static void reap_orphans(pid_t command)
 static struct opa_error *read_samples(struct kmod_source *source, size_t max_reads)
 {
 	for (size_t i = 0; i < max_reads; i++) {
-		ssize_t size = TEMP_FAILURE_RETRY(read(source->fd, source->samples, READ_SIZE));
+		ssize_t size = RETRY(read(source->fd, source->samples, READ_SIZE));
 		if (size < 0)
 			return error_system("cannot read " KMOD_DEVICE);
 		struct cursor samples =

@@ -1,5 +1,6 @@
 /* Sampling a launched command with no privilege. The work is in tracer.c and tracee_timer.c. */
 #include "collect/source/record_pipe.h"
+#include "collect/source/running.h"
 #include "collect/source/tracee_timer.h"
 #include "collect/source/tracer.h"
 #include "track/architecture.h"
@@ -101,8 +102,8 @@ static _Noreturn void become_tracer(const struct sampling *sampling, int socket)
 {
 	// Pipes that it kept open would never reach their end.
 	dup2(socket, STDIN_FILENO);
-	closefrom(STDIN_FILENO + 1);
-	_exit(tracer_run(sampling, STDIN_FILENO) ? EXIT_FAILURE : EXIT_SUCCESS);
+	bool failed = running_close_descriptors(STDIN_FILENO) || tracer_run(sampling, STDIN_FILENO);
+	_exit(failed ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 static struct opa_error *launch_tracer(struct ptrace_source *source,

@@ -43,6 +43,16 @@ struct opa_error *running_list_descriptors(u32_vector *ret)
 	return list_numbers("/proc/self/fd", ret);
 }
 
+struct opa_error *running_close_descriptors(int last_kept)
+{
+	AUTO_FREE u32_vector descriptors = { 0 };
+	TRY(running_list_descriptors(&descriptors));
+	for (size_t i = 0; i < descriptors.count; i++)
+		if ((int)descriptors.items[i] > last_kept)
+			close((int)descriptors.items[i]);
+	return NULL;
+}
+
 bool running_exists(uint32_t id)
 {
 	return id == 0 || id > INT32_MAX || kill((pid_t)id, 0) == 0 || errno != ESRCH;

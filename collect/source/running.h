@@ -17,6 +17,9 @@ struct opa_error *running_list(uint32_t pid, u32_vector *ret);
 /** Lists this process's own open descriptors. */
 struct opa_error *running_list_descriptors(u32_vector *ret);
 
+/** Closes all of this process's higher descriptors. musl has no closefrom(). */
+struct opa_error *running_close_descriptors(int last_kept);
+
 /** Whether a process or a thread has this id. True for those that no task can have. */
 bool running_exists(uint32_t id);
 

@@ -162,6 +162,7 @@ needs_harmless_timers() {
 }
 
 @test "where reads would be cut short, operf says so first, and quickstart.sh spares a user's command" {
+	[[ -z ${WITH_MUSL:-} ]] || skip "a static program takes no preloaded library"
 	compile short_reads.so short_reads.c -shared -fPIC
 	export ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 RESULTS_DIR=$PWD/results
 	LD_PRELOAD=$PWD/short_reads.so run -0 record echo started
