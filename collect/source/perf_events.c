@@ -38,6 +38,8 @@ struct opa_error *perf_events_init(struct perf_events *events, struct sampling *
 	};
 	TRY(ALLOCATE(events->ring_owners, (size_t)events->cpu_count));
 	TRY(ALLOCATE(events->closed, sampling->events.requests.count));
+	TRY(ALLOCATE(events->closed_by_cpu,
+		     sampling->events.requests.count * (size_t)events->cpu_count));
 	return rings_create((size_t)events->cpu_count, &events->rings);
 }
 
@@ -57,6 +59,7 @@ void perf_events_deinit(struct perf_events *events)
 	intern_deinit(&events->open);
 	free(events->ring_owners);
 	free(events->closed);
+	free(events->closed_by_cpu);
 }
 
 static struct opa_error *open_event(struct perf_events *events, struct open_event opened,
@@ -179,7 +182,8 @@ struct watched_time {
 };
 
 static void add_to_tally(const struct open_event *opened, struct perf_reading reading,
-			 uint32_t place, struct watched_time *last, struct event_tally *tally)
+			 uint32_t place, struct watched_time *last, struct event_tally *tally,
+			 double *by_cpu)
 {
 	if (opened->role == EVENT_REPORTS || opened->role == EVENT_SAMPLES_AND_REPORTS) {
 		*last = (struct watched_time){ opened->set, opened->cpu,
@@ -190,12 +194,19 @@ static void add_to_tally(const struct open_event *opened, struct perf_reading re
 	    opened->place != place)
 		return;
 	tally->counted += (double)reading.value;
+	if (by_cpu)
+		by_cpu[opened->cpu] += (double)reading.value;
 	tally->time_running += (double)reading.time_running;
 	// A task's time_enabled takes in some of its time on other CPUs.
 	if (opened->set == CPU_SET_NUMBER)
 		tally->time_wanted += (double)reading.time_enabled;
 	else if (last->set == opened->set && last->cpu == opened->cpu)
 		tally->time_wanted += last->time;
+}
+
+static double *closed_counts(const struct perf_events *events, uint32_t place)
+{
+	return events->closed_by_cpu + (size_t)place * (size_t)events->cpu_count;
 }
 
 void perf_events_close(struct perf_events *events,
@@ -209,7 +220,8 @@ void perf_events_close(struct perf_events *events,
 			continue;
 		struct perf_reading reading = perf_event_read(&opened->event);
 		for (uint32_t n = 0; n < events->opening.sampling->events.requests.count; n++)
-			add_to_tally(opened, reading, n, &last, &events->closed[n]);
+			add_to_tally(opened, reading, n, &last, &events->closed[n],
+				     closed_counts(events, n));
 		events->closed_losses += reading.lost;
 		close(take_fd(&opened->event.fd));
 		events->has_closed = true;
@@ -243,15 +255,19 @@ void perf_events_control(const struct perf_events *events, unsigned long request
 			ioctl(event_at(events, i)->event.fd, request, 0);
 }
 
-struct event_tally perf_events_tally(const struct perf_events *events, uint32_t place)
+struct event_tally perf_events_tally(const struct perf_events *events, uint32_t place,
+				     double *by_cpu)
 {
 	struct event_tally tally = events->closed[place];
+	for (int cpu = 0; by_cpu && cpu < events->cpu_count; cpu++)
+		by_cpu[cpu] = closed_counts(events, place)[cpu];
 	struct watched_time last = { 0 };
 	for (uint32_t i = 1; i <= events->open.count; i++) {
 		const struct open_event *opened = event_at(events, i);
 		if (opened->event.fd >= 0 &&
 		    (opened->place == place || opened->role != EVENT_SAMPLES))
-			add_to_tally(opened, perf_event_read(&opened->event), place, &last, &tally);
+			add_to_tally(opened, perf_event_read(&opened->event), place, &last, &tally,
+				     by_cpu);
 	}
 	return tally;
 }

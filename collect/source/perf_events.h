@@ -42,6 +42,7 @@ struct perf_events {
 	struct rings *rings;
 	int *ring_owners;	    ///< By CPU; 0 if it has no ring.
 	struct event_tally *closed; ///< For each request, what closed events had counted.
+	double *closed_by_cpu;	    ///< The counts among that, for each request and then each CPU.
 	uint64_t closed_losses;
 	bool has_closed;
 	int64_t clock_offset; ///< What to add to a record's time for CLOCK_MONOTONIC.
@@ -84,8 +85,9 @@ const struct open_event *perf_events_find(const struct perf_events *events, uint
 /** Applies an ioctl, such as PERF_EVENT_IOC_ENABLE, to every event. */
 void perf_events_control(const struct perf_events *events, unsigned long request);
 
-/** What all the events of one request have counted so far. */
-struct event_tally perf_events_tally(const struct perf_events *events, uint32_t place);
+/** What all the events of one request have counted so far, and if @p by_cpu is given, where. */
+struct event_tally perf_events_tally(const struct perf_events *events, uint32_t place,
+				     double *by_cpu);
 
 /** How many records the kernel says that it has dropped. */
 uint64_t perf_events_losses(const struct perf_events *events);

@@ -130,7 +130,7 @@ static struct opa_error *read_standings(struct perf_source *source)
 	struct standing now = { .charged = source->family->charged };
 	TRY(running_switches(&now.switches));
 	for (uint32_t i = 0; i < request_count(source); i++) {
-		now.tally = perf_events_tally(&source->events, i);
+		now.tally = perf_events_tally(&source->events, i, source->books[i].now_by_cpu);
 		source->books[i].now = now;
 	}
 	return NULL;
@@ -154,7 +154,8 @@ static struct opa_error *prepare(struct perf_source *source, struct notices *not
 
 	TRY(ALLOCATE(source->books, request_count(source)));
 	for (uint32_t i = 0; i < request_count(source); i++)
-		source->books[i] = unsampled_of(sampling, i, source->sink);
+		TRY(unsampled_init(&source->books[i], sampling, i, source->sink,
+				   (uint32_t)source->events.cpu_count));
 	TRY(thread_events_init(&source->threads));
 	if (!source->threads.is_settled)
 		TRY(thread_events_settle(&source->threads, FIRST_PATIENCE));
@@ -388,7 +389,7 @@ static struct opa_error *finish(void *self)
 	TRY(perf_stream_finish(&source->stream));
 	TRY(report_last_losses(source));
 	for (uint32_t i = 0; i < request_count(source); i++) {
-		struct event_tally tally = perf_events_tally(&source->events, i);
+		struct event_tally tally = perf_events_tally(&source->events, i, NULL);
 		TRY(shortfall_warn(&source->sampling->events.requests.items[i].type, &tally,
 				   notices));
 	}

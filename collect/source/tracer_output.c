@@ -107,8 +107,12 @@ static struct opa_error *add_unsampled(struct tracer_output *output,
 {
 	struct record record = { .kind = RECORD_UNSAMPLED, .pid = thread->pid, .tid = thread->tid };
 	record.sample.period = (uint64_t)output->period;
-	for (output->unsampled += time; output->unsampled >= output->period;
-	     output->unsampled -= output->period)
+	output->unsampled += time;
+	if (output->unsampled < output->period)
+		return NULL;
+	struct opa_bytes name;
+	TRY(tracer_read_place(output, thread->tid, &record.cpu_plus_1, &name));
+	for (; output->unsampled >= output->period; output->unsampled -= output->period)
 		TRY(add_record(output, &record, 0));
 	return NULL;
 }

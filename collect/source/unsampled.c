@@ -25,27 +25,38 @@ struct process_samples {
 	double count; ///< With those stored as unsampled.
 };
 
-struct unsampled unsampled_of(const struct sampling *sampling, uint32_t place,
-			      struct record_sink sink)
+struct opa_error *unsampled_init(struct unsampled *books, const struct sampling *sampling,
+				 uint32_t place, struct record_sink sink, uint32_t possible_cpus)
 {
-	return (struct unsampled){
+	*books = (struct unsampled){
 		.sampling = sampling,
 		.place = place,
 		.sink = sink,
-		.cpu_count = cpus_count_online(),
+		.online_cpus = cpus_count_online(),
+		.possible_cpus = possible_cpus,
 		.is_paused = true,
 		.processes = INTERN_OF(struct process_samples, pid),
 	};
+	TRY(ALLOCATE(books->now_by_cpu, possible_cpus));
+	return ALLOCATE(books->cpus, possible_cpus);
 }
 
 void unsampled_deinit(struct unsampled *books)
 {
 	intern_deinit(&books->processes);
+	free(books->now_by_cpu);
+	free(books->cpus);
 }
 
 static const struct event_request *request_of(const struct unsampled *books)
 {
 	return &books->sampling->events.requests.items[books->place];
+}
+
+static void count_on_cpu(struct unsampled *books, const struct record *record)
+{
+	if (record->cpu_plus_1 && record->cpu_plus_1 <= books->possible_cpus)
+		books->cpus[record->cpu_plus_1 - 1].recorded += (double)record->sample.period;
 }
 
 static struct opa_error *count_sample(struct unsampled *books, uint32_t pid)
@@ -65,7 +76,10 @@ struct opa_error *unsampled_observe(struct unsampled *books, const struct record
 	if (record->kind != RECORD_SAMPLE)
 		return NULL;
 	books->sampled += (double)record->sample.period;
-	books->sampled_while_paused += books->is_paused ? (double)record->sample.period : 0;
+	if (books->is_paused)
+		books->sampled_while_paused += (double)record->sample.period;
+	else
+		count_on_cpu(books, record);
 	return count_sample(books, record->pid);
 }
 
@@ -73,6 +87,8 @@ void unsampled_resume(struct unsampled *books)
 {
 	books->is_paused = false;
 	books->last = books->now;
+	for (uint32_t cpu = 0; cpu < books->possible_cpus; cpu++)
+		books->cpus[cpu].last_count = books->now_by_cpu[cpu];
 }
 
 static void add_changes(struct unsampled *books)
@@ -85,6 +101,11 @@ static void add_changes(struct unsampled *books)
 	sum->charged.kernel += now.charged.kernel - last.charged.kernel;
 	sum->switches += now.switches - last.switches;
 	books->last = now;
+	for (uint32_t cpu = 0; cpu < books->possible_cpus; cpu++) {
+		struct cpu_total *total = &books->cpus[cpu];
+		total->counted += books->now_by_cpu[cpu] - total->last_count;
+		total->last_count = books->now_by_cpu[cpu];
+	}
 }
 
 /** A clock counts in every mode, whichever it samples. Other events count only in theirs. */
@@ -163,7 +184,7 @@ static struct shortage find_shortage(const struct unsampled *books,
 			 (books->sampled - books->sampled_while_paused);
 
 	// A clock also falls behind when a hypervisor takes the CPU away, which is nobody's time.
-	double most = share * (double)books->ended_threads * period * books->cpu_count;
+	double most = share * (double)books->ended_threads * period * books->online_cpus;
 	struct shortage shortage = { .unwatched = MAX(MIN(missing, unwatched), 0.0) };
 	shortage.unfinished = MAX(MIN(missing - shortage.unwatched, most), 0.0);
 	return shortage;
@@ -181,6 +202,21 @@ static double lacking_samples(const struct unsampled *books, const struct member
 	// It may have slept for any part of the rest of its life.
 	double rest = rate * (double)MAX(member->last_exit - member->measured_at, 0);
 	return MAX(MIN(measured + rest, MAX(measured, 0.0) + 0.5 * member->ended_threads), 0.0);
+}
+
+/** The CPU that has recorded the least for what it counted; 0 if none has counted. */
+static uint32_t neediest_cpu_plus_1(const struct unsampled *books, double period)
+{
+	uint32_t chosen = 0;
+	double greatest_need = 0;
+	for (uint32_t cpu = 0; cpu < books->possible_cpus; cpu++) {
+		double need = books->cpus[cpu].counted / (books->cpus[cpu].recorded + period / 2);
+		if (need > greatest_need) {
+			greatest_need = need;
+			chosen = cpu + 1;
+		}
+	}
+	return chosen;
 }
 
 /** Deals out @p count samples in proportion to what the processes lack. */
@@ -202,12 +238,13 @@ static struct opa_error *store(struct unsampled *books, uint64_t count, int64_t 
 				 .time = (uint64_t)time,
 				 .tid = RECORD_NO_ID };
 	record.sample.period = (uint64_t)usual_period(books);
-	const u32_vector *cpus = &books->sampling->target.cpus;
-	record.cpu_plus_1 = cpus->count == 1 ? cpus->items[0] + 1 : 0;
 	double due = 0.5;
 	for (uint32_t i = 1; all > 0 && i <= family->members.count; i++) {
 		record.pid = family_member(family, i)->pid;
 		for (due += (double)count * lacks[i] / all; due >= 1; due--) {
+			record.cpu_plus_1 =
+				neediest_cpu_plus_1(books, (double)record.sample.period);
+			count_on_cpu(books, &record);
 			TRY(count_sample(books, record.pid));
 			TRY(books->sink.take(books->sink.context, &record, books->place));
 			books->stored += (double)record.sample.period;

@@ -7,7 +7,8 @@
  * CPU time that the kernel has charged. The difference goes to the recorder as RECORD_UNSAMPLED.
  *
  * Its total is measured. So is each process's part, if the process was alive at a comparison;
- * the part of one that came and went in between is estimated from how long it lived.
+ * the part of one that came and went in between is estimated from how long it lived. Each CPU has
+ * events of its own, so its part is measured too, but for time that no event saw.
  */
 #ifndef COLLECT_SOURCE_UNSAMPLED_H
 #define COLLECT_SOURCE_UNSAMPLED_H
@@ -22,18 +23,29 @@ struct standing {
 	uint64_t switches; ///< Of the whole machine, since those of threads that end are not kept.
 };
 
+/** What one CPU has had of a request while its books were not paused. */
+struct cpu_total {
+	double last_count;
+	double counted;
+	double recorded; ///< In samples, or as unsampled.
+};
+
 /** The books of one request. Amounts are in the unit of its event. */
 struct unsampled {
 	const struct sampling *sampling;
 	uint32_t place;
 	struct record_sink sink;
-	uint32_t cpu_count;
+	uint32_t online_cpus;
+	uint32_t possible_cpus;
 
-	struct standing now; ///< For the caller to set, before it resumes or compares.
+	/** These two are for the caller to set, before it resumes or compares. */
+	struct standing now;
+	double *now_by_cpu; ///< The count on each CPU.
 
 	bool is_paused;
 	struct standing last;
 	struct standing sum; ///< Of the changes while it was not paused.
+	struct cpu_total *cpus;
 	double sampled;
 	double sampled_while_paused;
 	double lost_records;
@@ -46,9 +58,9 @@ struct unsampled {
 	struct intern processes; ///< How many samples each has.
 };
 
-/** It starts paused. */
-struct unsampled unsampled_of(const struct sampling *sampling, uint32_t place,
-			      struct record_sink sink);
+/** It starts paused, and needs deinit even after a failure. */
+struct opa_error *unsampled_init(struct unsampled *books, const struct sampling *sampling,
+				 uint32_t place, struct record_sink sink, uint32_t possible_cpus);
 void unsampled_deinit(struct unsampled *books);
 
 /** Takes note of a record. Of samples, it must get only those of its own request. */

@@ -181,6 +181,18 @@ has_ended() {
 	between "$(pprof -top out.pprof | awk '$NF == "[unsampled]" { print $2 + 0 }')" 25 52
 }
 
+@test "that row is on the CPU where the time was used" {
+	become_public
+	(($(nproc) > 1)) || skip "there is only one CPU"
+	read -r one other < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0))[:2])')
+	"${as_user[@]}" taskset -c "$one" ./operf -F 99 -o run.opa \
+		sh -c "./brood plain 0 400; taskset -c $other ./brood threads 5 0 60"
+	on_cpu() { reads opreport -l -n run.opa "cpu:$1" | awk '{ n += $1 } END { print n }'; }
+	between "$(on_cpu "$one")" 36 45
+	between "$(on_cpu "$other")" 26 40
+	equal "$(on_cpu "$one,$other")" "$(on_cpu all)"
+}
+
 @test "with privilege, short threads are sampled, and nothing of other processes is stored" {
 	needs_root
 	cp "$(command -v brood)" bystander
