@@ -15,6 +15,7 @@ struct settings {
 
 enum {
 	OPTION_EVENT = OPTION_LONG_ONLY,
+	OPTION_BY,
 	OPTION_WEIGHTS,
 	OPTION_ARGUMENTS,
 	OPTION_IMAGE_NAMES,
@@ -24,9 +25,14 @@ static const struct option_spec options[] = {
 	{ 'o', "output", "OUT", "write to OUT, or '-' for standard output" },
 	{ 'f', "format", "FORMAT", "what to write, if the name of OUT does not say" },
 	{ OPTION_EVENT, "event", "NAME", "write only this event" },
-	{ OPTION_WEIGHTS, "weights", NULL, "in folded stacks, write weights even if they are all equal" },
-	{ OPTION_IMAGE_NAMES, "image-names", NULL, "in folded stacks, put each function's image after its name" },
-	{ OPTION_ARGUMENTS, "arguments", NULL, "show the recorded command's arguments, which may hold secrets" },
+	{ OPTION_BY, "by", GROUP_KEY_CHOICES,
+	  "put these before each stack, as its outermost frames" },
+	{ OPTION_WEIGHTS, "weights", NULL,
+	  "in folded stacks, write weights even if they are all equal" },
+	{ OPTION_IMAGE_NAMES, "image-names", NULL,
+	  "in folded stacks, put each function's image after its name" },
+	{ OPTION_ARGUMENTS, "arguments", NULL,
+	  "show the recorded command's arguments, which may hold secrets" },
 	{ 't', "threshold", "PERCENT", "in dot, draw every function whose total is this or more" },
 	{ 0 },
 };
@@ -43,6 +49,8 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 	case OPTION_EVENT:
 		settings->event = value;
 		break;
+	case OPTION_BY:
+		return group_keys_parse(&settings->reading.view.by, value);
 	case OPTION_WEIGHTS:
 		settings->job.value = EXPORT_WEIGHT;
 		break;
@@ -157,6 +165,8 @@ static struct opa_error *write_view(struct settings *settings, const struct oper
 	if (job.measure_count == 1)
 		TRY(view_show_one_measure(view, job.first_measure));
 	TRY(view_list_caveats(view, !settings->exporter->is_flat, notices));
+	if (!settings->exporter->is_flat)
+		TRY(view_frame_groups(view));
 	TRY(warn_of_arcs(settings->exporter, &job, notices));
 
 	AUTO(output_guard) struct output *output = NULL;
@@ -191,6 +201,10 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 				 "name the output with -o; see 'opconvert --help'");
 	if (!settings.exporter)
 		TRY(exporter_for_path(settings.output, &settings.exporter));
+	if (settings.reading.view.by.count &&
+	    (settings.exporter->copy || settings.exporter == &xml_exporter))
+		return error_new(OPA_ERROR_USAGE, "%s has no place for --by",
+				 settings.exporter->name);
 
 	return settings.exporter->copy ? copy_samples(&settings, &operands, notices)
 				       : write_view(&settings, &operands, notices);

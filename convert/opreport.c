@@ -11,7 +11,13 @@ struct settings {
 	const char *output;
 };
 
+enum {
+	OPTION_BY = OPTION_LONG_ONLY,
+};
+
 static const struct option_spec options[] = {
+	{ OPTION_BY, "by", GROUP_KEY_CHOICES,
+	  "show a row and a bar for each of these; with a list of functions, one list for each" },
 	{ 'o', "output-file", "FILE", "write to FILE" },
 	{ 0 },
 };
@@ -19,6 +25,8 @@ static const struct option_spec options[] = {
 static struct opa_error *take_option(void *context, int id, const char *value)
 {
 	struct settings *settings = context;
+	if (id == OPTION_BY)
+		return group_keys_parse(&settings->reading.view.by, value);
 	settings->output = value;
 	return NULL;
 }
@@ -30,6 +38,7 @@ static const struct program opreport = {
 	.examples = "  opreport run.opa\n"
 		    "  opreport -l -g -t 1 run.opa lib-image:'*libssl*'\n"
 		    "  opreport --inclusive run.opa time:10-20\n"
+		    "  opreport --by=minute profiles/ host:web3 since:14:00 until:14:10\n"
 		    "  opreport -c run.opa | less\n"
 		    "  opreport -l { before.opa } { after.opa }\n",
 	.groups =
@@ -51,6 +60,8 @@ static struct opa_error *prepare(const struct settings *settings, struct view *v
 	const struct report_options *wanted = &settings->report;
 	if (wanted->inclusive)
 		TRY(view_need_stacks(view, "--inclusive"));
+	if (wanted->call_graph && view->groups.keys.count)
+		TRY(view_need_stacks(view, "--callgraph with --by"));
 	TRY(view_list_caveats(view, wanted->call_graph || wanted->inclusive, notices));
 	return report_init(report, view, wanted);
 }
@@ -86,8 +97,9 @@ static struct opa_error *write_report(struct settings *settings, const struct op
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create(settings->output, DEFFILEMODE, &output));
 	progress_writing(notices->progress, output->stream);
-	TRY(settings->report.xml ? report_write_xml(&report, notices, output->stream)
-				 : report_write_text(&report, output->stream));
+	TRY(settings->report.xml    ? report_write_xml(&report, notices, output->stream)
+	    : settings->report.json ? report_write_json(&report, output->stream)
+				    : report_write_text(&report, output->stream));
 	return output_finish(output);
 }
 
@@ -102,6 +114,9 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 		return NULL;
 	bool is_difference = reading_is_difference(&operands);
 	TRY(report_check_options(&settings.report, is_difference));
+	if (settings.reading.view.by.count && (is_difference || settings.report.xml))
+		return error_new(OPA_ERROR_USAGE,
+				 "neither a difference nor XML has a place for --by");
 	settings.reading.view.lines = settings.report.debug_info || settings.report.inclusive;
 	settings.reading.view.lines_optional = !settings.report.debug_info;
 	settings.reading.view.flat = !settings.report.call_graph && !settings.report.inclusive;

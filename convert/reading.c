@@ -1,6 +1,7 @@
 #include "convert/reading.h"
 
 #include "common/help.h"
+#include "convert/view/function_patterns.h"
 #include "convert/view/trace.h"
 
 enum {
@@ -76,6 +77,14 @@ void reading_print_help(FILE *out)
 		{ "cpu:N", "on this CPU" },
 		{ "label:KEY=PATTERN", "with this label, or from a run that has it" },
 		{ "time:FROM-TO", "between these seconds since the recording began" },
+		{ "since:DATE",
+		  "from this date on, as in 2026-03-01T14:02; local time unless it has a zone" },
+		{ "until:DATE", "before this date" },
+		{ "host:PATTERN", "from this host" },
+		{ "process:PATTERN", "of a process with this name" },
+		{ "thread:PATTERN", "of a thread with this name" },
+		{ "stack:PATTERN", "with this function anywhere in the stack" },
+		{ "stack-exclude:PATTERN", "without it" },
 	};
 	fputs("\nInputs:\n", out);
 	help_print_row(out, "IN",
@@ -92,6 +101,7 @@ static struct opa_error *select_side(const struct reading_settings *settings,
 				     const char *output_path, struct selection *ret)
 {
 	ret->exclude_dependent = settings->exclude_dependent;
+	ret->find_functions = find_stack_functions;
 	TRY(selection_parse(ret, common));
 	size_t common_inputs = ret->tags[TAG_INPUT].count;
 	TRY(selection_parse(ret, own));

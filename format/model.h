@@ -30,6 +30,25 @@ static inline struct opa_error *profile_add_string(struct opa_profile *profile, 
 	return opa_text_add(profile, bytes_of(string), ret);
 }
 
+/** Nanoseconds from the start of the run. Rounding can put the first samples just before that. */
+static inline uint64_t run_elapsed(const struct opa_run *run, uint64_t time)
+{
+	return time > run->start_clock ? time - run->start_clock : 0;
+}
+
+/** The date, since 1970, so long after the start of a run that has a date. */
+static inline int64_t run_date(const struct opa_run *run, uint64_t elapsed)
+{
+	int64_t date;
+	return __builtin_add_overflow(run->start_time, elapsed, &date) ? INT64_MAX : date;
+}
+
+/** Whether a sample's time is known. A merge may have dropped it, and damage may have taken it. */
+static inline bool sample_has_time(const struct opa_run *run, const struct opa_sample *sample)
+{
+	return sample->time || (run->time_resolution && !run->start_clock);
+}
+
 /** Whether there is anything to report on. */
 static inline bool profile_has_measurements(const struct opa_profile *profile)
 {
@@ -43,6 +62,9 @@ static inline bool profile_has_measurements(const struct opa_profile *profile)
  */
 struct opa_error *profile_add_rows(struct opa_profile *profile, enum opa_table table,
 				   const void *rows, size_t count, opa_index *ret);
+
+/** The row with the key of @p row, or 0. Not for samples, or for a table that is a tree. */
+opa_index profile_find(const struct opa_profile *profile, enum opa_table table, const void *row);
 
 /** Adds every row, without looking for an equal one. The caller vouches for their references. */
 struct opa_error *profile_append_stacks(struct opa_profile *profile, const struct opa_stack *stacks,

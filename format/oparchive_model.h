@@ -431,6 +431,9 @@ enum opa_property {
 	OPA_PROPERTY_THREAD,
 	OPA_PROPERTY_CPU,
 	OPA_PROPERTY_LABELS,
+	OPA_PROPERTY_NAMES,	   ///< Of the process and the thread.
+	OPA_PROPERTY_IN_STACK,	   ///< Has one of some locations, which `partial` stands for.
+	OPA_PROPERTY_NOT_IN_STACK, ///< Has none of them.
 };
 
 /** The samples that passed the parent filter, and have one of some values of a property. */

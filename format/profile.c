@@ -81,6 +81,11 @@ size_t profile_memory(const struct opa_profile *profile)
 	return size;
 }
 
+opa_index profile_find(const struct opa_profile *profile, enum opa_table table, const void *row)
+{
+	return intern_find(&profile->tables[table].rows, row);
+}
+
 void profile_clear(struct opa_profile *profile, enum opa_table table)
 {
 	row_store_clear(&profile->tables[table]);

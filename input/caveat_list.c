@@ -5,6 +5,7 @@
 #include "input/portions.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <sys/param.h>
 
 enum {
@@ -185,4 +186,18 @@ struct opa_error *caveat_list_warn(const struct caveat_list *list, const char *n
 		if (list->items[i].is_news)
 			TRY(notices_warn(notices, "%s: %s", name, list->items[i].text));
 	return NULL;
+}
+
+void caveat_list_write_json(const struct caveat_list *list, struct json *json)
+{
+	json_open(json, '[');
+	for (size_t i = 0; i < list->count; i++) {
+		const struct listed_caveat *caveat = &list->items[i];
+		json_open(json, '{');
+		json_string(json_key(json, "kind"), caveat->kind);
+		json_string(json_key(json, "text"), caveat->text);
+		json_decimal(json_key(json, "share"), caveat->share < 0 ? NAN : caveat->share);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
 }

@@ -5,6 +5,7 @@
 #ifndef INPUT_CAVEAT_LIST_H
 #define INPUT_CAVEAT_LIST_H
 
+#include "common/json.h"
 #include "input/coverage.h"
 
 struct caveat_request {
@@ -47,6 +48,9 @@ struct opa_error *caveat_list_add(struct caveat_list *list, struct listed_caveat
 /** One warning for each that is news. @p name is that of the inputs. */
 struct opa_error *caveat_list_warn(const struct caveat_list *list, const char *name,
 				   struct notices *notices);
+
+/** Writes a list with each one's kind, text and share. */
+void caveat_list_write_json(const struct caveat_list *list, struct json *json);
 
 // The steps of caveat_list_make().
 struct opa_error *list_stored_caveats(const struct caveat_request *request,

@@ -22,12 +22,15 @@ static size_t count_shared(const struct opa_profile *profile, opa_text first, op
 
 static bool are_comparable(const struct opa_filter *a, const struct opa_filter *b)
 {
-	return a->property != OPA_PROPERTY_UNKNOWN && a->property == b->property;
+	return a->property >= OPA_PROPERTY_EVENT && a->property <= OPA_PROPERTY_NAMES &&
+	       a->property == b->property;
 }
 
 static bool share_no_value(const struct opa_profile *profile, const struct opa_filter *a,
 			   const struct opa_filter *b)
 {
+	if (property_is_of_stacks(a->property) && property_is_of_stacks(b->property))
+		return a->property != b->property && a->partial == b->partial;
 	return are_comparable(a, b) && !count_shared(profile, a->whole, b->whole) &&
 	       !count_shared(profile, a->whole, b->partial) &&
 	       !count_shared(profile, a->partial, b->whole) &&

@@ -1,280 +1,187 @@
-/* Reading a selection's inputs, and leaving out what its specification does not choose. */
+/*
+ * Reading a selection's inputs, and leaving out what its specification does not choose.
+ *
+ * Most samples are judged as they arrive. One that lacks a fact waits for the end of its input, and
+ * with stack: every chosen sample waits for the end of all inputs, when names can be looked up.
+ */
+#include "input/chosen_times.h"
+#include "input/coverage.h"
 #include "input/reader.h"
-#include "input/selection.h"
+#include "input/spool.h"
+#include "input/stack_filter.h"
 #include "input/table_filter.h"
-#include "symbols/elf/module_name.h"
 
-#include <fnmatch.h>
-#include <inttypes.h>
-#include <sys/param.h>
+#include <math.h>
 
-/** The bit of an image's verdict which says that it matches a tag. */
-#define MATCHES(tag) (1 << ((tag)-TAG_ANY_IMAGE))
-
-/** Names such as "[vdso]" are no patterns, so a name also matches itself. */
-static bool text_matches(const char *pattern, const char *text)
-{
-	return strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0;
-}
-
-static bool path_matches(const struct selection_value *value, struct opa_bytes path)
-{
-	return text_matches(value->text, path.data) ||
-	       (value->second && text_matches(value->second, path.data)) ||
-	       (!strchr(value->text, '/') && text_matches(value->text, bytes_base_name(path).data));
-}
-
-static bool alias_matches(const struct selection_value *value, const struct opa_profile *profile,
-			  opa_index index)
-{
-	return index &&
-	       path_matches(value, opa_text_get(profile, opa_aliases(profile)[index].path));
-}
-
-static bool image_matches(const struct selection_value *value, const struct opa_profile *profile,
-			  opa_index index)
-{
-	const struct opa_image *image = &opa_images(profile)[index];
-	struct opa_bytes path =
-		image->path ? opa_text_get(profile, image->path) : bytes_of("[unknown]");
-	if (value->build_id.size && image->identity_kind == OPA_IDENTITY_BUILD_ID &&
-	    build_ids_match(value->build_id, opa_text_get(profile, image->identity)))
-		return true;
-	if (image->kind == OPA_IMAGE_MODULE &&
-	    bytes_equal(module_name(path), module_name(bytes_of(value->text))))
-		return true;
-	return path_matches(value, path);
-}
-
-/** Gives a verdict to each image or alias that has none yet. */
-static struct opa_error *judge_new_rows(const struct selection *selection,
-					const struct opa_profile *profile, enum opa_table table,
-					char_vector *verdicts)
-{
-	for (opa_index row; (row = (opa_index)verdicts->count) <= opa_count(profile, table);) {
-		int verdict = 0;
-		for (enum selection_tag tag = TAG_ANY_IMAGE; tag <= TAG_IMAGE_EXCLUDE; tag++) {
-			for (size_t i = 0; i < selection->tags[tag].count; i++) {
-				const struct selection_value *value =
-					&selection->tags[tag].items[i];
-				if (table == OPA_IMAGES ? image_matches(value, profile, row)
-							: alias_matches(value, profile, row))
-					verdict |= MATCHES(tag);
-			}
-		}
-		TRY(vector_push(verdicts, (char)verdict));
-	}
-	return NULL;
-}
-
-static struct opa_error *judge_new_images(struct selection *selection,
-					  const struct opa_profile *profile)
-{
-	TRY(alias_index_update(&selection->aliases, profile));
-	TRY(judge_new_rows(selection, profile, OPA_ALIASES, &selection->alias_verdicts));
-	return judge_new_rows(selection, profile, OPA_IMAGES, &selection->image_verdicts);
-}
-
-static bool images_chosen(const struct selection *selection, opa_index process,
-			  opa_index application, opa_index image)
-{
-	const selection_values *tags = selection->tags;
-	// In its own process, an application also goes by the name that it was started by.
-	int of_application =
-		selection->image_verdicts.items[application] |
-		selection->alias_verdicts.items[alias_index_find(&selection->aliases, process)];
-	int of_image =
-		image == application ? of_application : selection->image_verdicts.items[image];
-	return (!selection->exclude_dependent || application == image) &&
-	       !((of_application | of_image) & MATCHES(TAG_IMAGE_EXCLUDE)) &&
-	       (!tags[TAG_ANY_IMAGE].count ||
-		(of_application | of_image) & MATCHES(TAG_ANY_IMAGE)) &&
-	       (!tags[TAG_IMAGE].count || of_application & MATCHES(TAG_IMAGE)) &&
-	       (!tags[TAG_LIB_IMAGE].count || of_image & MATCHES(TAG_LIB_IMAGE));
-}
-
-/** A number that is not known matches only "all". */
-static bool number_chosen(const selection_values *values, bool known, uint64_t number)
-{
-	for (size_t i = 0; i < values->count; i++) {
-		const struct selection_value *value = &values->items[i];
-		if (known ? number >= value->least && number <= value->most
-			  : value->least == 0 && value->most == UINT64_MAX)
-			return true;
-	}
-	return !values->count;
-}
-
-static bool event_chosen(const selection_values *tags, const struct opa_profile *profile,
-			 const struct opa_event *event)
-{
-	bool named = !tags[TAG_EVENT].count;
-	for (size_t i = 0; !named && i < tags[TAG_EVENT].count; i++)
-		named = text_matches(tags[TAG_EVENT].items[i].text,
-				     opa_text_get(profile, event->name).data);
-	return named && number_chosen(&tags[TAG_COUNT], true, event->period) &&
-	       number_chosen(&tags[TAG_UNIT_MASK], true, event->mask);
-}
-
-static bool has_label(const struct opa_profile *profile, opa_index set,
-		      const struct selection_value *wanted)
-{
-	for (; set; set = opa_labels(profile)[set].parent) {
-		const struct opa_label *label = &opa_labels(profile)[set];
-		if (!bytes_are(opa_text_get(profile, label->key), wanted->text))
-			continue;
-		char number[24];
-		snprintf(number, sizeof(number), "%" PRId64, label->number);
-		if (text_matches(wanted->second, label->is_number
-							 ? number
-							 : opa_text_get(profile, label->text).data))
-			return true;
-	}
-	return false;
-}
-
-/** Every key that is named must have one of the values that are named for it. */
-static bool labels_chosen(const selection_values *wanted, const struct opa_profile *profile,
-			  opa_index own, opa_index of_run)
-{
-	for (size_t i = 0; i < wanted->count; i++) {
-		bool found = false;
-		for (size_t j = 0; !found && j < wanted->count; j++)
-			found = strcmp(wanted->items[i].text, wanted->items[j].text) == 0 &&
-				(has_label(profile, own, &wanted->items[j]) ||
-				 has_label(profile, of_run, &wanted->items[j]));
-		if (!found)
-			return false;
-	}
-	return true;
-}
-
-/** The tests that the specification has. */
-static unsigned tests_of(const struct selection *selection)
-{
-	static const unsigned by_tag[SELECTION_TAG_COUNT] = {
-		[TAG_ANY_IMAGE] = TEST_OF(OPA_PROPERTY_IMAGE),
-		[TAG_IMAGE] = TEST_OF(OPA_PROPERTY_IMAGE),
-		[TAG_LIB_IMAGE] = TEST_OF(OPA_PROPERTY_IMAGE),
-		[TAG_IMAGE_EXCLUDE] = TEST_OF(OPA_PROPERTY_IMAGE),
-		[TAG_EVENT] = TEST_OF(OPA_PROPERTY_EVENT),
-		[TAG_COUNT] = TEST_OF(OPA_PROPERTY_EVENT),
-		[TAG_UNIT_MASK] = TEST_OF(OPA_PROPERTY_EVENT),
-		[TAG_TGID] = TEST_OF(OPA_PROPERTY_THREAD),
-		[TAG_TID] = TEST_OF(OPA_PROPERTY_THREAD),
-		[TAG_CPU] = TEST_OF(OPA_PROPERTY_CPU),
-		[TAG_LABEL] = TEST_OF(OPA_PROPERTY_LABELS),
-		[TAG_TIME] = TEST_OF_TIME,
-	};
-	unsigned tests = selection->exclude_dependent ? TEST_OF(OPA_PROPERTY_IMAGE) : 0;
-	for (enum selection_tag tag = 0; tag < SELECTION_TAG_COUNT; tag++)
-		tests |= selection->tags[tag].count ? by_tag[tag] : 0;
-	return tests;
-}
-
-/** The tests that a measurement does not pass. */
-static unsigned failed_tests(const struct selection *selection, const struct opa_profile *profile,
-			     const struct measurement *measurement, opa_index callee)
-{
-	const selection_values *tags = selection->tags;
-	const struct opa_run *run = &opa_runs(profile)[measurement->run];
-	const struct opa_thread *thread = &opa_threads(profile)[measurement->thread];
-	const struct opa_process *process = &opa_processes(profile)[thread->process];
-	opa_index image = measurement->image;
-	unsigned failed = 0;
-	if (!images_chosen(selection, thread->process, process->application ?: image, image) ||
-	    (selection->exclude_dependent && callee != image))
-		failed |= TEST_OF(OPA_PROPERTY_IMAGE);
-	if (!event_chosen(tags, profile, &opa_events(profile)[measurement->event]))
-		failed |= TEST_OF(OPA_PROPERTY_EVENT);
-	if (!number_chosen(&tags[TAG_TGID], process->has_id, process->id) ||
-	    !number_chosen(&tags[TAG_TID], thread->has_id, thread->id))
-		failed |= TEST_OF(OPA_PROPERTY_THREAD);
-	if (!number_chosen(&tags[TAG_CPU], measurement->cpu_plus_1, measurement->cpu_plus_1 - 1))
-		failed |= TEST_OF(OPA_PROPERTY_CPU);
-	if (!labels_chosen(&tags[TAG_LABEL], profile, measurement->labels, run->labels))
-		failed |= TEST_OF(OPA_PROPERTY_LABELS);
-	if (!number_chosen(&tags[TAG_TIME], measurement->time || !run->start_clock,
-			   measurement_elapsed(profile, measurement)))
-		failed |= TEST_OF_TIME;
-	return failed;
-}
+/** The samples that wait for names, from this one on, are of this input. */
+struct input_start {
+	uint64_t sample;
+	uint32_t input;
+};
 
 struct filtering {
 	struct selection *selection;
 	struct opa_profile *profile;
 	struct sample_sink sink;
+	unsigned needs; ///< The facts that the specification or the sink goes by.
+	struct judge judge;
 	struct selection_record record;
+
+	struct spool lacking_facts; ///< Of the input that is being read.
+	struct spool lacking_names;
+	VECTOR(struct input_start) input_starts;
+	size_t next_start;
+	uint64_t replayed;
+	struct stack_filter stacks;
+
+	double judged_by_stack;
+	double undecided[FACT_COUNT]; ///< Samples, by the fact that they lacked.
 };
+
+static struct filtering filtering_of(struct selection *selection, struct opa_profile *profile)
+{
+	return (struct filtering){
+		.selection = selection,
+		.profile = profile,
+		.needs = selection_needs(selection) | selection->sink_needs,
+		.judge = { .selection = selection, .profile = profile },
+		.record.tests = selection_tests(selection),
+	};
+}
 
 static void filtering_deinit(struct filtering *filtering)
 {
+	judge_deinit(&filtering->judge);
 	selection_record_deinit(&filtering->record);
+	spool_deinit(&filtering->lacking_facts);
+	spool_deinit(&filtering->lacking_names);
+	free(filtering->input_starts.items);
+	stack_filter_deinit(&filtering->stacks);
 }
 
-static struct opa_error *judge(void *context, const struct measurement *measurement,
-			       opa_index callee, bool *ret)
+static struct opa_error *record_verdict(struct filtering *filtering,
+					const struct measurement *measurement,
+					struct verdict verdict)
+{
+	filtering->selection->kept_any |= !verdict.failed;
+	filtering->selection->dropped_any |= verdict.failed != 0;
+	if (verdict.unknown)
+		filtering->undecided[__builtin_ctz(verdict.unknown)] +=
+			fabs((double)measurement->amount);
+	return filtering->record.tests
+		       ? selection_record_add(&filtering->record, filtering->profile, measurement,
+					      verdict.failed)
+		       : NULL;
+}
+
+static struct opa_error *judge_row(void *context, const struct measurement *measurement,
+				   opa_index callee, bool *ret)
 {
 	struct filtering *filtering = context;
-	struct selection *selection = filtering->selection;
-	if (filtering->record.tests & TEST_OF_TIME && !measurement->has_time)
-		return error_new(OPA_ERROR_USAGE,
-				 "time: cannot choose among samples with no times");
-	TRY(judge_new_images(selection, filtering->profile));
-	unsigned failed = failed_tests(selection, filtering->profile, measurement, callee);
-	*ret = !failed;
-	selection->kept_any |= *ret;
-	selection->dropped_any |= !*ret;
-	return selection_record_add(&filtering->record, filtering->profile, measurement, failed);
+	struct verdict verdict;
+	TRY(judge_measurement(&filtering->judge, measurement, callee, &verdict));
+	if (!verdict.failed && filtering->record.tests & STACK_TESTS)
+		return error_new(
+			OPA_ERROR_USAGE,
+			"stack: and stack-exclude: need whole stacks, which OProfile's and gprof's data in %s lacks; 'opreport -c' shows its callers",
+			filtering->selection->name);
+	*ret = !verdict.failed;
+	return record_verdict(filtering, measurement, verdict);
 }
 
 struct opa_error *selection_filter_tables(struct selection *selection, struct opa_profile *profile)
 {
-	AUTO(filtering_deinit)
-	struct filtering filtering = { selection, profile, .record.tests = tests_of(selection) };
-	selection->image_verdicts.count = 0;
-	selection->alias_verdicts.count = 0;
-	alias_index_deinit(&selection->aliases);
-	selection->aliases = (struct alias_index){ 0 };
-	return filter_tables(profile, judge, &filtering);
+	AUTO(filtering_deinit) struct filtering filtering = filtering_of(selection, profile);
+	return filter_tables(profile, judge_row, &filtering);
+}
+
+static struct opa_error *wait_for_names(struct filtering *filtering,
+					const struct opa_sample *sample)
+{
+	struct input_start start = { filtering->lacking_names.count,
+				     filtering->selection->facts.input };
+	size_t count = filtering->input_starts.count;
+	if (!count || filtering->input_starts.items[count - 1].input != start.input)
+		TRY(vector_push(&filtering->input_starts, start));
+	return spool_add(&filtering->lacking_names, sample);
+}
+
+static struct opa_error *judge_sample(void *context, const struct opa_sample *sample)
+{
+	struct filtering *filtering = context;
+	struct measurement measurement = measurement_of_sample(filtering->profile, sample);
+	struct verdict verdict = { 0 };
+	if (filtering->record.tests)
+		TRY(judge_measurement(&filtering->judge, &measurement, measurement.image,
+				      &verdict));
+	if (!verdict.failed && filtering->record.tests & STACK_TESTS)
+		return wait_for_names(filtering, sample);
+	TRY(record_verdict(filtering, &measurement, verdict));
+	return verdict.failed ? NULL : filtering->sink.take(filtering->sink.context, sample);
 }
 
 static struct opa_error *take_sample(void *context, const struct opa_sample *sample)
 {
 	struct filtering *filtering = context;
-	bool chosen = true;
-	if (filtering->record.tests) {
-		struct measurement measurement = measurement_of_sample(filtering->profile, sample);
-		TRY(judge(filtering, &measurement, measurement.image, &chosen));
+	if (!filtering->record.tests && !filtering->needs) {
+		filtering->selection->kept_any = true;
+		return filtering->sink.take(filtering->sink.context, sample);
 	}
-	filtering->selection->kept_any |= chosen;
-	return chosen ? filtering->sink.take(filtering->sink.context, sample) : NULL;
+	struct measurement measurement = measurement_of_sample(filtering->profile, sample);
+	return facts_lacking(filtering->profile, &measurement) & filtering->needs
+		       ? spool_add(&filtering->lacking_facts, sample)
+		       : judge_sample(filtering, sample);
 }
 
-static int compare_starts(const void *left, const void *right, void *unused)
+static struct opa_error *finish_input(void *context, const struct loaded_input *input)
 {
-	return COMPARE(((const struct range *)left)->start, ((const struct range *)right)->start);
-}
-
-static struct opa_error *list_times(void *context, const struct opa_run *run, range_vector *ret)
-{
-	const selection_values *times = &((const struct selection *)context)->tags[TAG_TIME];
-	AUTO_FREE range_vector typed = { 0 };
-	for (size_t i = 0; i < times->count; i++) {
-		const struct selection_value *value = &times->items[i];
-		TRY(vector_push(&typed, (struct range){ .start = value->least,
-							.size = value->most - value->least + 1 }));
-	}
-	vector_sort(&typed, compare_starts, NULL);
-	for (size_t i = 0; i < typed.count; i++) {
-		struct range next = typed.items[i],
-			     *last = ret->count ? &ret->items[ret->count - 1] : NULL;
-		if (last && next.start - last->start <= last->size)
-			last->size = MAX(last->size, next.start + next.size - last->start);
-		else
-			TRY(vector_push(ret, next));
-	}
+	struct filtering *filtering = context;
+	struct sample_facts *facts = &filtering->selection->facts;
+	if (!filtering->lacking_facts.count)
+		return NULL;
+	AUTO_FREE span_vector spans = { 0 };
+	TRY(run_spans_list(filtering->profile, &spans));
+	TRY(sample_facts_add_input(facts, filtering->profile, input->name, &spans));
+	judge_begin_input(&filtering->judge, &spans, input->notices.damaged);
+	AUTO(spool_deinit) struct spool waiting = filtering->lacking_facts;
+	filtering->lacking_facts = (struct spool){ 0 };
+	TRY(spool_replay(&waiting, (struct sample_sink){ judge_sample, filtering }));
+	facts->input = 0;
 	return NULL;
+}
+
+static struct opa_error *judge_stack(void *context, const struct opa_sample *sample)
+{
+	struct filtering *filtering = context;
+	const struct input_start *next = &filtering->input_starts.items[filtering->next_start];
+	if (filtering->next_start < filtering->input_starts.count &&
+	    next->sample == filtering->replayed) {
+		filtering->selection->facts.input = next->input;
+		filtering->next_start++;
+	}
+	filtering->replayed++;
+
+	struct measurement measurement = measurement_of_sample(filtering->profile, sample);
+	struct verdict verdict = stack_filter_judge(&filtering->stacks, filtering->profile, sample);
+	filtering->judged_by_stack += fabs((double)measurement.amount);
+	TRY(record_verdict(filtering, &measurement, verdict));
+	return verdict.failed ? NULL : filtering->sink.take(filtering->sink.context, sample);
+}
+
+static struct opa_error *finish_selection(struct filtering *filtering,
+					  const struct import_target *target)
+{
+	struct selection *selection = filtering->selection;
+	TRY(filter_tables(filtering->profile, judge_row, filtering));
+	if (filtering->lacking_names.count) {
+		TRY(stack_filter_prepare(&filtering->stacks, selection, target,
+					 &filtering->record));
+		TRY(spool_replay(&filtering->lacking_names,
+				 (struct sample_sink){ judge_stack, filtering }));
+		selection->facts.input = 0;
+	}
+	return selection_record_store(&filtering->record, selection_chosen_times(selection),
+				      filtering->profile);
 }
 
 /** A mistyped input passes for the name of an image, and must not be ignored. */
@@ -285,11 +192,7 @@ static struct opa_error *check_bare_names(const struct selection *selection,
 	const selection_values *names = &selection->tags[TAG_ANY_IMAGE];
 	for (size_t i = 0; i < names->count; i++) {
 		const struct selection_value *name = &names->items[i];
-		bool found = false;
-		for (opa_index j = 0; !found && j <= opa_count(profile, OPA_IMAGES); j++)
-			found = image_matches(name, profile, j);
-		for (opa_index j = 1; !found && j <= opa_count(profile, OPA_ALIASES); j++)
-			found = alias_matches(name, profile, j);
+		bool found = selection_names_any_image(name, profile);
 		const char *problem = access(name->text, F_OK) == 0
 					      ? "is a program that has no samples in"
 					      : "is neither a file nor an image of";
@@ -312,28 +215,58 @@ struct opa_error *selection_check_output(const struct selection *selection, cons
 	return inputs_check_output(&inputs, output_path);
 }
 
+static struct opa_error *warn_of_undecided(const struct filtering *filtering,
+					   struct notices *notices)
+{
+	const char *name = filtering->selection->name;
+	for (enum sample_fact fact = 0; fact < FACT_COUNT; fact++) {
+		double samples = filtering->undecided[fact];
+		if (fact == FACT_CALLERS && is_notable(samples, filtering->judged_by_stack))
+			TRY(notices_warn(
+				notices,
+				"%s: %.1f%% of the samples may have the function among their %s",
+				name, 100 * samples / filtering->judged_by_stack,
+				fact_explain_lack(fact)));
+		else if (fact != FACT_CALLERS && samples > 0)
+			TRY(notices_warn(notices,
+					 "%s: %.0f samples are left out because they have %s", name,
+					 samples, fact_explain_lack(fact)));
+	}
+	return NULL;
+}
+
+/** Leaves a reader nothing to skip that is needed. */
+static unsigned reader_flags_for(const struct filtering *filtering, unsigned flags)
+{
+	if (filtering->needs & (FACT(DATE) | FACT(TIME) | FACT(PROCESS_NAME)))
+		flags &= ~(unsigned)OPA_SKIP_TIMES;
+	if (filtering->record.tests & STACK_TESTS)
+		flags &= ~(unsigned)(OPA_SKIP_CALLERS | OPA_SKIP_ATTACHMENTS);
+	return flags;
+}
+
 struct opa_error *selection_read(struct selection *selection, const struct import_target *target,
 				 struct later_content *later)
 {
 	struct opa_profile *profile = target->profile;
-	AUTO(filtering_deinit)
-	struct filtering filtering = { selection, profile, target->sink,
-				       .record.tests = tests_of(selection) };
+	AUTO(filtering_deinit) struct filtering filtering = filtering_of(selection, profile);
+	filtering.sink = target->sink;
 	struct import_target filtered = *target;
 	filtered.sink = (struct sample_sink){ take_sample, &filtering };
 	filtered.watch_block = NULL;
+	filtered.reader_flags = reader_flags_for(&filtering, target->reader_flags);
 	TRY(file_search_keep(target->search, selection->tree, &target->search->tree));
 	AUTO(inputs_deinit) struct inputs inputs = { 0 };
 	TRY(inputs_add_each(&inputs, selection->paths.items, selection->paths.count,
 			    target->notices));
-	TRY(inputs_read_into(&inputs, &filtered, later, NULL));
-	if (filtering.record.tests) {
-		TRY(filter_tables(profile, judge, &filtering));
-		TRY(selection_record_store(&filtering.record,
-					   (struct chosen_times){ list_times, selection },
-					   profile));
-	}
+	struct shared_reading reading = { .target = &filtered,
+					  .later = later,
+					  .inspect = finish_input };
+	TRY(inputs_read_into(&inputs, &reading));
+	if (filtering.record.tests)
+		TRY(finish_selection(&filtering, target));
 	selection->kept_any |= profile_has_measurements(profile);
+	TRY(warn_of_undecided(&filtering, target->notices));
 
 	if (target->notices->damaged)
 		return NULL;

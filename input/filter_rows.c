@@ -1,5 +1,7 @@
 #include "input/filter_rows.h"
 
+#include "input/portions.h"
+
 /** One value of a property, as one or two rows of the profile. */
 struct seen_value {
 	uint32_t property;
@@ -33,6 +35,7 @@ static struct seen_value value_of(const struct opa_profile *profile,
 		value.second = measurement->image;
 		break;
 	case OPA_PROPERTY_THREAD:
+	case OPA_PROPERTY_NAMES:
 		value.first = measurement->thread;
 		break;
 	case OPA_PROPERTY_CPU:
@@ -85,6 +88,29 @@ static uint64_t hash_image(const struct opa_profile *profile, opa_index index, b
 	if (image->kind == OPA_IMAGE_VDSO)
 		return OPA_IMAGE_VDSO;
 	return hash_text(profile, by_path ? image->path : image->identity);
+}
+
+uint64_t hash_locations(const struct opa_profile *profile, const bool *is_member)
+{
+	uint64_t sum = 0;
+	for (opa_index i = 1; i <= opa_count(profile, OPA_LOCATIONS); i++) {
+		if (!is_member[i])
+			continue;
+		const struct opa_location *location = &opa_locations(profile)[i];
+		uint64_t hash =
+			hash_pair(hash_text(profile, opa_images(profile)[location->image].identity),
+				  hash_pair(location->address, location->role));
+		for (opa_index row = location->frame; row; row = opa_frames(profile)[row].parent) {
+			const struct opa_frame *frame = &opa_frames(profile)[row];
+			const struct opa_function *function =
+				&opa_functions(profile)[frame->function];
+			hash = hash_pair(hash_pair(hash, frame->line),
+					 hash_pair(hash_text(profile, function->name),
+						   hash_text(profile, function->linkage_name)));
+		}
+		sum += hash;
+	}
+	return sum;
 }
 
 static struct opa_error *add_labels(const struct opa_profile *profile, opa_index set,
@@ -140,6 +166,11 @@ static struct opa_error *hash_value(const struct opa_profile *profile,
 		thread = &opa_threads(profile)[value->first];
 		ret[0] = hash_pair(opa_processes(profile)[thread->process].id, thread->id);
 		break;
+	case OPA_PROPERTY_NAMES:
+		thread = &opa_threads(profile)[value->first];
+		ret[0] = hash_pair(hash_text(profile, opa_processes(profile)[thread->process].name),
+				   hash_text(profile, thread->name));
+		break;
 	case OPA_PROPERTY_LABELS:
 		TRY(hash_labels(profile, value, &ret[0]));
 		break;
@@ -153,26 +184,39 @@ static uint64_t hash_exactly(const struct opa_profile *profile, const struct see
 {
 	if (value->property == OPA_PROPERTY_IMAGE)
 		return hash_text(profile, opa_images(profile)[value->second].identity);
-	if (value->property == OPA_PROPERTY_THREAD) {
+	if (value->property == OPA_PROPERTY_THREAD || value->property == OPA_PROPERTY_NAMES) {
 		const struct opa_thread *thread = &opa_threads(profile)[value->first];
 		return hash_pair(thread->start_time, hash_text(profile, thread->name));
 	}
 	return value->first;
 }
 
+static bool is_exported(const struct opa_profile *profile)
+{
+	for (opa_index i = 1; i <= opa_count(profile, OPA_ORIGINS); i++)
+		if (opa_origins(profile)[i].kind == OPA_ORIGIN_EXPORT)
+			return true;
+	return false;
+}
+
+static bool is_damaged(const struct opa_profile *profile)
+{
+	for (opa_index i = 1; i <= opa_count(profile, OPA_PARTS); i++)
+		if (opa_parts(profile)[i].damaged)
+			return true;
+	return false;
+}
+
 /** Whether values here may stand for other samples than they do in other copies of the runs. */
 static bool has_unreliable_values(const struct opa_profile *profile, const struct intern *values,
 				  enum opa_property property)
 {
-	bool is_damaged = false;
-	for (opa_index i = 1; i <= opa_count(profile, OPA_ORIGINS); i++)
-		if (opa_origins(profile)[i].kind == OPA_ORIGIN_EXPORT)
-			return true;
-	for (opa_index i = 1; i <= opa_count(profile, OPA_PARTS); i++)
-		is_damaged |= opa_parts(profile)[i].damaged != 0;
+	if (is_exported(profile))
+		return true;
 	// Damage makes the value of some samples unknown, and a merge that of all.
 	bool is_summed_away = property == OPA_PROPERTY_THREAD || property == OPA_PROPERTY_CPU;
-	for (uint32_t i = 1; (is_damaged || is_summed_away) && i <= values->count; i++) {
+	bool may_be_unknown = is_summed_away || is_damaged(profile);
+	for (uint32_t i = 1; may_be_unknown && i <= values->count; i++) {
 		const struct seen_value *value = intern_row(values, i);
 		bool is_unknown = !value->first ||
 				  (property == OPA_PROPERTY_IMAGE && !value->second) ||
@@ -249,13 +293,29 @@ static struct opa_error *describe_property(const struct intern *values, enum opa
 	return add_list(profile, &partial, &ret->partial);
 }
 
-struct opa_error *filter_values_describe(const struct intern *values, unsigned tests,
+/** Listing the stacks would triple an archive's size, so this names the locations that decided. */
+static struct opa_error *describe_stack_test(const struct selection_record *record,
+					     enum opa_property property,
+					     struct opa_profile *profile, struct opa_filter *ret)
+{
+	uint64_t locations = property == OPA_PROPERTY_IN_STACK ? record->wanted_locations
+							       : record->unwanted_locations;
+	// Damage takes callers, so another copy of a sample may fall on the other side.
+	bool is_reliable = !is_exported(profile) && !is_damaged(profile);
+	uint64_t hash = htobe64(is_reliable ? locations : hash_pair(locations, property));
+	*ret = (struct opa_filter){ .property = is_reliable ? property : OPA_PROPERTY_UNKNOWN };
+	return opa_text_add(profile, bytes_at(&hash, sizeof(hash)), &ret->partial);
+}
+
+struct opa_error *filter_values_describe(const struct selection_record *record,
 					 struct opa_profile *profile, filter_vector *ret)
 {
-	for (unsigned rest = tests & ~TEST_OF_TIME; rest; rest &= rest - 1) {
+	for (unsigned rest = record->tests & ~TEST_OF_TIME; rest; rest &= rest - 1) {
+		enum opa_property property = (enum opa_property)__builtin_ctz(rest);
 		struct opa_filter filter;
-		TRY(describe_property(values, (enum opa_property)__builtin_ctz(rest), profile,
-				      &filter));
+		TRY(property_is_of_stacks(property)
+			    ? describe_stack_test(record, property, profile, &filter)
+			    : describe_property(&record->values, property, profile, &filter));
 		TRY(vector_push(ret, filter));
 	}
 	return NULL;

@@ -9,10 +9,13 @@ struct opa_error *filter_values_add(struct intern *values, const struct opa_prof
 				    const struct measurement *measurement, unsigned tests,
 				    unsigned failed);
 
+/** Stands for the locations that @p is_member marks, in any profile that has just those. */
+uint64_t hash_locations(const struct opa_profile *profile, const bool *is_member);
+
 typedef VECTOR(struct opa_filter) filter_vector;
 
-/** Appends a filter, with no parent yet, for each of @p tests but that of time. */
-struct opa_error *filter_values_describe(const struct intern *values, unsigned tests,
+/** Appends a filter, with no parent yet, for each of the record's tests but that of time. */
+struct opa_error *filter_values_describe(const struct selection_record *record,
 					 struct opa_profile *profile, filter_vector *ret);
 
 #endif

@@ -1,5 +1,7 @@
 /* Parsing operands into a selection. */
+#include "common/calendar.h"
 #include "common/cursor.h"
+#include "input/chosen_times.h"
 #include "input/selection.h"
 
 #include <elf.h>
@@ -25,6 +27,13 @@ static const char *const prefixes[SELECTION_TAG_COUNT] = {
 	[TAG_CPU] = "cpu:",
 	[TAG_LABEL] = "label:",
 	[TAG_TIME] = "time:",
+	[TAG_SINCE] = "since:",
+	[TAG_UNTIL] = "until:",
+	[TAG_HOST] = "host:",
+	[TAG_PROCESS] = "process:",
+	[TAG_THREAD] = "thread:",
+	[TAG_STACK] = "stack:",
+	[TAG_STACK_EXCLUDE] = "stack-exclude:",
 };
 
 void selection_deinit(struct selection *selection)
@@ -33,9 +42,7 @@ void selection_deinit(struct selection *selection)
 		free(selection->tags[tag].items);
 	arena_deinit(&selection->arena);
 	free(selection->paths.items);
-	free(selection->image_verdicts.items);
-	free(selection->alias_verdicts.items);
-	alias_index_deinit(&selection->aliases);
+	sample_facts_deinit(&selection->facts);
 }
 
 static struct opa_error *copy_string(struct arena *arena, struct opa_bytes bytes, const char **ret)
@@ -96,18 +103,35 @@ static struct opa_error *parse_value(struct arena *arena, enum selection_tag tag
 {
 	if (tag == TAG_TIME)
 		return parse_time_range(arena, value);
+	if (tag == TAG_SINCE || tag == TAG_UNTIL)
+		return date_parse(value->text, &value->date);
 	if (tag == TAG_LABEL) {
 		const char *equals = strchr(value->text, '=');
 		value->second = equals ? equals + 1 : "*";
 		return copy_string(arena, bytes_at(value->text, strcspn(value->text, "=")),
 				   &value->text);
 	}
-	if (tag >= TAG_COUNT && strcmp(value->text, "all") != 0) {
+	if (tag >= TAG_COUNT && tag <= TAG_CPU && strcmp(value->text, "all") != 0) {
 		TRY(option_number(bytes_of(value->text), 0, UINT64_MAX, &value->least));
 		value->most = value->least;
 	}
 	return tag >= TAG_ANY_IMAGE && tag <= TAG_IMAGE_EXCLUDE ? identify_image(arena, value)
 								: NULL;
+}
+
+static bool is_split_at_commas(enum selection_tag tag, const char *text)
+{
+	switch (tag) {
+	case TAG_INPUT:
+	case TAG_ARCHIVE:
+	case TAG_SINCE:
+	case TAG_UNTIL:
+	case TAG_STACK:
+	case TAG_STACK_EXCLUDE:
+		return false;
+	default:
+		return tag != TAG_ANY_IMAGE || access(text, F_OK) != 0;
+	}
 }
 
 static struct opa_error *add_values(struct selection *selection, enum selection_tag tag,
@@ -116,7 +140,7 @@ static struct opa_error *add_values(struct selection *selection, enum selection_
 	// Not copied, since the search for files keeps an archive's path after the selection ends.
 	if (tag == TAG_ARCHIVE && *text)
 		return vector_push(&selection->tags[tag], (struct selection_value){ .text = text });
-	bool is_list = tag > TAG_ARCHIVE && (tag != TAG_ANY_IMAGE || access(text, F_OK) != 0);
+	bool is_list = is_split_at_commas(tag, text);
 	struct cursor list = cursor_over(bytes_of(text), false);
 	do {
 		struct selection_value value = { .most = UINT64_MAX };
@@ -169,5 +193,7 @@ struct opa_error *selection_parse(struct selection *selection, struct operands o
 		if (error)
 			return error_prefix(error, "'%s'", operand);
 	}
-	return NULL;
+	int64_t first, last;
+	selection_dates(selection, &first, &last);
+	return first <= last ? NULL : error_new(OPA_ERROR_USAGE, "until: must be after since:");
 }

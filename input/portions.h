@@ -11,6 +11,12 @@ static inline bool portion_is_whole(const struct opa_portion *portion)
 	return !portion->filter && !portion->start && portion->end == UINT64_MAX;
 }
 
+/** Such a filter lists no values. Its one hash stands for the locations that it looked for. */
+static inline bool property_is_of_stacks(uint32_t property)
+{
+	return property == OPA_PROPERTY_IN_STACK || property == OPA_PROPERTY_NOT_IN_STACK;
+}
+
 /** Appends the profile's portions, and one for each part that it holds whole. */
 struct opa_error *portions_list(const struct opa_profile *profile, portion_vector *ret);
 

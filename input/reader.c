@@ -26,7 +26,6 @@ struct input_reader {
 	struct extent_index index;
 	struct provenance_sum provenance;
 	opa_index origins_read;
-	const char *last_format;
 };
 
 static void unload(const struct input_reader *reader, struct listed_input *input)
@@ -187,7 +186,7 @@ static struct opa_error *enter_extents(struct input_reader *reader, size_t index
 		*repeats |= extents.items[i].portion.copies > 1;
 		for (size_t n = 0; n < others.count; n++) {
 			const struct extent *other = &others.items[n];
-			if (other->input == index)
+			if (other->input == index || reader->options.allows_repeats)
 				*repeats = true;
 			else if (!reader->inputs.items[other->input].is_left_out)
 				return refuse_overlap(reader, other, &extents.items[i]);
@@ -254,7 +253,8 @@ static struct opa_error *take(void *context, size_t index)
 		TRY(notices_damage(options->notices, "left out %s: %s", input->name,
 				   input->failure->message));
 	} else {
-		reader->last_format = input->format;
+		if (options->consumer.inspect)
+			TRY(options->consumer.inspect(options->consumer.context, input));
 		TRY(provenance_sum_take(&reader->provenance, input->target.profile));
 		if (options->later)
 			TRY(later_content_add(options->later, &input->archive, input->name));
@@ -274,30 +274,36 @@ struct opa_error *input_reader_read(struct input_reader *reader, struct copier *
 	return provenance_sum_finish(&reader->provenance, result);
 }
 
-static struct opa_error *share_target(void *target, struct import_target *ret)
+static struct opa_error *share_target(void *reading, struct import_target *ret)
 {
-	*ret = *(const struct import_target *)target;
+	*ret = *((const struct shared_reading *)reading)->target;
 	return NULL;
 }
 
-struct opa_error *inputs_read_into(const struct inputs *inputs, const struct import_target *target,
-				   struct later_content *later, const char **format)
+static struct opa_error *inspect_shared(void *context, const struct loaded_input *input)
 {
+	const struct shared_reading *reading = context;
+	return reading->inspect ? reading->inspect(reading->target->sink.context, input) : NULL;
+}
+
+struct opa_error *inputs_read_into(const struct inputs *inputs,
+				   const struct shared_reading *reading)
+{
+	const struct import_target *target = reading->target;
 	struct reader_options options = {
 		.consumer = { .shares_profile = true,
 			      .open = share_target,
-			      .context = (void *)target },
+			      .inspect = inspect_shared,
+			      .context = (void *)reading },
 		.search = target->search,
 		.notices = target->notices,
 		.activity = "reading",
 		.remedy = "merge them with 'opmerge --skip-duplicates' first",
-		.later = later,
+		.allows_repeats = reading->allows_repeats,
+		.later = reading->later,
 	};
 	AUTO(input_reader_guard) struct input_reader *reader = NULL;
 	AUTO(copier_deinit) struct copier result = { .target = target->profile, .remembers = true };
 	TRY(input_reader_create(inputs, &options, &reader));
-	TRY(input_reader_read(reader, &result));
-	if (format)
-		*format = reader->last_format;
-	return NULL;
+	return input_reader_read(reader, &result);
 }

@@ -19,6 +19,9 @@ struct input_consumer {
 	/** Sets the profile, the sink and the flags for one input. It may be called on any thread.
 	 */
 	struct opa_error *(*open)(void *context, struct import_target *ret);
+	/** Optional: like `take`, but earlier, while the profile still has the input's own parts.
+	 */
+	struct opa_error *(*inspect)(void *context, const struct loaded_input *input);
 	/** Optional: is given each input that was read, in order, and never two at once. */
 	struct opa_error *(*take)(void *context, const struct loaded_input *input);
 	/** Optional: releases what `open` made, even if that failed. */
@@ -33,6 +36,7 @@ struct reader_options {
 	unsigned threads;     ///< More than 1 only if each input has a profile of its own.
 	bool keep_going;      ///< An input that cannot be read counts as damage, and adds nothing.
 	bool refuses_repeats; ///< Within one input too, where that is otherwise a caveat.
+	bool allows_repeats;  ///< Between inputs too, it is only a caveat.
 	const char *activity; ///< For the progress line.
 	const char *remedy;   ///< For an input that another holds.
 	/** Optional: gets what archives of a later release hold that this one does not understand.
@@ -58,11 +62,17 @@ const char *input_reader_path(const struct input_reader *reader, size_t index);
 /** Reads the inputs, and then copies their parts, losses and caveats with @p result. */
 struct opa_error *input_reader_read(struct input_reader *reader, struct copier *result);
 
-/**
- * Reads all of @p inputs into one @p target. Samples reach its sink as they are, with their runs,
- * threads and times. Gives the format of the last. @p later and @p format may be NULL.
- */
-struct opa_error *inputs_read_into(const struct inputs *inputs, const struct import_target *target,
-				   struct later_content *later, const char **format);
+/** How several inputs are read into one profile. All but the first member are optional. */
+struct shared_reading {
+	const struct import_target *target;
+	struct later_content *later;
+	bool allows_repeats;
+	/** As in struct input_consumer. Its context is that of the target's sink. */
+	struct opa_error *(*inspect)(void *context, const struct loaded_input *input);
+};
+
+/** Samples reach the target's sink as they are, with their runs, threads and times. */
+struct opa_error *inputs_read_into(const struct inputs *inputs,
+				   const struct shared_reading *reading);
 
 #endif

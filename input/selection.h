@@ -6,9 +6,9 @@
 #define INPUT_SELECTION_H
 
 #include "common/program.h"
-#include "format/alias_index.h"
 #include "import/importer.h"
 #include "input/later_content.h"
+#include "input/sample_facts.h"
 
 enum selection_tag {
 	TAG_INPUT, ///< A bare operand that is a profile.
@@ -28,6 +28,13 @@ enum selection_tag {
 	TAG_CPU,
 	TAG_LABEL,
 	TAG_TIME,
+	TAG_SINCE,
+	TAG_UNTIL,
+	TAG_HOST,
+	TAG_PROCESS,
+	TAG_THREAD,
+	TAG_STACK,
+	TAG_STACK_EXCLUDE,
 	SELECTION_TAG_COUNT
 };
 
@@ -38,14 +45,24 @@ struct selection_value {
 	struct opa_bytes build_id; ///< Of the file that names an image.
 	uint64_t least;		   ///< The numbers that it stands for, both included.
 	uint64_t most;
+	int64_t date;
 };
 
 typedef VECTOR(struct selection_value) selection_values;
 
+/**
+ * Gives the target's profile the names that it lacks, and marks by location those with a function
+ * that @p lists name. Each value is a whole list, since names have commas of their own.
+ */
+typedef struct opa_error *function_finder(const selection_values *lists, const char *input_name,
+					  const struct import_target *target, bool *ret);
+
 /** Zeroed means the default session, whole. */
 struct selection {
 	selection_values tags[SELECTION_TAG_COUNT];
-	bool exclude_dependent; ///< Only code that is in the application itself.
+	bool exclude_dependent;		 ///< Only code that is in the application itself.
+	function_finder *find_functions; ///< Is needed for stack: and stack-exclude:.
+	unsigned sink_needs;		 ///< The facts that the sink will ask `facts` for.
 	struct arena arena;
 
 	// Set by selection_find_inputs().
@@ -54,9 +71,7 @@ struct selection {
 	const char *tree; ///< The folder that archive: names, or NULL.
 
 	// What has been found out about the profile that is being filtered.
-	char_vector image_verdicts;
-	char_vector alias_verdicts;
-	struct alias_index aliases;
+	struct sample_facts facts;
 	bool kept_any;
 	bool dropped_any;
 };

@@ -17,7 +17,7 @@ struct measurement measurement_of_sample(const struct opa_profile *profile,
 		.stack = sample->stack,
 		.image = opa_locations(profile)[opa_stacks(profile)[sample->stack].location].image,
 		.cpu_plus_1 = sample->cpu_plus_1,
-		.has_time = sample->time || opa_runs(profile)[sample->run].time_resolution,
+		.has_time = sample_has_time(&opa_runs(profile)[sample->run], sample),
 		.time = sample->time,
 		.amount = sample->count ?: sample->weight,
 	};
@@ -166,13 +166,19 @@ static struct opa_error *narrow(struct narrowing *narrowing, struct opa_portion 
 
 	AUTO_FREE range_vector ranges = { 0 };
 	if (narrowing->record->tests & TEST_OF_TIME)
-		TRY(narrowing->times.of_run(narrowing->times.context,
+		TRY(narrowing->times.of_run(narrowing->times.context, profile,
 					    &opa_runs(profile)[portion.run], &ranges));
 	else
 		TRY(vector_push(&ranges, (struct range){ .size = UINT64_MAX }));
 	size_t before = narrowing->narrowed.count;
 	for (size_t i = 0; i < ranges.count; i++)
 		TRY(add_in_range(narrowing, portion, ranges.items[i]));
+	// A run that ended before the range began would otherwise bring its caveats along.
+	bool is_empty = counts.is_seen && !counts.kept && counts.seen != INT64_MAX;
+	for (size_t i = before; i < narrowing->narrowed.count; i++)
+		is_empty &= !narrowing->narrowed.items[i].size && portion.size;
+	if (is_empty)
+		narrowing->narrowed.count = before;
 	if (narrowing->narrowed.count > before) {
 		bool keeps_all = !counts.failed_any && ranges.items[0].size == UINT64_MAX;
 		*fate = keeps_all ? RUN_UNCHANGED : RUN_NARROWED;
@@ -247,7 +253,7 @@ struct opa_error *selection_record_store(const struct selection_record *record,
 	for (opa_index i = 1; i <= opa_count(profile, OPA_PORTIONS); i++)
 		was_divided[opa_portions(profile)[i].run] = true;
 
-	TRY(filter_values_describe(&record->values, record->tests, profile, &narrowing.filters));
+	TRY(filter_values_describe(record, profile, &narrowing.filters));
 	if (record->tests & TEST_OF_TIME)
 		TRY(find_starts(&narrowing));
 	TRY(portions_list(profile, &portions));

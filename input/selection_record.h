@@ -29,15 +29,14 @@ struct measurement {
 struct measurement measurement_of_sample(const struct opa_profile *profile,
 					 const struct opa_sample *sample);
 
-/** Nanoseconds from the start of its run. Rounding can put the first samples just before that. */
 static inline uint64_t measurement_elapsed(const struct opa_profile *profile,
 					   const struct measurement *measurement)
 {
-	uint64_t start = opa_runs(profile)[measurement->run].start_clock;
-	return measurement->time > start ? measurement->time - start : 0;
+	return run_elapsed(&opa_runs(profile)[measurement->run], measurement->time);
 }
 
-/** In a set of tests: the one of an enum opa_property, and the one of time. */
+/** In a set of tests: the one of an enum opa_property, and the one of time. That also
+ * stands for the test of the host, which leaves all of a run's time or none. */
 #define TEST_OF(property) (1U << (property))
 #define TEST_OF_TIME (1U << 31)
 
@@ -54,6 +53,10 @@ struct run_counts {
 struct selection_record {
 	unsigned tests; ///< Those that measurements are put to.
 
+	/** For the tests of stacks: hash_locations() of those that they look for. */
+	uint64_t wanted_locations;
+	uint64_t unwanted_locations;
+
 	struct intern values;
 	VECTOR(struct run_counts) runs;
 };
@@ -68,8 +71,9 @@ struct opa_error *selection_record_add(struct selection_record *record,
 /** The times that were chosen, which can differ between runs. */
 struct chosen_times {
 	/** Appends ranges, counted from the start of @p run, that are in order and do not touch. */
-	struct opa_error *(*of_run)(void *context, const struct opa_run *run, range_vector *ret);
-	void *context;
+	struct opa_error *(*of_run)(const void *context, const struct opa_profile *profile,
+				    const struct opa_run *run, range_vector *ret);
+	const void *context;
 };
 
 /**

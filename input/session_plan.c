@@ -50,6 +50,8 @@ static struct opa_error *describe_file(struct opa_profile *names, const struct s
 
 	struct opa_process process = { .has_id = name->tgid != NOT_SEPARATED, .id = name->tgid };
 	struct opa_thread thread = { .has_id = name->tid != NOT_SEPARATED, .id = name->tid };
+	TRY(opa_text_add(names, bytes_base_name(name->application.text), &process.name));
+	thread.name = process.name;
 	TRY(add_image(names, &name->application, &process.application));
 	TRY(opa_add_process(names, &process, &thread.process));
 	TRY(opa_add_thread(names, &thread, &arc.thread));

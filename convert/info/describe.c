@@ -2,7 +2,6 @@
 #include "convert/info/survey.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <time.h>
 
 /** A value from a later release has no name. */
@@ -163,7 +162,9 @@ static struct opa_error *put_losses(const struct describing *to)
 
 static void put_caveats(const struct caveat_list *caveats, struct outline *outline)
 {
-	if (!caveats->count && !outline->is_json)
+	if (outline->is_json)
+		caveat_list_write_json(caveats, json_key(&outline->json, "caveats"));
+	if (!caveats->count || outline->is_json)
 		return;
 	outline_open(outline, "caveats", true);
 	for (size_t i = 0; i < caveats->count; i++) {
@@ -171,9 +172,6 @@ static void put_caveats(const struct caveat_list *caveats, struct outline *outli
 		outline_open(outline, NULL, false);
 		outline_string(outline, "kind", caveat->kind);
 		outline_string(outline, "text", caveat->text);
-		if (outline->is_json)
-			json_decimal(json_key(&outline->json, "share"),
-				     caveat->share < 0 ? NAN : caveat->share);
 		outline_close(outline);
 	}
 	outline_close(outline);

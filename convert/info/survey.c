@@ -55,6 +55,13 @@ static struct opa_error *measure_block(void *context, const struct opa_block *bl
 	return opa_text_add(survey->profile, block->writer, &survey->writer);
 }
 
+static struct opa_error *note_input(void *context, const struct loaded_input *input)
+{
+	struct survey *survey = context;
+	survey->format = input->format;
+	return NULL;
+}
+
 struct opa_error *survey_take(struct survey *survey, const char *path, bool verify,
 			      struct file_search *search, struct notices *notices)
 {
@@ -70,7 +77,7 @@ struct opa_error *survey_take(struct survey *survey, const char *path, bool veri
 	};
 	AUTO(inputs_deinit) struct inputs inputs = { 0 };
 	TRY(vector_push(&inputs.paths, path));
-	TRY(inputs_read_into(&inputs, &target, NULL, &survey->format));
+	TRY(inputs_read_into(&inputs, &(struct shared_reading){ &target, .inspect = note_input }));
 	TRY(count_bins(survey, path, notices));
 	survey->name = path;
 	survey->damaged = notices->damaged;

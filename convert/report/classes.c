@@ -20,6 +20,9 @@ static bool class_of(const struct report *report, struct origin origin, struct r
 	const struct opa_thread *thread = &opa_threads(profile)[origin.thread];
 	const struct opa_process *process = &opa_processes(profile)[thread->process];
 	unsigned separate = opa_runs(profile)[origin.run].separate, merge = options->merge;
+	// Groups take the place of those columns.
+	if (report->view->groups.keys.count)
+		separate = 0;
 	bool by_thread = separate & OPA_SEPARATE_THREADS && !(merge & MERGE_TGID);
 	bool by_cpu = separate & OPA_SEPARATE_CPUS && !(merge & MERGE_CPU);
 	uint32_t measure = report->view->measure_of_event[origin.event];
@@ -101,7 +104,7 @@ static struct opa_error *find_axis(struct report *report)
 	}
 	report->axis = cpus ? AXIS_CPU : tids ? AXIS_TID : tgids ? AXIS_TGID : AXIS_EVENT;
 	// A thread's id says which process it is in, so those two make one axis.
-	if (events + (tgids || tids) + cpus > 1 && !report->options->xml)
+	if (events + (tgids || tids) + cpus > 1 && !report->options->xml && !report->options->json)
 		return error_new(
 			OPA_ERROR_USAGE,
 			"%s differs by more than one of event, thread and CPU, which cannot all"

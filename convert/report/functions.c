@@ -1,48 +1,48 @@
 /* Which functions a report counts, and which of them it counts as one. */
 #include "convert/report/report.h"
+#include "convert/view/function_patterns.h"
 
-/** A demangled name may hold commas itself, so the list is searched and not split. */
-static bool list_holds(const char *list, struct opa_bytes name)
+/** Sets report->is_chosen to @p verdict for the functions that @p list names. */
+static struct opa_error *apply_list(struct report *report, const char *list, bool verdict)
 {
-	size_t size = strlen(list);
-	for (size_t at = 0; name.size && name.size <= size - at;) {
-		if (memcmp(list + at, name.data, name.size) == 0 &&
-		    (at + name.size == size || list[at + name.size] == ','))
-			return true;
-		const char *comma = strchr(list + at, ',');
-		if (!comma)
-			break;
-		at = (size_t)(comma - list) + 1;
+	const struct view *view = report->view;
+	uint32_t count = view->functions.count;
+	AUTO(function_patterns_deinit) struct function_patterns patterns = { 0 };
+	AUTO_FREE struct function_names *names = NULL;
+	AUTO_FREE bool *matches = NULL;
+	TRY(function_patterns_add(&patterns, list));
+	TRY(ALLOCATE(names, (size_t)count));
+	TRY(ALLOCATE(matches, (size_t)count));
+	for (uint32_t i = 0; i < count; i++) {
+		const struct view_function *function = view_function(view, i + 1);
+		names[i] = (struct function_names){ opa_text_get(view->profile, function->symbol),
+						    function->name };
 	}
-	return false;
-}
-
-static bool is_named(const struct view *view, const struct view_function *function,
-		     const char *list)
-{
-	return list_holds(list, opa_text_get(view->profile, function->symbol)) ||
-	       list_holds(list, bytes_of(function->name));
+	TRY(function_patterns_match(&patterns, names, count, matches));
+	for (uint32_t i = 0; i < count; i++)
+		if (matches[i])
+			report->is_chosen[i + 1] = verdict;
+	return function_patterns_warn(&patterns, view->name, view->notices);
 }
 
 struct opa_error *report_choose_functions(struct report *report)
 {
 	const struct view *view = report->view;
-	const char *included = report->options->include_symbols;
-	const char *excluded = report->options->exclude_symbols;
+	const struct report_options *options = report->options;
 	TRY(ALLOCATE(report->is_chosen, (size_t)view->functions.count + 1));
-	bool any = false;
-	for (uint32_t i = 1; i <= view->functions.count; i++) {
-		const struct view_function *function = view_function(view, i);
-		report->is_chosen[i] = (!included || is_named(view, function, included)) &&
-				       !(excluded && is_named(view, function, excluded));
-		any |= report->is_chosen[i];
-	}
-	return any ? NULL
-		   : error_new(
-			     OPA_ERROR_USAGE,
-			     "--include-symbols and --exclude-symbols leave no function of %s; they"
-			     " take whole names, as 'opreport -l' shows them",
-			     view->name);
+	for (uint32_t i = 1; i <= view->functions.count; i++)
+		report->is_chosen[i] = !options->include_symbols;
+	if (options->include_symbols)
+		TRY(apply_list(report, options->include_symbols, true));
+	if (options->exclude_symbols)
+		TRY(apply_list(report, options->exclude_symbols, false));
+	for (uint32_t i = 1; i <= view->functions.count; i++)
+		if (report->is_chosen[i])
+			return NULL;
+	return error_new(
+		OPA_ERROR_USAGE,
+		"--include-symbols and --exclude-symbols leave no function of %s; 'opreport -l' lists them",
+		view->name);
 }
 
 struct alias {

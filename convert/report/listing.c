@@ -101,6 +101,13 @@ void listing_deinit(struct listing *listing)
 	free(listing->image_names);
 }
 
+void listing_take_totals(struct listing *listing, const struct cost_table *totals)
+{
+	for (uint32_t i = 1; i <= totals->keys.count; i++)
+		listing_row(listing, cost_table_key(totals, i).first)->inclusive =
+			cost_table_costs(totals, i);
+}
+
 static int compare_by(enum sort_key key, const struct listed *a, const struct listed *b)
 {
 	switch (key) {

@@ -39,6 +39,9 @@ struct listing {
 struct opa_error *listing_init(struct listing *listing, struct report *report);
 void listing_deinit(struct listing *listing);
 
+/** Gives rows the totals that report_sum_stacks() found for them, which are borrowed. */
+void listing_take_totals(struct listing *listing, const struct cost_table *totals);
+
 /** Shows the chosen functions that reach the threshold, and then does listing_arrange(). */
 struct opa_error *listing_choose(struct listing *listing);
 

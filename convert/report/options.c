@@ -3,13 +3,14 @@
 #include "common/cursor.h"
 
 enum {
-	OPTION_INCLUSIVE = OPTION_LONG_ONLY
+	OPTION_INCLUSIVE = OPTION_LONG_ONLY,
+	OPTION_JSON,
 };
 
 const struct option_spec report_choice_options[] = {
 	{ 't', "threshold", "PERCENT", "leave out what has a smaller share" },
-	{ 'i', "include-symbols", "NAME,...", "count only these functions" },
-	{ 'e', "exclude-symbols", "NAME,...", "leave out these functions" },
+	{ 'i', "include-symbols", "PATTERN,...", "count only these functions" },
+	{ 'e', "exclude-symbols", "PATTERN,...", "leave out these functions" },
 	{ 'm', "merge", "cpu|tid|tgid|unitmask|lib|build|all,...", "add up across these" },
 	{ 0 },
 };
@@ -21,6 +22,7 @@ const struct option_spec report_layout_options[] = {
 	{ OPTION_INCLUSIVE, "inclusive", NULL,
 	  "list functions with the total of all that they call" },
 	{ 'X', "xml", NULL, "list functions as XML" },
+	{ OPTION_JSON, "json", NULL, "write images, functions and groups as JSON, for scripts" },
 	{ 'g', "debug-info", NULL, "add source files and lines to a list" },
 	{ 'w', "show-address", NULL, "add each function's address to a list" },
 	{ 'a', "accumulated", NULL, "add running totals to a list" },
@@ -84,6 +86,7 @@ struct opa_error *report_take_option(void *context, int id, const char *value)
 	options->call_graph |= id == 'c';
 	options->inclusive |= id == OPTION_INCLUSIVE;
 	options->xml |= id == 'X';
+	options->json |= id == OPTION_JSON;
 	options->symbols |= id == 'l' || options->details || options->call_graph ||
 			    options->inclusive || options->xml;
 	options->debug_info |= id == 'g';
@@ -91,7 +94,7 @@ struct opa_error *report_take_option(void *context, int id, const char *value)
 	options->show_address |= id == 'w' || id == 'd';
 	options->global_percent |= id == '%';
 	options->reverse |= id == 'r';
-	options->long_filenames |= id == 'f' || id == 'X';
+	options->long_filenames |= id == 'f' || id == 'X' || id == OPTION_JSON;
 	options->no_header |= id == 'n';
 	switch (id) {
 	case 't':
@@ -115,7 +118,7 @@ struct opa_error *report_check_options(const struct report_options *options, boo
 		bool is_broken;
 		const char *rule;
 	} rules[] = {
-		{ !options->symbols &&
+		{ !options->symbols && !options->json &&
 			  (options->debug_info || options->accumulated || options->show_address),
 		  "--debug-info, --accumulated and --show-address need --symbols" },
 		{ forms > 1, "choose one of --details, --callgraph and --inclusive" },
@@ -125,6 +128,9 @@ struct opa_error *report_check_options(const struct report_options *options, boo
 		{ options->global_percent && options->symbols && !options->details &&
 			  !options->call_graph,
 		  "in a list of functions, --global-percent needs --details or --callgraph" },
+		{ options->json && (options->xml || options->accumulated),
+		  "--json cannot have --xml or --accumulated" },
+		{ is_difference && options->json, "for a difference as JSON, use 'opdiff --json'" },
 		{ is_difference && !options->symbols, "a difference needs --symbols" },
 		{ is_difference && (forms || options->xml),
 		  "a difference cannot have --details, --callgraph, --inclusive or --xml" },

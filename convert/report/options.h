@@ -32,6 +32,7 @@ struct report_options {
 	bool call_graph;
 	bool inclusive;
 	bool xml;
+	bool json;
 	bool debug_info;
 	bool accumulated;
 	bool global_percent;

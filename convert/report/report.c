@@ -16,27 +16,42 @@ struct opa_error *report_row(struct report *report, opa_index application, uint3
 	return NULL;
 }
 
-static struct opa_error *add_sample(struct report *report, const struct opa_sample *sample)
+bool report_totals_include(const struct report *report, const struct opa_sample *sample)
+{
+	// A chosen function's total includes others, so there the whole must not shrink.
+	return report->options->inclusive ||
+	       report->is_chosen[view_function_at(report->view, view_leaf(report->view, sample))];
+}
+
+struct opa_error *report_add_sample(struct report *report, const struct opa_sample *sample)
 {
 	const struct view *view = report->view;
 	struct report_slot slot;
 	if (!report_place(report, sample, &slot))
 		return NULL;
 	opa_index leaf = view_leaf(view, sample);
-	bool inclusive = report->options->inclusive;
-	uint32_t function =
-		inclusive ? view_innermost(view, leaf)->function : view_function_at(view, leaf);
+	uint32_t function = report->options->inclusive ? view_innermost(view, leaf)->function
+						       : view_function_at(view, leaf);
 	uint32_t row;
 	TRY(report_row(report, slot.application, function, &row));
 	struct cost cost = view_cost(view, sample);
 	cost_add(&cost_table_costs(&report->symbols, row)[slot.column], cost);
-
-	// A chosen function's total includes others, so there the whole must not shrink.
 	struct report_class *class =
 		intern_row(&report->classes, report->class_of_column.items[slot.column]);
-	if (inclusive || report->is_chosen[function])
+	if (report_totals_include(report, sample))
 		cost_add(&class->total, cost);
 	return NULL;
+}
+
+void report_clear(struct report *report)
+{
+	memset(report->last_rows, 0,
+	       ((size_t)report->view->functions.count + 1) * sizeof(*report->last_rows));
+	cost_table_deinit(&report->symbols);
+	cost_table_init(&report->symbols, report->classes.count);
+	for (uint32_t i = 1; i <= report->classes.count; i++)
+		((struct report_class *)intern_row(&report->classes, i))->total =
+			(struct cost){ 0 };
 }
 
 struct opa_error *report_init(struct report *report, struct view *view,
@@ -52,7 +67,7 @@ struct opa_error *report_init(struct report *report, struct view *view,
 	TRY(ALLOCATE(report->last_rows, (size_t)view->functions.count + 1));
 	cost_table_init(&report->symbols, report->classes.count);
 	for (opa_index i = 1; i <= opa_count(view->profile, OPA_SAMPLES); i++)
-		TRY(add_sample(report, &opa_samples(view->profile)[i]));
+		TRY(report_add_sample(report, &opa_samples(view->profile)[i]));
 	return NULL;
 }
 

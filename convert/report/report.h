@@ -18,7 +18,7 @@ struct report_class {
 	struct cost total; ///< Of the chosen functions.
 };
 
-/** What differs between a report's classes. XML alone allows more than one thing to. */
+/** What differs between a report's classes. Only XML and JSON allow more than one thing to. */
 enum class_axis {
 	AXIS_EVENT,
 	AXIS_TGID,
@@ -73,6 +73,13 @@ static inline bool report_place(const struct report *report, const struct opa_sa
 bool report_place_arc(const struct report *report, const struct opa_arc *arc,
 		      struct report_slot *ret);
 
+/** Whether the sample is part of the whole that shares are taken of. */
+bool report_totals_include(const struct report *report, const struct opa_sample *sample);
+
+/** Forgets every cost, so that report_add_sample() can count some of the samples again. */
+void report_clear(struct report *report);
+struct opa_error *report_add_sample(struct report *report, const struct opa_sample *sample);
+
 /** Finds or adds the row of report->symbols for a function that was seen in @p application. */
 struct opa_error *report_row(struct report *report, opa_index application, uint32_t function,
 			     uint32_t *ret);
@@ -114,6 +121,7 @@ struct opa_error *report_image_path(const struct report *report, opa_index image
 /** Writes the report that the options ask for, in OProfile's layout. */
 struct opa_error *report_write_text(struct report *report, FILE *out);
 struct opa_error *report_write_xml(struct report *report, struct notices *notices, FILE *out);
+struct opa_error *report_write_json(struct report *report, FILE *out);
 
 /** Lists the functions of @p report, each with the change in its share since @p old. */
 struct opa_error *report_write_difference(struct report *old, struct report *report,

@@ -51,9 +51,7 @@ struct opa_error *write_symbol_list(struct report *report, FILE *out)
 
 	AUTO(listing_deinit) struct listing listing = { 0 };
 	TRY(listing_init(&listing, report));
-	for (uint32_t i = 1; i <= inclusive.keys.count; i++)
-		listing_row(&listing, cost_table_key(&inclusive, i).first)->inclusive =
-			cost_table_costs(&inclusive, i);
+	listing_take_totals(&listing, &inclusive);
 	TRY(listing_choose(&listing));
 
 	AUTO_FREE struct cost *running = NULL;

@@ -1,5 +1,7 @@
 #include "convert/report/text.h"
 
+#include "convert/report/groups.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -99,12 +101,18 @@ struct opa_error *write_heading(struct report *report, FILE *out)
 	return NULL;
 }
 
+struct opa_error *write_functions(struct report *report, FILE *out)
+{
+	return report->options->call_graph ? write_call_graph(report, out)
+					   : write_symbol_list(report, out);
+}
+
 struct opa_error *report_write_text(struct report *report, FILE *out)
 {
 	if (!report->options->no_header)
 		TRY(write_heading(report, out));
-	if (report->options->call_graph)
-		return write_call_graph(report, out);
-	return report->options->symbols ? write_symbol_list(report, out)
+	if (report->view->groups.keys.count)
+		return write_groups(report, out);
+	return report->options->symbols ? write_functions(report, out)
 					: write_image_summary(report, out);
 }

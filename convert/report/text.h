@@ -33,6 +33,9 @@ static inline int64_t measure_period(const struct measure *measure)
 /** The lines that say what was counted, and on what. */
 struct opa_error *write_heading(struct report *report, FILE *out);
 
+/** The list of functions that the options ask for. */
+struct opa_error *write_functions(struct report *report, FILE *out);
+
 struct opa_error *write_image_summary(const struct report *report, FILE *out);
 struct opa_error *write_symbol_list(struct report *report, FILE *out);
 struct opa_error *write_call_graph(struct report *report, FILE *out);

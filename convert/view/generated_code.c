@@ -71,7 +71,7 @@ static struct opa_bytes without_tier_suffix(struct opa_bytes name)
 	return name;
 }
 
-static struct opa_error *remove_tier(struct opa_profile *profile, opa_text *text)
+struct opa_error *name_without_tier(struct opa_profile *profile, opa_text *text)
 {
 	struct opa_bytes name = opa_text_get(profile, *text);
 	const char *prefix = skip_v8_tier(&name) ? "JS:" : "";
@@ -101,6 +101,6 @@ struct opa_error *view_key_generated_code(struct view *view, opa_index jit_image
 	};
 	if (mode == DEMANGLE_NONE)
 		return NULL;
-	TRY(remove_tier(view->profile, &function->symbol));
-	return remove_tier(view->profile, shown);
+	TRY(name_without_tier(view->profile, &function->symbol));
+	return name_without_tier(view->profile, shown);
 }

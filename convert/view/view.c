@@ -6,6 +6,8 @@
 
 struct loading {
 	struct opa_profile *profile;
+	struct groups *groups;
+	struct sample_facts *facts;
 	struct cost magnitude;
 	struct opa_sample waiting[INTERN_PREFETCH_ROWS]; ///< Several are added faster than one.
 	size_t waiting_count;
@@ -32,9 +34,13 @@ static struct opa_error *sum_sample(void *context, const struct opa_sample *samp
 	struct loading *loading = context;
 	TRY(add_magnitude(&loading->magnitude.count, sample->count));
 	TRY(add_magnitude(&loading->magnitude.weight, sample->weight));
+	uint32_t group = 0;
+	if (loading->groups->keys.count)
+		TRY(groups_place(loading->groups, loading->facts, loading->profile, sample,
+				 &group));
 	struct opa_sample *summed = &loading->waiting[loading->waiting_count++];
 	*summed = *sample;
-	summed->time = 0;
+	summed->time = group;
 	if (!(opa_runs(loading->profile)[sample->run].separate & OPA_SEPARATE_CPUS))
 		summed->cpu_plus_1 = 0;
 	return loading->waiting_count == ARRAY_SIZE(loading->waiting) ? add_waiting(loading) : NULL;
@@ -63,11 +69,16 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 	TRY(arena_copy(&view->arena, bytes_of(selection->name), &name));
 	view->name = name.data;
 	view->options = options;
+	view->notices = notices;
 	view->excludes_dependent = selection->exclude_dependent;
 	view->functions = INTERN_OF(struct view_function, kind);
 	TRY(opa_profile_create(&view->profile));
 
-	struct loading loading = { .profile = view->profile };
+	groups_init(&view->groups, &options->by);
+	selection->sink_needs = group_keys_needs(&options->by);
+	struct loading loading = { .profile = view->profile,
+				   .groups = &view->groups,
+				   .facts = &selection->facts };
 	struct import_target target = {
 		.profile = view->profile,
 		.sink = { sum_sample, &loading },
@@ -75,14 +86,14 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 		.notices = notices,
 		.reader_flags = OPA_READ_AHEAD |
 				(options->lines || options->contents ? 0 : OPA_SKIP_ATTACHMENTS) |
-				(selection->tags[TAG_TIME].count ? 0 : OPA_SKIP_TIMES) |
-				(options->flat ? OPA_SKIP_CALLERS : 0),
+				OPA_SKIP_TIMES | (options->flat ? OPA_SKIP_CALLERS : 0),
 	};
 	TRY(selection_read(selection, &target, NULL));
 	view->was_selected = selection->dropped_any;
 	view->was_read_damaged = notices->damaged;
 	TRY(bins_to_samples(view->profile, target.sink));
 	TRY(add_waiting(&loading));
+	TRY(groups_check_dates(&view->groups, view->name));
 	enum completeness level = options->whole_lines ? COMPLETE_FUNCTION_LINES : COMPLETE_LINES;
 	TRY(profile_complete(view->profile, options->lines ? level : COMPLETE_NAMES,
 			     &options->search, notices));
@@ -106,6 +117,7 @@ void view_destroy(struct view *view)
 	opa_lookup_destroy(view->lookup);
 	opa_profile_destroy(view->profile);
 	arena_deinit(&view->arena);
+	groups_deinit(&view->groups);
 	intern_deinit(&view->functions);
 	free(view->measures.items);
 	free(view->measure_of_event);

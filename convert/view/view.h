@@ -7,6 +7,7 @@
 
 #include "common/intern.h"
 #include "common/notices.h"
+#include "convert/view/grouping.h"
 #include "format/model.h"
 #include "input/caveat_list.h"
 #include "input/selection.h"
@@ -79,11 +80,13 @@ struct view_place {
 };
 
 struct view {
-	struct opa_profile *profile; ///< Its samples have no times.
+	struct opa_profile *profile; ///< In place of times, its samples have their groups.
 	struct opa_lookup *lookup;
 	struct arena arena;
 	const char *name;	      ///< Of the input, for messages.
 	struct view_options *options; ///< Borrowed.
+	struct notices *notices;      ///< Borrowed.
+	struct groups groups;
 
 	bool excludes_dependent;
 	bool was_selected; ///< Something was left out of what was read.
@@ -104,6 +107,7 @@ struct view {
 struct view_options {
 	struct file_search search;
 	enum demangle_mode demangle;
+	struct group_keys by;
 	bool lines;	     ///< Look up lines and inlined frames. Without it, no DWARF is read.
 	bool lines_optional; ///< They were not asked for, so a file without them is no news.
 	bool whole_lines;    ///< Also for the unsampled instructions of sampled functions.
@@ -122,6 +126,15 @@ struct opa_error *view_list_caveats(struct view *view, bool shows_callers, struc
 
 /** For an output of only this measure, so that its caveats and parts are true of that output. */
 struct opa_error *view_show_one_measure(struct view *view, uint32_t measure);
+
+/** The group of one of a view's samples by the last key, or 0 if there are no keys. */
+static inline uint32_t view_group_of(const struct opa_sample *sample)
+{
+	return (uint32_t)sample->time;
+}
+
+/** Turns any groups into the outermost frames. Call it after view_list_caveats(). */
+struct opa_error *view_frame_groups(struct view *view);
 
 /** Marks in @p ret, by event, those that belong to a measure. */
 void view_events_of(const struct view *view, uint32_t measure, bool *ret);
