@@ -191,6 +191,16 @@ struct opa_error *live_kernel_observe(struct live_kernel *kernel, struct tracker
 	return is_stale ? live_kernel_announce(kernel, tracker) : NULL;
 }
 
+struct opa_error *live_kernel_functions(struct live_kernel *kernel, struct tracker *tracker,
+					struct opa_bytes module, const struct symbol_table **ret)
+{
+	if (!kernel->listed_at ||
+	    (module.size && kernel->core.size && !namer_at(kernel, module, 0).table))
+		TRY(live_kernel_announce(kernel, tracker));
+	*ret = namer_at(kernel, module, 0).table;
+	return NULL;
+}
+
 /** Describes a module, or with no name the kernel. The identity is kept in @p text. */
 static struct opa_error *describe(struct opa_bytes module, char_vector *text,
 				  struct image_description *ret)

@@ -7,6 +7,7 @@
 #include "collect/live_kernel.h"
 #include "collect/machine.h"
 #include "collect/source/running.h"
+#include "collect/waits/accounts.h"
 #include "common/input.h"
 #include "common/random.h"
 #include "track/clock.h"
@@ -32,6 +33,7 @@ struct recorder {
 	struct live_aliases aliases;
 	struct live_jit generated;
 	struct tracker *tracker;
+	struct time_accounts *accounts; ///< For wall-clock, or NULL.
 	struct recording_totals totals;
 	struct recorded_caveats caveats;
 	int64_t flushed_at;
@@ -95,6 +97,7 @@ static struct opa_error *start_afresh(struct recorder *recorder)
 	TRY(jit_move(&recorder->generated.jit, recorder->profile));
 	image_set_move(recorder->images, recorder->profile);
 	tracker_move(recorder->tracker, recorder->profile, recorder->run);
+	TRY(time_accounts_move(recorder->accounts, recorder->profile, recorder->run));
 	recorder->part++;
 	return NULL;
 }
@@ -173,6 +176,9 @@ struct opa_error *recorder_create(const struct recording_options *options, struc
 		.jit = &recorder->generated.jit,
 	};
 	TRY(tracker_create(&tracking, &recorder->tracker));
+	TRY(time_accounts_create(&options->sampling, recorder->tracker, &recorder->live.kernel,
+				 &recorder->accounts));
+	TRY(time_accounts_move(recorder->accounts, recorder->profile, recorder->run));
 	// It is sure to be needed, and later the samples would pile up meanwhile.
 	if (options->sampling.target.kind == TARGET_SYSTEM &&
 	    !(options->sampling.events.requests.items->excluded & OPA_MODE_KERNEL))
@@ -185,6 +191,7 @@ void recorder_destroy(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
+	time_accounts_destroy(recorder->accounts);
 	tracker_destroy(recorder->tracker);
 	live_jit_deinit(&recorder->generated);
 	live_aliases_deinit(&recorder->aliases);
@@ -215,6 +222,7 @@ struct opa_error *recorder_flush(struct recorder *recorder)
 	};
 	recorder->flushed_at = now;
 	TRY(opa_add_part(recorder->profile, &part, NULL));
+	TRY(time_accounts_write(recorder->accounts));
 	TRY(store_caveats(recorder, false));
 	TRY(image_set_name_locations(recorder->images));
 	return opa_writer_flush(recorder->writer);
@@ -238,7 +246,10 @@ struct opa_error *recorder_take(struct recorder *recorder, const struct record *
 	TRY(live_kernel_observe(&recorder->live.kernel, recorder->tracker, record));
 	if (record->kind == RECORD_LOSS)
 		recorder->totals.losses[record->loss.kind] += record->loss.count;
-	TRY(tracker_feed(recorder->tracker, record, recorder->events.items[event]));
+	bool is_taken;
+	TRY(time_accounts_take(recorder->accounts, record, event, &is_taken));
+	if (!is_taken)
+		TRY(tracker_feed(recorder->tracker, record, recorder->events.items[event]));
 	return opa_count(recorder->profile, OPA_SAMPLES) >= MAX_UNFLUSHED_SAMPLES
 		       ? recorder_flush(recorder)
 		       : NULL;
@@ -251,6 +262,7 @@ struct opa_error *recorder_prepare(struct recorder *recorder)
 
 struct opa_error *recorder_end_run(struct recorder *recorder)
 {
+	TRY(time_accounts_finish(recorder->accounts, recorder->notices));
 	return jit_sweep(&recorder->generated.jit, NULL, NULL);
 }
 

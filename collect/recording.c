@@ -1,6 +1,7 @@
 #include "collect/recording.h"
 
 #include "collect/source/family.h"
+#include "collect/waits/observation.h"
 #include "track/clock.h"
 
 #include <poll.h>
@@ -39,7 +40,8 @@ static struct opa_error *pass_to_recorder(void *context, const struct record *re
 	struct family *family = recording->options->sampling.family;
 	if (family)
 		TRY(family_observe(family, record));
-	if (family && family->target->without_children && record->kind != RECORD_LOSS) {
+	if (family && family->target->without_children && record->kind != RECORD_LOSS &&
+	    !observation_concerns_all(record)) {
 		const struct member *member = family_find(family, record->pid);
 		if (!member || !member->is_root)
 			return NULL;

@@ -1,5 +1,7 @@
 #include "track/event_types.h"
 
+#include "track/wall_clock.h"
+
 #include <linux/perf_event.h>
 
 #define HARDWARE(config) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config
@@ -18,6 +20,7 @@ const struct event_type event_types[] = {
 	{ "stalled-cycles-backend", "Cycles without retirement", HARDWARE(STALLED_CYCLES_BACKEND) },
 	{ "cpu-clock", "CPU time in nanoseconds", SOFTWARE(CPU_CLOCK) },
 	{ "task-clock", "Task run time in nanoseconds", SOFTWARE(TASK_CLOCK) },
+	{ WALL_CLOCK_NAME, WALL_CLOCK_DESCRIPTION, SOFTWARE(CPU_CLOCK) },
 	{ "page-faults", "Page faults", SOFTWARE(PAGE_FAULTS) },
 	{ "minor-faults", "Page faults served from memory", SOFTWARE(PAGE_FAULTS_MIN) },
 	{ "major-faults", "Page faults that needed I/O", SOFTWARE(PAGE_FAULTS_MAJ) },

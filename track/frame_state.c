@@ -164,7 +164,8 @@ enum step_result step_by_rule(const struct stack_copy *stack, const struct unwin
 
 	struct frame_state caller = *frame;
 	caller.interrupted = rule->is_signal_frame;
-	// Other registers are taken to be unchanged: assembly code knows what its callees leave alone.
+	// Other registers are taken to be unchanged: assembly code knows what its callees leave
+	// alone.
 	if (!frame->interrupted)
 		caller.known &= ~(UINT32_C(1) << link);
 	set_register(&caller, architecture->stack_pointer,
@@ -284,8 +285,7 @@ bool rule_uses_frame_pointer(const struct architecture *architecture,
 	       !evaluate(&evaluation, rule, slot, &address) && address == frame->registers[pointer];
 }
 
-/** The register that a rule's frame address counts from, or NO_REGISTER. */
-static uint64_t base_register(const struct unwind_rule *rule)
+uint64_t rule_base_register(const struct unwind_rule *rule)
 {
 	const struct unwind_op *first = &rule->ops[rule->frame_address.start];
 	if (first->code >= DW_OP_breg0 && first->code <= DW_OP_breg31)
@@ -298,13 +298,13 @@ bool rule_keeps_frame_record(const struct architecture *architecture,
 {
 	unsigned pointer = architecture->frame_pointer;
 	return pointer != NO_REGISTER && rule->saved >> pointer & 1 &&
-	       (base_register(rule) == pointer || !architecture->frame_record_is_topmost);
+	       (rule_base_register(rule) == pointer || !architecture->frame_record_is_topmost);
 }
 
 bool rule_uses_scratch_register(const struct architecture *architecture,
 				const struct unwind_rule *rule)
 {
-	uint64_t base = base_register(rule);
+	uint64_t base = rule_base_register(rule);
 	return base < UNWIND_REGISTERS && base != architecture->stack_pointer &&
 	       !(architecture->callee_saved >> base & 1);
 }

@@ -56,6 +56,9 @@ enum step_result step_from_entry(const struct stack_copy *stack, struct frame_st
 bool rule_uses_frame_pointer(const struct architecture *architecture,
 			     const struct unwind_rule *rule, const struct frame_state *frame);
 
+/** The register that a rule's frame address counts from, or NO_REGISTER. */
+uint64_t rule_base_register(const struct unwind_rule *rule);
+
 /** Whether a rule is that of a function which keeps a frame record, whatever the registers hold. */
 bool rule_keeps_frame_record(const struct architecture *architecture,
 			     const struct unwind_rule *rule);

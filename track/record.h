@@ -26,8 +26,9 @@ enum record_kind {
 	RECORD_EXIT,
 	RECORD_LOSS,
 	RECORD_SWITCH,
-	RECORD_CALLERS,	  ///< The user's part of call chains that the kernel deferred.
-	RECORD_UNSAMPLED, ///< A sample's worth of a process's time. It has only a period.
+	RECORD_CALLERS,	    ///< The user's part of call chains that the kernel deferred.
+	RECORD_UNSAMPLED,   ///< A sample's worth of a process's time. It has only a period.
+	RECORD_OBSERVATION, ///< The collector's own, which it does not pass to the tracker.
 };
 
 /** Numbered as in a record's header. */
@@ -127,6 +128,7 @@ struct record {
 			uint64_t cookie; ///< Ends the chain of each sample that these belong to.
 			struct cursor chain;
 		} callers;
+		const struct observation *observation;
 	};
 };
 

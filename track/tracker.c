@@ -153,11 +153,10 @@ static struct opa_error *add_stack_with_jit(struct tracker *tracker, struct proc
 	return NULL;
 }
 
-static struct opa_error *on_sample(struct tracker *tracker, const struct record *record,
-				   opa_index event)
+/** Leaves the stack 0 if the sample is not wanted. */
+static struct opa_error *add_wanted_stack(struct tracker *tracker, struct process *process,
+					  const struct record *record, struct opa_sample *sample)
 {
-	struct process *process;
-	TRY(tasks_process(&tracker->tasks, record->pid, &process));
 	if (record->mode == MODE_USER || process->waiting.count >= MAX_WAITING_SAMPLES)
 		TRY(end_exec(tracker, process));
 	if (record->mode == MODE_USER)
@@ -168,7 +167,15 @@ static struct opa_error *on_sample(struct tracker *tracker, const struct record 
 	TRY(may_be_wanted(tracker, process, record, &wanted));
 	if (!wanted)
 		return NULL;
+	return tracker->options.jit ? add_stack_with_jit(tracker, process, *record, sample)
+				    : add_stack(tracker, process, record, sample);
+}
 
+static struct opa_error *on_sample(struct tracker *tracker, const struct record *record,
+				   opa_index event)
+{
+	struct process *process;
+	TRY(tasks_process(&tracker->tasks, record->pid, &process));
 	struct opa_sample sample = {
 		.time = stored_time(tracker, record),
 		.run = tracker->tasks.run,
@@ -177,10 +184,40 @@ static struct opa_error *on_sample(struct tracker *tracker, const struct record 
 		.count = 1,
 		.weight = (int64_t)record->sample.period,
 	};
-	TRY(tracker->options.jit ? add_stack_with_jit(tracker, process, *record, &sample)
-				 : add_stack(tracker, process, record, &sample));
+	TRY(add_wanted_stack(tracker, process, record, &sample));
+	if (!sample.stack)
+		return NULL;
 	return process->in_exec ? vector_push(&process->waiting, sample)
 				: deliver(tracker, process, record->tid, &sample);
+}
+
+struct opa_error *tracker_add_stack(struct tracker *tracker, const struct record *record,
+				    opa_index event, opa_index *ret)
+{
+	struct process *process;
+	struct opa_sample sample = { .event = event };
+	if (tracker->options.jit)
+		TRY(jit_observe(tracker->options.jit, record));
+	TRY(tasks_process(&tracker->tasks, record->pid, &process));
+	TRY(add_wanted_stack(tracker, process, record, &sample));
+	*ret = sample.stack;
+	return NULL;
+}
+
+struct opa_error *tracker_add_sample(struct tracker *tracker, uint32_t pid, uint32_t tid,
+				     struct opa_sample sample)
+{
+	const struct opa_profile *profile = tracker->tasks.profile;
+	struct process *process;
+	TRY(tasks_process(&tracker->tasks, pid, &process));
+	sample.run = tracker->tasks.run;
+	sample.time = stored_time(tracker, &(struct record){ .time = sample.time });
+	if (process->in_exec)
+		return vector_push(&process->waiting, sample);
+	bool wanted;
+	opa_index leaf = opa_stacks(profile)[sample.stack].location;
+	TRY(is_wanted(tracker, process, opa_locations(profile)[leaf].image, &wanted));
+	return wanted ? deliver(tracker, process, tid, &sample) : NULL;
 }
 
 static struct opa_error *on_unsampled(struct tracker *tracker, const struct record *record,
@@ -484,6 +521,7 @@ struct opa_error *tracker_feed(struct tracker *tracker, const struct record *rec
 				record->loss.kind, record->loss.count);
 	case RECORD_SWITCH:
 	case RECORD_CALLERS:
+	case RECORD_OBSERVATION:
 	case RECORD_IGNORED:
 		break;
 	}

@@ -35,6 +35,15 @@ DEFINE_GUARD(tracker)
 struct opa_error *tracker_feed(struct tracker *tracker, const struct record *record,
 			       opa_index event);
 
+/**
+ * The two halves of feeding a sample, for a caller that weighs or labels samples itself. The stack
+ * is 0 if the sample is not wanted. The second sets the run, the thread and the time's resolution.
+ */
+struct opa_error *tracker_add_stack(struct tracker *tracker, const struct record *record,
+				    opa_index event, opa_index *ret);
+struct opa_error *tracker_add_sample(struct tracker *tracker, uint32_t pid, uint32_t tid,
+				     struct opa_sample sample);
+
 /** The row that a thread has now, for a sample that the caller makes itself. */
 struct opa_error *tracker_thread_row(struct tracker *tracker, uint32_t pid, uint32_t tid,
 				     opa_index *ret);

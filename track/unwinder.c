@@ -162,6 +162,10 @@ static struct opa_error *step(struct walk *walk, enum step_result *ret)
 					frame);
 		return NULL;
 	}
+	if (walk->lacks_registers && lacks_link_register(walk))
+		return step_past_unknown_caller(walk, ret);
+	if (walk->lacks_registers)
+		TRY(search_frame_pointer(walk));
 	switch (point->kind) {
 	case CODE_RULED:
 		*ret = step_in_ruled_code(walk);
@@ -238,7 +242,8 @@ static struct opa_error *walk_chain(struct walk *walk, struct cursor chain, enum
 		uint64_t address = cursor_u64(&chain);
 		if (is_go_switch(point) && !point->go.size)
 			TRY(add_skipped_go_caller(walk, address));
-		walk->frame = (struct frame_state){ .program_counter = address & walk->stack.address_mask };
+		walk->frame = (struct frame_state){ .program_counter =
+							    address & walk->stack.address_mask };
 		walk->is_certain = true;
 		TRY(enter_frame(walk));
 		TRY(end_unless_called(walk, ret));
@@ -299,6 +304,7 @@ struct opa_error *unwinder_unwind(struct unwinder *unwinder, const address_space
 	};
 	if (!architecture || !read_first_frame(architecture, user, &walk.frame))
 		return NULL;
+	walk.lacks_registers = __builtin_popcountll(user->register_mask) == 2;
 	walk.stack.address = walk.frame.registers[architecture->stack_pointer];
 	walk.stack.address_mask = architecture_address_mask(
 		architecture, space->count ? space->items[space->count - 1].end - 1 : 0);

@@ -24,6 +24,7 @@ struct walk {
 	uint64_t callee_address;  ///< Where that one was looked up.
 	bool has_frame_record;	  ///< The current frame is one that frame pointers lead on from.
 	bool is_certain;	  ///< It was reached by a rule, with registers that are known.
+	bool lacks_registers;	  ///< The sample has only a stack pointer and a program counter.
 
 	/** The kernel's chain, from the entry that it read in the frame record at this address. */
 	struct cursor kernel_chain;
@@ -56,6 +57,17 @@ struct opa_error *step_without_rule(struct walk *walk, enum step_result *ret);
  * callers, so the step fails instead. An interpreter's frame gets an address that names its method.
  */
 struct opa_error *step_in_generated_code(struct walk *walk, enum step_result *ret);
+
+// walk_search.c
+
+/** Sets the frame pointer, if the current function needs it and the stack shows what it is. */
+struct opa_error *search_frame_pointer(struct walk *walk);
+
+/** Whether the current function's return address is only in a register that is not known. */
+bool lacks_link_register(const struct walk *walk);
+
+/** Steps from such a function to its caller's caller, and adds what is known of the one between. */
+struct opa_error *step_past_unknown_caller(struct walk *walk, enum step_result *ret);
 
 // walk_go.c
 

@@ -11,8 +11,7 @@ struct opa_error *wall_clock_add(struct opa_profile *profile, uint32_t position,
 {
 	struct opa_event event = { .position = position };
 	TRY(profile_add_string(profile, WALL_CLOCK_NAME, &event.name));
-	TRY(profile_add_string(profile, "Time running or waiting, in nanoseconds",
-			       &event.description));
+	TRY(profile_add_string(profile, WALL_CLOCK_DESCRIPTION, &event.description));
 	// Waits differ in length. Exports take a count for the cost only if it is called "samples".
 	TRY(profile_add_string(profile, "intervals", &event.count_name));
 	TRY(profile_add_string(profile, "count", &event.count_unit));

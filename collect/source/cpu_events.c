@@ -125,6 +125,9 @@ struct opa_error *cpu_events_are_harmless(const struct sampling *sampling, bool 
 		// Nothing bounds how often other programs cause an event that has a fixed count.
 		if (!request->frequency && !event_type_is_clock(&request->type))
 			return NULL;
+		// Nor how often they are switched.
+		if (event_is_wall_clock(request))
+			return NULL;
 		frequency += request->frequency ?: NANOSECONDS_PER_SECOND / request->period;
 	}
 	uint64_t size = USUAL_RECORD_SIZE +

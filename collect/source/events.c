@@ -3,6 +3,7 @@
 #include "collect/source/native_events.h"
 #include "common/cursor.h"
 #include "common/program.h"
+#include "track/wall_clock.h"
 
 #include <ctype.h>
 #include <linux/perf_event.h>
@@ -26,6 +27,19 @@ void event_list_deinit(struct event_list *events)
 bool event_is_hardware(const struct event_request *event)
 {
 	return event->type.perf_type != PERF_TYPE_SOFTWARE;
+}
+
+bool event_is_wall_clock(const struct event_request *event)
+{
+	return strcmp(event->type.name, WALL_CLOCK_NAME) == 0;
+}
+
+const struct event_request *events_find_wall_clock(const struct event_list *events)
+{
+	for (size_t i = 0; i < events->requests.count; i++)
+		if (event_is_wall_clock(&events->requests.items[i]))
+			return &events->requests.items[i];
+	return NULL;
 }
 
 uint64_t event_fixed_period(const struct event_request *event)
@@ -238,6 +252,9 @@ static struct opa_error *parse_event(struct opa_bytes text, struct event_list *e
 	TRY(identify(&events->names, spelling, &event));
 	if (event.excluded == BOTH_MODES)
 		return error_new(OPA_ERROR_USAGE, "it leaves out both the kernel and user code");
+	if (event_is_wall_clock(&event) && event.excluded == OPA_MODE_USER)
+		return error_new(OPA_ERROR_USAGE,
+				 "it is all of a thread's time, so it has user code");
 	if (event_type_is_clock(&event.type) && event.period &&
 	    event.period < SHORTEST_CLOCK_PERIOD)
 		return error_new(OPA_ERROR_USAGE, "a clock's count is in nanoseconds, from %d up",
@@ -289,6 +306,12 @@ struct opa_error *event_add_row(struct opa_profile *profile, opa_index run,
 				const struct event_request *event, uint32_t position,
 				opa_index *ret)
 {
+	struct wall_clock rows;
+	if (event_is_wall_clock(event)) {
+		TRY(wall_clock_add(profile, position, &rows));
+		*ret = rows.event;
+		return NULL;
+	}
 	struct opa_event row = {
 		.mask = event->mask,
 		.period = event_fixed_period(event),

@@ -59,6 +59,12 @@ struct opa_error *events_complete(struct event_list *events, uint64_t frequency)
 /** Whether the event needs one of the processor's counters. */
 bool event_is_hardware(const struct event_request *event);
 
+/** Such a request is opened as a clock that reports switches too; collect/waits/ does the rest. */
+bool event_is_wall_clock(const struct event_request *event);
+
+/** Gives NULL if it is not among them. */
+const struct event_request *events_find_wall_clock(const struct event_list *events);
+
 /** The weight of every sample, or 0 if the kernel varies it to hold a frequency. */
 uint64_t event_fixed_period(const struct event_request *event);
 

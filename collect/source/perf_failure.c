@@ -85,6 +85,12 @@ struct opa_error *perf_explain_failure(const struct sampling *sampling,
 				 "this machine cannot sample %s; virtual machines often have no"
 				 " hardware counters, but cpu-clock works everywhere",
 				 request->type.name);
+	if ((errnum == EINVAL || errnum == E2BIG) && event_is_wall_clock(request))
+		return error_new(
+			OPA_ERROR_UNSUPPORTED,
+			"%s needs the records of context switches that Linux has since 4.3;"
+			" use cpu-clock",
+			request->type.name);
 	struct rlimit files = { 0 };
 	getrlimit(RLIMIT_NOFILE, &files);
 	errno = errnum;

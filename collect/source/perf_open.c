@@ -43,6 +43,7 @@ static struct perf_event_attr describe(const struct perf_opening *opening,
 		.mmap = place.reports_tasks,
 		.comm = place.reports_tasks,
 		.task = place.reports_tasks,
+		.context_switch = event_is_wall_clock(request),
 		.sample_id_all = true,
 	};
 }

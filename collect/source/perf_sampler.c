@@ -13,6 +13,7 @@
 #include "collect/source/running.h"
 #include "collect/source/thread_events.h"
 #include "collect/source/unsampled.h"
+#include "collect/waits/watch.h"
 #include "track/clock.h"
 
 #include <linux/perf_event.h>
@@ -35,6 +36,7 @@ struct perf_source {
 	struct perf_events events;
 	struct perf_stream stream;
 	struct cpu_events cpus;
+	struct wait_watch *waits;
 	int64_t started_at;
 	uint64_t reported_losses;
 
@@ -64,6 +66,7 @@ static void destroy(void *self)
 	struct perf_source *source = self;
 	if (!source)
 		return;
+	wait_watch_destroy(source->waits);
 	cpu_events_close(&source->cpus);
 	thread_events_deinit(&source->threads);
 	perf_stream_deinit(&source->stream);
@@ -182,7 +185,9 @@ static struct opa_error *create(struct sampling *sampling, struct record_sink si
 		.online_cpus = cpus_count_online(),
 	};
 	perf_stream_init(&source->stream, &source->events, take_record, source);
-	struct opa_error *error = prepare(source, notices);
+	struct opa_error *error =
+		prepare(source, notices)
+			?: wait_watch_create(&source->stream, &source->sink, &source->waits);
 	if (error)
 		destroy(source);
 	else
@@ -232,7 +237,8 @@ static struct opa_error *start(void *self)
 	if (!source->family) {
 		source->started_at = 0;
 		perf_events_control(&source->events, PERF_EVENT_IOC_ENABLE);
-		return running_announce_all(source->sink);
+		int64_t now = clock_now(CLOCK_MONOTONIC);
+		return running_announce_all(source->sink) ?: wait_watch_start(source->waits, now);
 	}
 	// A command's standings are from before its exec.
 	if (source->sampling->target.kind == TARGET_COMMAND) {
@@ -244,7 +250,8 @@ static struct opa_error *start(void *self)
 		source->started_at = now;
 	}
 	resume_books(source);
-	return announce_members(source, source->sampling->target.kind == TARGET_PROCESS);
+	TRY(announce_members(source, source->sampling->target.kind == TARGET_PROCESS));
+	return wait_watch_start(source->waits, source->started_at);
 }
 
 static int ready_fd(const void *self)
@@ -356,6 +363,7 @@ static struct opa_error *deliver(void *self)
 {
 	struct perf_source *source = self;
 	TRY(perf_stream_read(&source->stream));
+	TRY(wait_watch_deliver(source->waits));
 	TRY(check_cpus(source));
 	return source->family ? check_family(source) : NULL;
 }
@@ -382,6 +390,7 @@ static struct opa_error *finish(void *self)
 {
 	struct perf_source *source = self;
 	struct notices *notices = source->events.opening.notices;
+	TRY(wait_watch_stop(source->waits));
 	// The threads may run on, and be charged for it, so their account is read first.
 	if (source->family)
 		TRY(family_measure(source->family));

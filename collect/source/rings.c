@@ -34,6 +34,8 @@ struct rings {
 	VECTOR(struct ring) mapped;
 	char_vector backlog;
 	bool have_filled;
+	ring_observer *observe;
+	void *observer;
 	struct opa_error *error;
 };
 
@@ -108,8 +110,13 @@ static struct opa_error *empty_ring(struct rings *rings, struct ring ring)
 	// The kernel has written on while we copied.
 	rings->have_filled |= __atomic_load_n(head_word, __ATOMIC_ACQUIRE) - *tail_word >=
 			      ring.data_size - MIN(ring.data_size, (size_t)UINT16_MAX);
-	__atomic_store_n(tail_word, head, __ATOMIC_RELEASE);
-	return NULL;
+	__atomic_store_n(tail_word, head, __ATOMIC_SEQ_CST);
+	if (!rings->observe || !size)
+		return NULL;
+	size_t most_used = __atomic_load_n(head_word, __ATOMIC_SEQ_CST) - head + size;
+	return rings->observe(rings->observer,
+			      bytes_at(rings->backlog.items + rings->backlog.count - size, size),
+			      ring.data_size - MIN(most_used, ring.data_size));
 }
 
 /** Two rounds in a row let the records of the first be released at once. */
@@ -128,6 +135,24 @@ void rings_collect(struct rings *rings)
 {
 	pthread_mutex_lock(&rings->lock);
 	rings->error = rings->error ?: empty_rings_twice(rings);
+	pthread_mutex_unlock(&rings->lock);
+}
+
+bool rings_try_collect(struct rings *rings)
+{
+	pthread_mutex_lock(&rings->lock);
+	bool has_room = rings->backlog.count < MAX_BACKLOG;
+	if (has_room)
+		rings->error = rings->error ?: empty_rings_twice(rings);
+	pthread_mutex_unlock(&rings->lock);
+	return has_room;
+}
+
+void rings_observe(struct rings *rings, ring_observer *observe, void *context)
+{
+	pthread_mutex_lock(&rings->lock);
+	rings->observe = observe;
+	rings->observer = context;
 	pthread_mutex_unlock(&rings->lock);
 }
 

@@ -5,6 +5,7 @@
 #ifndef COLLECT_SOURCE_RINGS_H
 #define COLLECT_SOURCE_RINGS_H
 
+#include "common/bytes.h"
 #include "common/vector.h"
 
 struct rings;
@@ -19,6 +20,15 @@ struct opa_error *rings_add(struct rings *rings, const int *fds, size_t count, s
 
 /** Empties the rings now, without waiting for the thread to. */
 void rings_collect(struct rings *rings);
+
+/** The same, unless too much is waiting to be taken. Returns whether it did. */
+bool rings_try_collect(struct rings *rings);
+
+/** Sees each ring's records as soon as they are read, and the least room that it had till then. */
+typedef struct opa_error *ring_observer(void *context, struct opa_bytes records, size_t least_room);
+
+/** It is called on any thread, one call at a time. NULL ends that. */
+void rings_observe(struct rings *rings, ring_observer *observe, void *context);
 
 /** Ends the thread, after it has emptied the rings once more. */
 void rings_stop(struct rings *rings);

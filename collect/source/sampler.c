@@ -31,7 +31,7 @@ struct opa_error *sampler_named(const char *name, const struct sampler **ret)
 struct opa_error *sampling_check_timer(const struct sampling *sampling, const char *sampler)
 {
 	const struct event_request *event = sampling->events.requests.items;
-	if (sampling->events.requests.count > 1 ||
+	if (sampling->events.requests.count > 1 || event_is_wall_clock(event) ||
 	    !(event->is_default || event_type_is_clock(&event->type)))
 		return error_new(OPA_ERROR_USAGE, "--sampler=%s has only a timer, and no events",
 				 sampler);

@@ -287,7 +287,8 @@ struct opa_error *unsampled_compare(struct unsampled *books, const struct compar
 
 struct opa_error *unsampled_explain(const struct unsampled *books, struct notices *notices)
 {
-	if (books->stored <= 0)
+	// wall-clock has all of a thread's time from its switches.
+	if (books->stored <= 0 || event_is_wall_clock(request_of(books)))
 		return NULL;
 	bool is_short = books->unfinished >= books->stored / 2;
 	struct caveat caveat = {

@@ -82,8 +82,8 @@ bool code_ends_fiber(unsigned machine, struct code_sample code)
 	struct cursor next = last_bytes(&code, sizeof(code.bytes));
 	take_landing(&next);
 	if (machine == EM_386)
-		return take(&next, "\x8d\x24\x9c"); // lea (%esp,%ebx,4), %esp
-	return machine == EM_X86_64 && (take(&next, "\x48\x89\xdc") ||	   // mov %rbx, %rsp
+		return take(&next, "\x8d\x24\x9c");			  // lea (%esp,%ebx,4), %esp
+	return machine == EM_X86_64 && (take(&next, "\x48\x89\xdc") ||	  // mov %rbx, %rsp
 					take(&next, "\x48\x31\xff\xe8")); // xor %rdi, %rdi; call
 }
 
@@ -226,4 +226,19 @@ void guess_frame(unsigned machine, struct opa_bytes code, uint64_t offset,
 		guess->frame_pointer = FRAME_POINTER_CLEARED;
 	else
 		guess->frame_pointer = FRAME_POINTER_UNSET;
+}
+
+uint64_t first_stack_reservation(unsigned machine, struct opa_bytes code)
+{
+	struct prologue prologue = { machine == EM_X86_64, .code = cursor_over(code, false) };
+	for (; is_x86(machine) && prologue.code.left; cursor_skip(&prologue.code, 1)) {
+		if (take_wide(&prologue, "\x83\xec"))
+			return cursor_u8(&prologue.code);
+		if (take_wide(&prologue, "\x81\xec"))
+			return cursor_u32(&prologue.code);
+		// 128 does not fit in a byte, so its negative is added.
+		if (take_wide(&prologue, "\x83\xc4\x80"))
+			return 128;
+	}
+	return 0;
 }

@@ -40,12 +40,15 @@ struct frame_guess {
 	uint64_t start; ///< The function's offsets in its file.
 	uint64_t end;
 	enum frame_pointer_use frame_pointer;
-	uint32_t may_be_larger; ///< Later code moves the stack pointer too.
+	uint32_t may_be_larger;	 ///< Later code moves the stack pointer too.
 	struct unwind_rule rule; ///< Has no operations if it is not known.
 };
 
 /** Completes @p guess for the instruction at @p offset. @p code is the function, or its start. */
 void guess_frame(unsigned machine, struct opa_bytes code, uint64_t offset,
 		 struct frame_guess *guess);
+
+/** The first constant that x86 @p code takes from the stack pointer, or 0. It goes by bytes. */
+uint64_t first_stack_reservation(unsigned machine, struct opa_bytes code);
 
 #endif
