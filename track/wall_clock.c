@@ -12,9 +12,7 @@ struct opa_error *wall_clock_add(struct opa_profile *profile, uint32_t position,
 	struct opa_event event = { .position = position };
 	TRY(profile_add_string(profile, WALL_CLOCK_NAME, &event.name));
 	TRY(profile_add_string(profile, WALL_CLOCK_DESCRIPTION, &event.description));
-	// Waits differ in length. Exports take a count for the cost only if it is called "samples".
-	TRY(profile_add_string(profile, "intervals", &event.count_name));
-	TRY(profile_add_string(profile, "count", &event.count_unit));
+	// A sample may stand for any length of time, so their count means nothing and has no name.
 	event.weight_name = event.name;
 	TRY(profile_add_string(profile, "nanoseconds", &event.weight_unit));
 	TRY(opa_add_event(profile, &event, &ret->event));

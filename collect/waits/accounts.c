@@ -8,6 +8,8 @@
 
 /** A thread is switched for a little longer after its exit has been reported. */
 #define LONGEST_EXIT ((uint64_t)NANOSECONDS_PER_SECOND)
+/** What such a probe has read of the time on run queues is as good as current. */
+#define QUICK_PROBE ((uint64_t)NANOSECONDS_PER_SECOND / 10000)
 
 struct time_accounts {
 	uint32_t place; ///< Of wall-clock, among the events.
@@ -201,7 +203,9 @@ static struct opa_error *on_probe(struct time_accounts *accounts, const struct r
 	struct thread_time *thread = find_living(accounts, record->tid);
 	if (!thread || thread->phase == PHASE_LOST)
 		return NULL;
-	thread_time_note_run_delay(thread, seen->run_delay);
+	uint64_t began = thread->since - thread->wait.length;
+	if (began <= seen->kernel_read_at || record->time - seen->kernel_read_at < QUICK_PROBE)
+		thread_time_note_run_delay(thread, seen->run_delay);
 	if (seen->kind == OBSERVED_AWAKE)
 		return NULL;
 	// No wait that may not be read is to share the stack of one that could.
@@ -217,11 +221,11 @@ static struct opa_error *on_probe(struct time_accounts *accounts, const struct r
 		thread->phase = PHASE_ASSUMED;
 		thread->state = THREAD_BLOCKED;
 	}
-	uint64_t began = thread->since - thread->wait.length;
-	if (thread->state != THREAD_BLOCKED || began > seen->user_read_at || thread->wait.interval)
+	if (thread->state != THREAD_BLOCKED || began > seen->user_read_at)
 		return NULL;
 	bool with_kernel = began <= seen->kernel_read_at && seen->kernel_stack.size;
-	if (!with_kernel && !seen->program_counter)
+	// A probe that was meant for the wait before may have found the user's part already.
+	if (!with_kernel && (!seen->program_counter || thread->wait.interval))
 		return NULL;
 	thread->wait.interval = seen->interval;
 	return probed_stacks_add(&accounts->stacks, record, with_kernel, accounts->out.rows.event,

@@ -59,8 +59,8 @@ static struct opa_bytes copy_stack(struct probe *probe, uint32_t tid, uint64_t a
 struct observation probe_thread(struct probe *probe, uint32_t tid)
 {
 	struct observation seen = { .kind = OBSERVED_AWAKE };
-	seen.run_delay = read_run_delay(tid);
 	seen.kernel_read_at = (uint64_t)clock_now(CLOCK_MONOTONIC);
+	seen.run_delay = read_run_delay(tid);
 	if (probe->reads_kernel)
 		seen.kernel_stack =
 			read_once(tid, "stack", probe->kernel_stack, sizeof(probe->kernel_stack));

@@ -7,6 +7,7 @@
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #define MILLISECOND ((uint64_t)NANOSECONDS_PER_SECOND / 1000)
@@ -22,6 +23,7 @@ enum {
 	/** So many may be saved up, for a large pool of threads that starts all at once. */
 	MOST_PROBES_SAVED = 4000,
 	MOST_QUEUED_BYTES = 4 << 20,
+	NICE_VALUE = -10,
 };
 
 struct switched_thread {
@@ -229,8 +231,11 @@ static void run_round(struct prober *prober)
 	}
 }
 
-/** From Linux 6.12 on, a thread that asks for less time at once gets a busy CPU sooner. */
-static void ask_for_short_slices(void)
+/**
+ * A late round misses waits. From Linux 6.12 on, any thread gets a busy CPU sooner by asking for
+ * less time at once. Only a privileged one gets the priority.
+ */
+static void ask_to_be_punctual(void)
 {
 	struct {
 		uint32_t size, policy;
@@ -242,13 +247,14 @@ static void ask_for_short_slices(void)
 		return;
 	attributes.runtime = TIME_SLICE;
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
+	setpriority(PRIO_PROCESS, 0, NICE_VALUE);
 }
 
 static void *run(void *context)
 {
 	struct prober *prober = context;
 	uint64_t interval = prober->options.interval;
-	ask_for_short_slices();
+	ask_to_be_punctual();
 	for (bool is_last = false; !is_last;) {
 		// Chance keeps the rounds from falling into step with the program.
 		uint64_t pause = interval / 2 + (uint64_t)nrand48(prober->seed) % interval;

@@ -125,13 +125,16 @@ void thread_time_note_run_delay(struct thread_time *thread, uint64_t run_delay)
 		return;
 	uint64_t growth = run_delay - MIN(thread->run_delay, run_delay);
 	uint64_t explained = MIN(growth, thread->preempted);
-	wait_pool_add_delay(&thread->waits, thread->run_delay ? growth - explained : 0);
+	wait_pool_divide(&thread->waits, thread->run_delay ? growth - explained : 0);
 	thread->run_delay = run_delay;
 	thread->preempted = 0;
 }
 
 static struct opa_error *write_waits(struct thread_time *thread, struct time_samples *out)
 {
+	// The next probe could not tell these waits' time on run queues from that of later ones.
+	if (thread->waits.undivided_time)
+		thread->run_delay = 0;
 	return wait_pool_drain(&thread->waits, write_wait, &(struct wait_output){ thread, out });
 }
 

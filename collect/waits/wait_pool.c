@@ -3,12 +3,40 @@
 #include <sys/param.h>
 
 enum {
-	/** Lengths of 2^10 ns to twice that are in the first class, with all that are shorter. */
-	FIRST_CLASS_BITS = 10,
+	/** The classes go from 16 microseconds or less, which no probe is quick enough for, to 1 s.
+	 */
+	FIRST_CLASS_BITS = 13,
+	CLASS_COUNT = 18,
 	/** Chance does not miss a wait that is so many times the mean time to a probe. */
 	SURE_INTERVALS = 8,
-	/** Less time on run queues than a wait's length over this is not worth a sample. */
+	/** A runnable time of less than the blocked time over this is not worth a sample. */
 	LEAST_RUNNABLE_DIVISOR = 200,
+};
+
+struct wait_class {
+	uint64_t time;
+	uint64_t runnable_time;
+
+	// Of its probed waits.
+	uint64_t probed_time;
+	uint64_t longest_interval;
+	double votes;
+};
+
+struct wait_classes {
+	struct wait_class divided[CLASS_COUNT];
+	/** These go by their whole length. */
+	struct undivided_class {
+		uint64_t time;
+		uint64_t length;
+		uint64_t count;
+	} undivided[CLASS_COUNT];
+};
+
+struct probed_wait {
+	struct wait wait;
+	unsigned class;
+	double votes; ///< Its blocked time over its chance of a probe.
 };
 
 void wait_pool_deinit(struct wait_pool *pool)
@@ -18,10 +46,15 @@ void wait_pool_deinit(struct wait_pool *pool)
 	*pool = (struct wait_pool){ 0 };
 }
 
-static unsigned class_of(const struct wait *wait)
+static unsigned class_of(uint64_t length)
 {
-	unsigned bits = 63 - (unsigned)__builtin_clzll(wait->length >> FIRST_CLASS_BITS | 1);
-	return MIN(bits, WAIT_CLASS_COUNT - 1U);
+	return MIN(63 - (unsigned)__builtin_clzll(length >> FIRST_CLASS_BITS | 1),
+		   CLASS_COUNT - 1U);
+}
+
+static uint64_t part_of(uint64_t whole, double share)
+{
+	return MIN((uint64_t)(share * (double)whole), whole);
 }
 
 struct opa_error *wait_pool_add(struct wait_pool *pool, const struct wait *wait)
@@ -29,108 +62,96 @@ struct opa_error *wait_pool_add(struct wait_pool *pool, const struct wait *wait)
 	if (!wait->unwritten)
 		return NULL;
 	if (!pool->classes)
-		TRY(ALLOCATE(pool->classes, WAIT_CLASS_COUNT));
-	struct wait_class *class = &pool->classes[class_of(wait)];
+		TRY(ALLOCATE(pool->classes, 1));
+	struct undivided_class *class = &pool->classes->undivided[class_of(wait->length)];
 	class->time += wait->unwritten;
-	class->recent_time += wait->unwritten;
-	class->recent_count++;
-	return wait->interval ? vector_push(&pool->probed, *wait) : NULL;
+	class->length += wait->length;
+	class->count++;
+	pool->undivided_time += wait->unwritten;
+	return wait->interval ? vector_push(&pool->probed, (struct probed_wait){ .wait = *wait })
+			      : NULL;
 }
 
-// Each wait gets the same delay, or all of its length if that is less.
-void wait_pool_add_delay(struct wait_pool *pool, uint64_t delay)
+/** How long each wait of a class was blocked, if @p share of its time was runnable. */
+static uint64_t mean_blocked_time(const struct undivided_class *class, double share)
 {
-	uint64_t count = 0;
-	for (size_t i = 0; pool->classes && i < WAIT_CLASS_COUNT; i++)
-		count += pool->classes[i].recent_count;
-	for (struct wait_class *class = pool->classes; count; class ++) {
-		uint64_t part = MIN(class->recent_time, delay / count * class->recent_count);
-		class->runnable_time += part;
-		delay -= part;
-		count -= class->recent_count;
-		class->recent_time = 0;
-		class->recent_count = 0;
+	return (class->length - part_of(class->time, share)) / class->count;
+}
+
+void wait_pool_divide(struct wait_pool *pool, uint64_t runnable_time)
+{
+	struct wait_classes *classes = pool->classes;
+	if (!pool->undivided_time)
+		return;
+	double share = (double)runnable_time / (double)pool->undivided_time;
+	for (; pool->divided < pool->probed.count; pool->divided++) {
+		struct probed_wait *probed = &pool->probed.items[pool->divided];
+		const struct wait *wait = &probed->wait;
+		uint64_t blocked =
+			mean_blocked_time(&classes->undivided[class_of(wait->length)], share);
+		probed->class = class_of(blocked);
+		probed->votes = (double)MAX(blocked, wait->interval);
+
+		struct wait_class *class = &classes->divided[probed->class];
+		class->probed_time += wait->unwritten;
+		class->longest_interval = MAX(class->longest_interval, wait->interval);
+		class->votes += probed->votes;
 	}
+	for (size_t i = 0; i < CLASS_COUNT; i++) {
+		struct undivided_class *waits = &classes->undivided[i];
+		if (!waits->count)
+			continue;
+		struct wait_class *class =
+			&classes->divided[class_of(mean_blocked_time(waits, share))];
+		class->time += waits->time;
+		class->runnable_time += part_of(waits->time, share);
+		*waits = (struct undivided_class){ 0 };
+	}
+	pool->undivided_time = 0;
 }
 
-/** The probed waits of one class. */
-struct class_sample {
-	uint64_t time;
-	double votes;
-	uint64_t longest_interval;
-};
-
-/** A wait's length over its chance of a probe: the time that it is expected to stand for. */
-static double votes_of(const struct wait *wait)
+/** The time that a probed wait stands for, out of what is left of its class. */
+static uint64_t weight_of(const struct probed_wait *probed, const struct wait_class *class)
 {
-	return (double)MAX(wait->length, wait->interval);
+	uint64_t shortest = UINT64_C(1) << (probed->class + FIRST_CLASS_BITS);
+	if (class->probed_time == class->time ||
+	    shortest >= SURE_INTERVALS * class->longest_interval)
+		return MIN(probed->wait.unwritten, class->time);
+	return part_of(class->time, probed->votes / class->votes);
 }
 
-static bool stands_for_class(const struct class_sample *sample, unsigned class)
+static struct opa_error *write_parts(wait_writer *write, void *context, const struct wait *wait,
+				     uint64_t time, uint64_t runnable)
 {
-	return UINT64_C(1) << (class + FIRST_CLASS_BITS) <
-	       SURE_INTERVALS * sample->longest_interval;
-}
-
-struct writer {
-	wait_writer *write;
-	void *context;
-};
-
-static struct opa_error *write_both(struct writer writer, const struct wait *wait, uint64_t blocked,
-				    uint64_t runnable)
-{
-	if (runnable < blocked / LEAST_RUNNABLE_DIVISOR)
-		return writer.write(writer.context, wait, THREAD_BLOCKED, blocked + runnable);
-	TRY(writer.write(writer.context, wait, THREAD_BLOCKED, blocked));
-	return writer.write(writer.context, wait, THREAD_PREEMPTED, runnable);
-}
-
-/** Takes @p weight out of a class, with its part of the runnable time, and writes it. */
-static struct opa_error *write_share(struct writer writer, const struct wait *wait,
-				     struct wait_class *class, uint64_t weight)
-{
-	weight = MIN(weight, class->time);
-	if (!weight)
-		return NULL;
-	double part = (double)weight / (double)class->time;
-	uint64_t runnable = MIN((uint64_t)(part * (double)class->runnable_time), weight);
-	class->time -= weight;
-	class->runnable_time = MIN(class->runnable_time - runnable, class->time);
-	return write_both(writer, wait, weight - runnable, runnable);
+	if (runnable < time / LEAST_RUNNABLE_DIVISOR)
+		runnable = 0;
+	TRY(write(context, wait, THREAD_BLOCKED, time - runnable));
+	return write(context, wait, THREAD_PREEMPTED, runnable);
 }
 
 struct opa_error *wait_pool_drain(struct wait_pool *pool, wait_writer *write, void *context)
 {
-	struct writer writer = { write, context };
 	if (!pool->classes)
 		return NULL;
-	struct class_sample samples[WAIT_CLASS_COUNT] = { 0 };
+	wait_pool_divide(pool, 0);
 	for (size_t i = 0; i < pool->probed.count; i++) {
-		const struct wait *wait = &pool->probed.items[i];
-		struct class_sample *sample = &samples[class_of(wait)];
-		sample->time += wait->unwritten;
-		sample->votes += votes_of(wait);
-		sample->longest_interval = MAX(sample->longest_interval, wait->interval);
-	}
-	for (size_t i = 0; i < pool->probed.count; i++) {
-		const struct wait *wait = &pool->probed.items[i];
-		unsigned number = class_of(wait);
-		struct class_sample *sample = &samples[number];
-		struct wait_class *class = &pool->classes[number];
-		uint64_t weight = wait->unwritten;
-		if (sample->time != class->time && stands_for_class(sample, number))
-			weight = (uint64_t)(votes_of(wait) / sample->votes * (double)class->time);
-		sample->time -= wait->unwritten;
-		sample->votes -= votes_of(wait);
-		TRY(write_share(writer, wait, class, weight));
+		const struct probed_wait *probed = &pool->probed.items[i];
+		struct wait_class *class = &pool->classes->divided[probed->class];
+		uint64_t weight = weight_of(probed, class);
+		uint64_t runnable = part_of(weight, (double)class->runnable_time /
+							    (double)MAX(class->time, 1U));
+		class->time -= weight;
+		class->runnable_time -= MIN(runnable, class->runnable_time);
+		class->probed_time -= probed->wait.unwritten;
+		class->votes -= probed->votes;
+		TRY(write_parts(write, context, &probed->wait, weight, runnable));
 	}
 
 	uint64_t time = 0, runnable = 0;
-	for (size_t i = 0; i < WAIT_CLASS_COUNT; i++) {
-		time += pool->classes[i].time;
-		runnable += pool->classes[i].runnable_time;
+	for (size_t i = 0; i < CLASS_COUNT; i++) {
+		time += pool->classes->divided[i].time;
+		runnable += pool->classes->divided[i].runnable_time;
 	}
 	wait_pool_deinit(pool);
-	return write_both(writer, NULL, time - runnable, runnable);
+	return write_parts(write, context, NULL, time, MIN(runnable, time));
 }
