@@ -1,13 +1,14 @@
-"""What the benchmarks share: running rivals in turn, and judging the ratios between them.
+"""What the benchmarks share: running rivals in turn, and comparing figures with the published ones.
 
 A benchmark is a script tests/bench/NAME_bench.py that ends with `harness.main(function)`:
 
     def run(bench: harness.Bench) -> None:
         data = bench.cached("input", lambda path: bench.shell(f"make-input >{path}"))
         ours, peer = bench.compare({"ours": f"opreport {data}", "peer": f"other {data}"})
-        bench.at_least("times faster than other", peer.wall / ours.wall, 10)
+        bench.gain("opreport, against other", peer.wall / ours.wall)
 
 Commands are shell lines. They run in a scratch folder, with the built programs first on PATH.
+Each figure is named by its row and column in a table of docs/performance.md.
 """
 
 import argparse
@@ -22,9 +23,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Mapping
 
+import published
+
 SOURCE_DIR = Path(__file__).resolve().parents[2]
 BUILD_DIR = Path(os.environ.get("BUILD_DIR", SOURCE_DIR / "build/test")).resolve()
 WORKLOADS = SOURCE_DIR / "tests/bench/workloads"
+FIGURES = SOURCE_DIR / "docs/performance.md"
+# Machines differ, and times on a shared one vary by up to a half.
+TOLERANCE = 1.6
 
 
 @dataclass(frozen=True)
@@ -40,11 +46,12 @@ def children_cpu() -> float:
 
 
 class Bench:
-    def __init__(self, scratch: Path, rounds: int, scale: float) -> None:
+    def __init__(self, scratch: Path, rounds: int, scale: float, publishes: bool) -> None:
         self.scratch = scratch
         self.rounds = rounds
         self.scale = scale
-        self.missed = 0
+        self.publishes = publishes
+        self.failures = 0
 
     def scaled(self, size: int) -> int:
         """The size of an input, after --scale."""
@@ -95,26 +102,53 @@ class Bench:
                   f"{cost.wall / medians[0].wall:12.2f}{cost.cpu / medians[0].cpu:11.2f}")
         return medians
 
-    def at_least(self, what: str, value: float, target: float) -> None:
-        self._judge(what, value, f"at least {target:g}", value >= target)
+    def check(self, what: str, found: object, expected: object) -> None:
+        """A wrong result fails the benchmark, however fast it came."""
+        if found != expected:
+            self.failures += 1
+            print(f"WRONG: {what}: {found}, and not {expected}")
 
-    def at_most(self, what: str, value: float, target: float) -> None:
-        self._judge(what, value, f"at most {target:g}", value <= target)
+    def gain(self, row: str, value: float, column: str = "Figure") -> None:
+        """Reports a figure for which more is better."""
+        self._report(row, column, value, lambda figure: value * TOLERANCE < figure)
 
-    def _judge(self, what: str, value: float, target: str, met: bool) -> None:
-        self.missed += not met
-        print(f"{'met' if met else 'MISSED'}: {what}: {value:.2f} ({target})")
+    def cost(self, row: str, value: float, column: str = "Figure") -> None:
+        """Reports a figure for which less is better."""
+        self._report(row, column, value, lambda figure: value > figure * TOLERANCE)
+
+    def _report(self, row: str, column: str, value: float,
+                is_behind: Callable[[float], bool]) -> None:
+        if self.publishes:
+            published.write(FIGURES, row, column, value)
+        figure = published.read(FIGURES, row, column)
+        # The published figures hold only for inputs of the full size.
+        fails = self.scale == 1 and is_behind(figure)
+        self.failures += fails
+        print(f"{'BEHIND: ' if fails else ''}{row} [{column}]: {published.rounded(value)}"
+              f" (published: {figure:g})")
+
+    def at_least(self, what: str, value: float, figure: float) -> None:
+        self.failures += value * TOLERANCE < figure
+        print(f"{what}: {value:.2f} (published: {figure:g})")
+
+    def at_most(self, what: str, value: float, figure: float) -> None:
+        self.failures += value > figure * TOLERANCE
+        print(f"{what}: {value:.2f} (published: {figure:g})")
 
 
 def main(run: Callable[[Bench], None]) -> None:
-    """Runs one benchmark, and exits with 1 if it missed a target."""
+    """Runs one benchmark, and exits with 1 on a wrong result or a figure that is well behind."""
     parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="runs of each command")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the size of inputs")
+    parser.add_argument("--publish", action="store_true",
+                        help=f"writes the figures into {FIGURES.name}")
     options = parser.parse_args()
+    if options.publish and options.scale != 1:
+        parser.error("only figures at the full scale can be published")
     os.environ["PATH"] = f"{BUILD_DIR / 'bin'}{os.pathsep}{os.environ['PATH']}"
     os.environ.pop("DEBUGINFOD_URLS", None)
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(Path(scratch), options.rounds, options.scale)
+        bench = Bench(Path(scratch), options.rounds, options.scale, options.publish)
         run(bench)
-    sys.exit(1 if bench.missed else 0)
+    sys.exit(1 if bench.failures else 0)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, and runs the benchmarks. Fails if one misses its target.
-# Usage: tests/bench/run.sh [--rounds=N] [--scale=FACTOR] [tests/bench/NAME_bench.py...]
+# Installs what is missing, builds, and runs the benchmarks. Fails on a wrong result, or on a figure
+# that is well behind the one in docs/performance.md. --publish writes the figures there instead.
+# Usage: tests/bench/run.sh [--rounds=N] [--scale=FACTOR] [--publish] [tests/bench/NAME_bench.py...]
 set -euo pipefail
 
 cd "$(dirname "$0")/../.."
