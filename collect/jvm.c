@@ -35,8 +35,10 @@ static struct opa_error *find_agent(char **ret)
 			 BYTES_FORMAT(folder));
 }
 
-static struct opa_error *load_at_start(const char *agent, bool keep_frame_pointers)
+struct opa_error *jvm_load_at_start(bool keep_frame_pointers)
 {
+	AUTO_FREE char *agent = NULL;
+	TRY(find_agent(&agent));
 	if (strpbrk(agent, "\"="))
 		return error_new(OPA_ERROR_UNSUPPORTED,
 				 "no JVM can load %s, since its path has '\"' or '=' in it", agent);
@@ -66,37 +68,47 @@ static struct opa_error *is_in_target(const struct target *target, uint32_t pid,
 	return NULL;
 }
 
-static struct opa_error *attach_to_all(const struct target *target, const char *agent)
+static struct opa_error *list_jvms(const struct target *target, u32_vector *ret)
 {
 	AUTO_FREE u32_vector processes = { 0 };
 	AUTO_FREE char_vector maps = { 0 };
 	TRY(running_list(0, &processes));
-	bool any = false;
 	for (size_t i = 0; i < processes.count; i++) {
 		bool is_wanted;
 		TRY(is_in_target(target, processes.items[i], &is_wanted));
 		if (!is_wanted)
 			continue;
 		TRY(running_read(processes.items[i], "maps", &maps));
-		if (!memmem(maps.items, maps.count, "/libjvm.so", strlen("/libjvm.so")))
-			continue;
-		TRY(jvm_attach(processes.items[i], agent));
-		any = true;
+		if (memmem(maps.items, maps.count, "/libjvm.so", strlen("/libjvm.so")))
+			TRY(vector_push(ret, processes.items[i]));
 	}
-	return any ? NULL
-		   : error_new(OPA_ERROR_USAGE,
-			       "--java: the processes to record have no JVM, or are another user's");
+	return NULL;
 }
 
-struct opa_error *jvm_load_agent(const struct sampling *sampling)
+struct opa_error *jvm_load_now(const struct target *target, struct notices *notices)
 {
-	if (sampling->target.kind == TARGET_SYSTEM)
+	if (target->kind == TARGET_SYSTEM)
 		return error_new(OPA_ERROR_USAGE, "--java needs a command or --pid");
 	AUTO_FREE char *agent = NULL;
+	AUTO_FREE u32_vector jvms = { 0 };
 	TRY(find_agent(&agent));
-	return sampling->target.kind == TARGET_COMMAND
-		       ? load_at_start(agent, sampling->stack_method != OPA_STACKS_NONE)
-		       : attach_to_all(&sampling->target, agent);
+	TRY(list_jvms(target, &jvms));
+	if (!jvms.count)
+		return error_new(
+			OPA_ERROR_USAGE,
+			"--java: the processes to record have no JVM, or are another user's");
+	bool any_loaded = false;
+	for (size_t i = 0; i < jvms.count; i++) {
+		struct opa_error *refusal = jvm_attach(jvms.items[i], agent);
+		any_loaded |= !refusal;
+		if (!any_loaded && i + 1 == jvms.count)
+			return refusal;
+		struct opa_error *error =
+			refusal ? notices_warn(notices, "%s", refusal->message) : NULL;
+		opa_error_destroy(refusal);
+		TRY(error);
+	}
+	return NULL;
 }
 
 /** The last mention of the flag in @p text, if there is one, decides *value. */

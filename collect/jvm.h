@@ -6,11 +6,12 @@
 
 #define JVM_AGENT_NAME "libjvmti_oprofile.so"
 
-/**
- * Loads the agent into the running JVMs of the target or, for a command that has yet to be forked,
- * sets the environment so that its JVMs load it.
+/** Sets the environment so that the JVMs of a command, which has yet to be forked, load it. */
+struct opa_error *jvm_load_at_start(bool keep_frame_pointers);
+
+/** Loads it into the target's running JVMs. Fails if none takes it, and warns of those that do not.
  */
-struct opa_error *jvm_load_agent(const struct sampling *sampling);
+struct opa_error *jvm_load_now(const struct target *target, struct notices *notices);
 
 /**
  * Loads @p agent into a running HotSpot JVM. That takes a SIGQUIT, which is sent only if the JVM

@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -18,8 +19,7 @@ enum {
 	NOTABLE_PER_MILLE = 5
 };
 
-/** Where a process's files are. It is noted early, since a map may be written as the process ends.
- */
+/** Where a process's files are: noted early, since a map may be written as it ends. */
 struct followed {
 	struct file_owner owner;
 	int temporary_folder;
@@ -90,6 +90,9 @@ static struct opa_error *follow(struct live_jit *live, struct jit_process *proce
 	write_times_destroy(TAKE(files->times));
 	jit_code_follow(code, feed);
 	fstat(fd, &files->status);
+	// Of several recordings that share the agent, the last to end removes its file.
+	if (is_dump && live->removes_dumps)
+		flock(fd, LOCK_SH | LOCK_NB);
 	if (!live->watcher)
 		TRY(write_watcher_create(&live->watcher));
 	TRY(write_times_create(live->watcher, fd, &files->times));
@@ -158,7 +161,7 @@ static struct opa_error *check_map(struct live_jit *live, struct jit_process *pr
 static struct opa_error *catch_up(void *context, struct jit_process *process, uint64_t time)
 {
 	struct jit_code *code = &process->code;
-	if (!process->files && process->runs_generated_code)
+	if (!process->files && (process->runs_generated_code || process->is_jvm))
 		TRY(locate_files(context, process));
 	struct followed *files = process->files;
 	if (!files || time <= (uint64_t)files->checked_at)
@@ -184,15 +187,19 @@ static void release(void *context, struct jit_process *process)
 	if (!files)
 		return;
 	const struct jit_feed *feed = process->code.feed;
-	if (live->removes_dumps && feed && feed->writer == JITDUMP_WRITER_FOR_OPERF)
+	if (live->removes_dumps && feed && feed->writer == JITDUMP_WRITER_FOR_OPERF &&
+	    flock(feed->input.fd, LOCK_EX | LOCK_NB) == 0)
 		unlinkat(files->temporary_folder, file_name(files, true).text, 0);
 	write_times_destroy(files->times);
 	close_guard(&files->temporary_folder);
 }
 
-static struct opa_error *keeps_frame_pointers(void *unused, uint32_t pid, bool *ret)
+static struct opa_error *jvm_pointers(void *unused, uint32_t pid, enum jvm_pointers *ret)
 {
-	return jvm_has_flag(pid, "PreserveFramePointer", ret);
+	bool keeps;
+	TRY(jvm_has_flag(pid, "PreserveFramePointer", &keeps));
+	*ret = keeps ? JVM_KEEPS_POINTERS : JVM_OMITS_POINTERS;
+	return NULL;
 }
 
 void live_jit_init(struct live_jit *live, struct opa_profile *profile, bool removes_dumps)
@@ -202,7 +209,7 @@ void live_jit_init(struct live_jit *live, struct opa_profile *profile, bool remo
 		.removes_dumps = removes_dumps,
 	};
 	jit_init(&live->jit, profile,
-		 (struct jit_files){ open_dump, catch_up, release, keeps_frame_pointers, live });
+		 (struct jit_files){ open_dump, catch_up, release, jvm_pointers, live });
 }
 
 void live_jit_deinit(struct live_jit *live)

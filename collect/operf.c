@@ -115,9 +115,11 @@ static struct opa_error *record(struct job *job)
 	struct operf_settings *settings = &job->settings;
 	struct target *target = &settings->recording.sampling.target;
 	const char *path = settings->destination.path;
-	if (settings->recording.loads_java_agent)
-		TRY(jvm_load_agent(&settings->recording.sampling));
+	bool with_java = settings->recording.loads_java_agent;
 	if (target->kind == TARGET_COMMAND) {
+		if (with_java)
+			TRY(jvm_load_at_start(settings->recording.sampling.stack_method !=
+					      OPA_STACKS_NONE));
 		TRY(command_create(settings->recording.command, path && output_is_standard(path),
 				   &job->command));
 		TRY(target_add_process(target, job->command->pid));
@@ -128,6 +130,9 @@ static struct opa_error *record(struct job *job)
 	AUTO(recording_guard) struct recording *recording = NULL;
 	TRY(recording_create(&settings->recording, &settings->destination, &job->notices,
 			     &recording));
+	// An agent cannot be unloaded, so it goes in only once recording is sure to work.
+	if (with_java && !job->command)
+		TRY(jvm_load_now(target, &job->notices));
 	program_warn(&operf, &job->notices);
 	if (settings->verbose)
 		describe_events(&settings->recording);

@@ -114,17 +114,15 @@ static struct opa_error *on_map(struct jit *jit, const struct record *record)
 	struct jit_process *process;
 	if (bytes_are(name, "libjvm.so")) {
 		TRY(get_process(jit, record->pid, &process));
-		process->keeps_frame_pointers |= !files->jvm_keeps_frame_pointers;
-		if (!process->is_jvm && files->jvm_keeps_frame_pointers)
-			TRY(files->jvm_keeps_frame_pointers(files->context, record->pid,
-							    &process->keeps_frame_pointers));
+		if (!process->is_jvm && files->jvm_pointers)
+			TRY(files->jvm_pointers(files->context, record->pid,
+						&process->frame_pointers));
 		process->is_jvm = true;
 	}
 	if (!files->open_dump || !bytes_start_with(name, "jit-") || !bytes_end_with(name, ".dump"))
 		return NULL;
 
-	// A child has its parent's dump mapped too. In a container, no dump has the pid that we
-	// see.
+	// A child has its parent's dump mapped too. In a container, none has the outer pid.
 	char own[sizeof("jit-4294967295.dump")];
 	snprintf(own, sizeof(own), "jit-%u.dump", record->pid);
 	TRY(get_process(jit, record->pid, &process));
@@ -178,17 +176,20 @@ struct opa_error *jit_prepare(struct jit *jit, struct tasks *tasks, struct proce
 void jit_cut_chain(struct jit *jit, const struct process *process, struct sample_record *sample)
 {
 	const struct jit_process *own = jit_find_process(jit, process->pid);
-	if (!own || !own->is_jvm || own->keeps_frame_pointers || sample->is_unwound)
+	if (!own || !own->is_jvm || own->frame_pointers == JVM_KEEPS_POINTERS || sample->is_unwound)
 		return;
 	for (struct cursor chain = sample->chain; chain.left;) {
 		const struct region *region =
 			address_space_find(&process->space, cursor_u64(&chain));
 		if (!region || region->kind != REGION_ANONYMOUS)
 			continue;
-		sample->chain.left -= chain.left;
-		sample->is_unwound = true;
-		sample->cut = OPA_CUT_UNWIND;
-		jit->cut_jvm_samples++;
+		jit->jvm_samples[own->frame_pointers]++;
+		// To cut on a doubt would ruin the stacks of every JVM that does keep them.
+		if (own->frame_pointers == JVM_OMITS_POINTERS) {
+			sample->chain.left -= chain.left;
+			sample->is_unwound = true;
+			sample->cut = OPA_CUT_UNWIND;
+		}
 		return;
 	}
 }
@@ -283,13 +284,22 @@ void jit_take_caveats(struct jit *jit, struct caveat ret[JIT_CAVEAT_COUNT])
 	ret[1] = (struct caveat){
 		.kind = "jvm-frame-pointers",
 		.cause = "a JVM keeps no frame pointers, so stacks end in its compiled code",
-		.cure = "record with -g --java",
+		.cure = "record with -g --java, or start it with -XX:+PreserveFramePointer",
 		.unit = "samples",
-		.amount = (int64_t)jit->cut_jvm_samples,
+		.amount = (int64_t)jit->jvm_samples[JVM_OMITS_POINTERS],
+		.total = (int64_t)jit->samples,
+	};
+	ret[2] = (struct caveat){
+		.kind = "jvm-frame-pointers",
+		.cause =
+			"the recording does not show whether a JVM kept frame pointers, and if it did not, its stacks lack callers",
+		.cure = "start it with -XX:+PreserveFramePointer, or record with 'operf -g --java'",
+		.unit = "samples",
+		.amount = (int64_t)jit->jvm_samples[JVM_MAY_KEEP_POINTERS],
 		.total = (int64_t)jit->samples,
 	};
 	jit->doubtful_samples = 0;
-	jit->cut_jvm_samples = 0;
+	memset(jit->jvm_samples, 0, sizeof(jit->jvm_samples));
 	jit->samples = 0;
 }
 

@@ -8,6 +8,14 @@
 #include "symbols/name/jit_code.h"
 #include "track/tasks.h"
 
+/** Whether a JVM's compiled code keeps frame pointers. */
+enum jvm_pointers {
+	JVM_MAY_KEEP_POINTERS,
+	JVM_KEEPS_POINTERS,
+	JVM_OMITS_POINTERS,
+	JVM_POINTERS_COUNT,
+};
+
 /** One program in one process. */
 struct jit_process {
 	uint32_t pid;
@@ -17,7 +25,7 @@ struct jit_process {
 	bool has_own_dump;	  ///< One that is named after it.
 
 	bool is_jvm;
-	bool keeps_frame_pointers; ///< Of a JVM: false only if it is known not to.
+	enum jvm_pointers frame_pointers;
 
 	/** A child has the code that its parent had at the fork, which no file of its own lists. */
 	struct jit_process *parent;
@@ -31,12 +39,11 @@ struct jit_files {
 	/** The process has mapped the jitdump file in @p map, which announces it. */
 	struct opa_error *(*open_dump)(void *context, struct jit_process *process,
 				       const struct map_record *map);
-	/** Looks for what the process had written by @p time; with UINT64_MAX, for the last time.
-	 */
+	/** Looks for what had been written by @p time; with UINT64_MAX, for the last time. */
 	struct opa_error *(*catch_up)(void *context, struct jit_process *process, uint64_t time);
 	/** Frees process->files. */
 	void (*release)(void *context, struct jit_process *process);
-	struct opa_error *(*jvm_keeps_frame_pointers)(void *context, uint32_t pid, bool *ret);
+	struct opa_error *(*jvm_pointers)(void *context, uint32_t pid, enum jvm_pointers *ret);
 	void *context;
 };
 
@@ -47,7 +54,8 @@ struct jit {
 	uint64_t time; ///< Of the current sample.
 	uint32_t pid;  ///< Likewise.
 	uint64_t samples;
-	uint64_t cut_jvm_samples;  ///< For want of frame pointers.
+	/** Those whose stacks met JVM code with no layout, and could not be trusted past it. */
+	uint64_t jvm_samples[JVM_POINTERS_COUNT];
 	uint64_t doubtful_samples; ///< Of the processes that have ended.
 };
 
@@ -87,7 +95,7 @@ struct opa_error *jit_sweep(struct jit *jit, bool (*keep)(const void *context, u
 			    const void *context);
 
 enum {
-	JIT_CAVEAT_COUNT = 2
+	JIT_CAVEAT_COUNT = 3
 };
 
 /** The caveats of the samples since the last call. One that does not apply has no amount. */

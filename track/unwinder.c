@@ -222,11 +222,12 @@ static struct cursor kernel_chain_beyond(const struct walk *walk)
 }
 
 /** Whether the frame pointer leads from a caller at @p point to that one's own caller. */
-static bool keeps_frame_record(const struct architecture *architecture,
-			       const struct code_point *point)
+static bool keeps_frame_record(const struct walk *walk, const struct code_point *point)
 {
+	if (point->kind == CODE_GENERATED)
+		return generated_code_keeps_pointers(walk);
 	if (point->kind == CODE_RULED)
-		return rule_keeps_frame_record(architecture, point->rule);
+		return rule_keeps_frame_record(walk->stack.architecture, point->rule);
 	if (point->kind == CODE_GUESSED)
 		return point->guess->frame_pointer != FRAME_POINTER_UNSET;
 	if (point->kind == CODE_GO)
@@ -254,7 +255,7 @@ static struct opa_error *walk_chain(struct walk *walk, struct cursor chain, enum
 			    : point->kind == CODE_RULED &&
 				      point->rule->undefined >> point->rule->return_register & 1)
 			*ret = STEP_OUTERMOST;
-		else if (!keeps_frame_record(walk->stack.architecture, point))
+		else if (!keeps_frame_record(walk, point))
 			*ret = point->is_start_up ? STEP_OUTERMOST : STEP_BEYOND_COPY;
 	}
 	return NULL;

@@ -12,6 +12,8 @@
 #include "track/code_cache.h"
 #include "track/frame_state.h"
 
+struct jit_process;
+
 struct walk {
 	struct tasks *tasks;
 	struct code_cache *cache;
@@ -49,14 +51,31 @@ static inline uint64_t walk_address(const struct walk *walk)
 /** Steps out of code in a file that has no rule for it. */
 struct opa_error *step_without_rule(struct walk *walk, enum step_result *ret);
 
+/** Whether the call before @p address went to code with rules, and so not to the current code. */
+struct opa_error *walk_called_other_code(const struct walk *walk, uint64_t address, bool *ret);
+
 // walk_generated.c
 
 /**
- * Steps out of anonymous memory: by the layouts that the JVM agent gives, by the shape of Python's
- * stubs, or by the frame pointer. In a JVM that keeps no frame pointers the last would skip
- * callers, so the step fails instead. An interpreter's frame gets an address that names its method.
+ * Steps out of anonymous memory: as a JVM's, by the shape of Python's stubs, or by the frame
+ * pointer. Where the last is seen to skip callers, the step fails instead.
  */
 struct opa_error *step_in_generated_code(struct walk *walk, enum step_result *ret);
+
+/** Whether a chain of frame pointers may be followed through the process's generated code. */
+bool generated_code_keeps_pointers(const struct walk *walk);
+
+/** 0 if it is not known, and on other architectures. */
+uint64_t walk_x86_64_stack_pointer(const struct walk *walk);
+
+/** The caller of an x86-64 frame whose return address lies @p distance above the stack pointer. */
+enum step_result walk_over_frame(const struct walk *walk, uint64_t distance, bool saves_pointer,
+				 struct frame_state *ret);
+
+// walk_jvm.c
+
+/** An interpreter's frame gets an address in the chain that names its method. */
+enum step_result step_in_jvm(struct walk *walk, struct jit_process *jvm);
 
 // walk_search.c
 

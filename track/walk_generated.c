@@ -7,138 +7,52 @@ enum {
 	STACK_ALIGNMENT = 16,
 	/** Python allocates its stubs in blocks of this size. */
 	PYTHON_STUB_BLOCK = 64 << 10,
-	/** Where a frame of HotSpot's interpreter keeps these, below its frame pointer. */
-	CALLER_STACK_SLOT = 1 * WORD,
-	METHOD_SLOT = 3 * WORD,
+	/** How far above the stack pointer a return address is looked for. */
+	MAX_SEARCHED_BYTES = 256,
 };
 
-struct jit_step {
-	enum step_result result;
-	bool has_frame_record;
-	uint64_t address; ///< What the chain should have for the frame.
-};
-
-/** One step in progress. */
-struct stepping {
-	struct tasks *tasks;
-	const address_space *space;
-	const struct stack_copy *stack;
-	struct frame_state *frame;
-	struct jit_process *process;
-	uint64_t stack_pointer;
-};
-
-static const struct layout_row *layout_at(struct jit_process *process, uint64_t address)
+uint64_t walk_x86_64_stack_pointer(const struct walk *walk)
 {
-	const struct code_range *range = jit_find_code(&process, address);
-	return range ? jit_code_layout(&process->code, range, address) : NULL;
+	const struct architecture *architecture = walk->stack.architecture;
+	bool is_x86_64 =
+		architecture->word_size == WORD && architecture->link_register == NO_REGISTER;
+	return is_x86_64 && frame_knows(&walk->frame, architecture->stack_pointer)
+		       ? walk->frame.registers[architecture->stack_pointer]
+		       : 0;
 }
 
-static bool is_generated(const struct stepping *stepping, uint64_t address)
+enum step_result walk_over_frame(const struct walk *walk, uint64_t distance, bool saves_pointer,
+				 struct frame_state *ret)
 {
-	const struct region *region = address_space_find(stepping->space, address);
-	return region && region->kind == REGION_ANONYMOUS;
-}
-
-/** Steps over a frame whose return address lies @p distance bytes above the stack pointer. */
-static enum step_result step_by_distance(const struct stepping *stepping, uint64_t distance,
-					 bool saves_pointer, struct frame_state *ret)
-{
-	const struct architecture *architecture = stepping->stack->architecture;
-	uint64_t slot = stepping->stack_pointer + distance;
-	*ret = *stepping->frame;
+	const struct architecture *architecture = walk->stack.architecture;
+	uint64_t stack_pointer = walk_x86_64_stack_pointer(walk), slot = stack_pointer + distance;
+	if (!stack_pointer)
+		return STEP_FAILED;
+	*ret = walk->frame;
 	ret->interrupted = false;
 	ret->known &= architecture->callee_saved | UINT32_C(1) << architecture->stack_pointer;
 	ret->registers[architecture->stack_pointer] = slot + WORD;
-	if (!stack_copy_read(stepping->stack, slot, &ret->program_counter))
+	if (!stack_copy_read(&walk->stack, slot, &ret->program_counter))
 		return STEP_BEYOND_COPY;
-	if (saves_pointer && stack_copy_read(stepping->stack, slot - WORD,
+	if (saves_pointer && stack_copy_read(&walk->stack, slot - WORD,
 					     &ret->registers[architecture->frame_pointer]))
 		ret->known |= UINT32_C(1) << architecture->frame_pointer;
 	return STEP_DONE;
 }
 
-/**
- * Whether a compiled method lies between the interpreter and the frame that its frame pointer
- * gives. That is so while the interpreter enters or leaves a method that compiled code called.
- */
-static bool passes_over_compiled_code(const struct stepping *stepping, uint64_t frame_pointer)
+static uint64_t frame_pointer_of(const struct walk *walk)
 {
-	uint64_t word;
-	for (uint64_t at = stepping->stack_pointer;
-	     at < frame_pointer && stack_copy_read(stepping->stack, at, &word); at += WORD) {
-		if (!is_generated(stepping, word))
-			continue;
-		const struct layout_row *row = layout_at(stepping->process, word);
-		if (!row || row->layout != LAYOUT_INTERPRETER)
-			return true;
-	}
-	return false;
+	unsigned pointer = walk->stack.architecture->frame_pointer;
+	return frame_knows(&walk->frame, pointer) ? walk->frame.registers[pointer] : 0;
 }
 
-static void step_from_interpreter(const struct stepping *stepping, struct jit_step *ret)
+static struct opa_error *is_in_python(const struct walk *walk, uint64_t address, bool *ret)
 {
-	const struct architecture *architecture = stepping->stack->architecture;
-	struct frame_state *frame = stepping->frame;
-	if (!frame_knows(frame, architecture->frame_pointer))
-		return;
-	uint64_t base = frame->registers[architecture->frame_pointer], method = 0, caller_stack = 0;
-	stack_copy_read(stepping->stack, base - METHOD_SLOT, &method);
-	stack_copy_read(stepping->stack, base - CALLER_STACK_SLOT, &caller_stack);
-	uint64_t address = INTERPRETED_START + method % INTERPRETED_SIZE;
-	struct jit_process *owner = stepping->process;
-	bool is_known = caller_stack > base && jit_find_code(&owner, address);
-	if (frame->interrupted && (!is_known || passes_over_compiled_code(stepping, base)))
-		return;
-
-	// The method has two addresses, since a reader looks one byte before a return address.
-	if (is_known)
-		ret->address = address + 1;
-	ret->has_frame_record = stepping->process->keeps_frame_pointers;
-	ret->result = step_by_frame_pointer(stepping->stack, frame);
-	// The interpreter extends its caller's frame with the method's local variables.
-	if (ret->result == STEP_DONE && caller_stack > base)
-		frame->registers[architecture->stack_pointer] = caller_stack;
-}
-
-static void step_in_jvm(const struct stepping *stepping, struct jit_step *ret)
-{
-	struct frame_state *frame = stepping->frame, caller;
-	bool keeps_pointers = stepping->process->keeps_frame_pointers;
-	const struct layout_row *row =
-		layout_at(stepping->process, frame->program_counter - !frame->interrupted);
-	uint32_t layout = row ? row->layout : LAYOUT_UNKNOWN;
-	if (layout == LAYOUT_CALL_SITES)
-		layout = frame->interrupted ? LAYOUT_UNKNOWN : LAYOUT_BODY;
-	if (layout == LAYOUT_INTERPRETER)
-		return step_from_interpreter(stepping, ret);
-
-	// A stub whose layout is unknown may have no frame, unless it has called something.
-	bool has_set_pointer =
-		!row || layout == LAYOUT_BODY || (layout == LAYOUT_UNKNOWN && !frame->interrupted);
-	if (layout == LAYOUT_FRAME_POINTER || (keeps_pointers && has_set_pointer)) {
-		ret->has_frame_record = keeps_pointers;
-		ret->result = step_by_frame_pointer(stepping->stack, frame);
-		return;
-	}
-	if (layout == LAYOUT_UNKNOWN || !stepping->stack_pointer)
-		return;
-	ret->result =
-		step_by_distance(stepping, row->distance, layout != LAYOUT_RETURN_ADDRESS, &caller);
-	// Only generated code calls these. Anything else means that the stack pointer has moved.
-	if (ret->result == STEP_DONE && !is_generated(stepping, caller.program_counter))
-		ret->result = STEP_FAILED;
-	if (ret->result == STEP_DONE)
-		*frame = caller;
-}
-
-static struct opa_error *is_in_python(const struct stepping *stepping, uint64_t address, bool *ret)
-{
-	struct region *region = address_space_find(stepping->space, address);
+	struct region *region = address_space_find(walk->space, address);
 	opa_index row = 0;
 	if (region && region->kind == REGION_IMAGE)
-		TRY(tasks_image_row(stepping->tasks, region, &row));
-	const struct opa_profile *profile = stepping->tasks->profile;
+		TRY(tasks_image_row(walk->tasks, region, &row));
+	const struct opa_profile *profile = walk->tasks->profile;
 	struct opa_bytes name =
 		bytes_base_name(opa_text_get(profile, opa_images(profile)[row].path));
 	*ret = bytes_start_with(name, "python") || bytes_start_with(name, "libpython");
@@ -149,69 +63,98 @@ static struct opa_error *is_in_python(const struct stepping *stepping, uint64_t 
  * `python -X perf` calls each function through a stub, which moves the stack pointer by one word
  * and, before 3.14, keeps no frame pointer. Its name may not be known yet, or ever.
  */
-static struct opa_error *step_from_python_stub(const struct stepping *stepping,
-					       struct jit_step *ret, bool *is_stub)
+static struct opa_error *step_from_python_stub(struct walk *walk, struct jit_process *process,
+					       bool *is_stub, enum step_result *ret)
 {
-	const struct architecture *architecture = stepping->stack->architecture;
-	struct frame_state *frame = stepping->frame, caller;
-	uint64_t address = frame->program_counter - !frame->interrupted;
-	struct jit_process *owner = stepping->process;
-	const struct code_range *range = jit_find_code(&owner, address);
-	const struct region *region = address_space_find(stepping->space, address);
-	bool has_frame_record =
-		frame_knows(frame, architecture->frame_pointer) &&
-		frame->registers[architecture->frame_pointer] == stepping->stack_pointer;
+	uint64_t stack_pointer = walk_x86_64_stack_pointer(walk);
+	const struct code_range *range = jit_find_code(&process, walk_address(walk));
+	const struct region *region = address_space_find(walk->space, walk_address(walk));
+	bool may_be_stub = range ? bytes_start_with(range->name, "py::")
+				 : (region->end - region->start) % PYTHON_STUB_BLOCK == 0;
 	*is_stub = false;
-	if (has_frame_record || (range ? !bytes_start_with(range->name, "py::")
-				       : (region->end - region->start) % PYTHON_STUB_BLOCK))
+	if (!stack_pointer || frame_pointer_of(walk) == stack_pointer || !may_be_stub)
 		return NULL;
 
-	uint64_t distance = stepping->stack_pointer % STACK_ALIGNMENT ? 0 : WORD;
-	ret->result = step_by_distance(stepping, distance, false, &caller);
+	struct frame_state caller;
+	*ret = walk_over_frame(walk, stack_pointer % STACK_ALIGNMENT ? 0 : WORD, false, &caller);
 	*is_stub = range;
-	if (!range && ret->result == STEP_DONE)
-		TRY(is_in_python(stepping, caller.program_counter, is_stub));
-	if (*is_stub && ret->result == STEP_DONE)
-		*frame = caller;
+	if (!range && *ret == STEP_DONE)
+		TRY(is_in_python(walk, caller.program_counter, is_stub));
+	if (*is_stub && *ret == STEP_DONE)
+		walk->frame = caller;
 	return NULL;
 }
 
-static struct opa_error *take_step(struct tasks *tasks, const address_space *space,
-				   const struct stack_copy *stack, struct frame_state *frame,
-				   struct jit_step *ret)
+/**
+ * Looks below the frame pointer for where a compiled program called generated code. Such a call
+ * is indirect, and leaves its return address halfway between two aligned ones.
+ */
+static struct opa_error *find_native_call(const struct walk *walk, bool *found, uint64_t *distance)
 {
-	const struct architecture *architecture = stack->architecture;
-	struct stepping stepping = { tasks, space, stack, frame, NULL, 0 };
-	bool is_x86_64 =
-		architecture->word_size == WORD && architecture->link_register == NO_REGISTER;
-	if (is_x86_64 && frame_knows(frame, architecture->stack_pointer))
-		stepping.stack_pointer = frame->registers[architecture->stack_pointer];
-	*ret = (struct jit_step){ .result = STEP_FAILED, .address = frame->program_counter };
-	if (tasks->jit)
-		TRY(jit_sampled_process(tasks->jit, tasks->jit->pid, &stepping.process));
-
-	if (stepping.process && stepping.process->is_jvm) {
-		step_in_jvm(&stepping, ret);
-		tasks->jit->cut_jvm_samples += ret->result == STEP_FAILED &&
-					       !stepping.process->keeps_frame_pointers &&
-					       !stepping.process->code.layouts.count;
-		return NULL;
+	uint64_t start = walk_x86_64_stack_pointer(walk), pointer = frame_pointer_of(walk), word;
+	uint64_t end = start + MAX_SEARCHED_BYTES;
+	if (pointer >= start && pointer < end)
+		end = pointer;
+	*found = false;
+	for (uint64_t at = start | WORD;
+	     start && !*found && at < end && stack_copy_read(&walk->stack, at, &word);
+	     at += STACK_ALIGNMENT) {
+		struct code_point caller;
+		TRY(walk_find(walk, word, true, &caller));
+		*found = caller.kind == CODE_RULED && caller.call.kind == CALL_INDIRECT;
+		*distance = at - start;
 	}
-	bool is_stub = false;
-	if (stepping.stack_pointer)
-		TRY(step_from_python_stub(&stepping, ret, &is_stub));
-	ret->has_frame_record = !is_stub;
-	if (!is_stub)
-		ret->result = step_by_frame_pointer(stack, frame);
+	return NULL;
+}
+
+/**
+ * Most JITs keep frame pointers. Code that keeps none leaves some caller's there, which would
+ * skip frames: that shows where the pointer leads to a compiled program, or to nothing.
+ */
+static struct opa_error *step_by_checked_pointer(struct walk *walk, enum step_result *ret)
+{
+	struct frame_state caller = walk->frame;
+	struct code_point point = { .kind = CODE_UNREADABLE };
+	*ret = step_by_frame_pointer(&walk->stack, &caller);
+	if (*ret == STEP_DONE)
+		TRY(walk_find(walk, caller.program_counter, true, &point));
+	bool has_other_caller = false, called_other = false;
+	uint64_t distance = 0;
+	if (point.kind == CODE_RULED || point.kind == CODE_UNREADABLE)
+		TRY(find_native_call(walk, &has_other_caller, &distance));
+	if (point.kind == CODE_RULED)
+		TRY(walk_called_other_code(walk, caller.program_counter, &called_other));
+
+	walk->has_frame_record = !has_other_caller;
+	// Only a leaf that has pushed nothing is sure to have its caller's registers still.
+	if (has_other_caller && walk->frame.interrupted && !distance)
+		*ret = walk_over_frame(walk, 0, false, &caller);
+	else if (has_other_caller || called_other || *ret == STEP_OUTERMOST)
+		*ret = STEP_FAILED;
+	if (*ret == STEP_DONE)
+		walk->frame = caller;
 	return NULL;
 }
 
 struct opa_error *step_in_generated_code(struct walk *walk, enum step_result *ret)
 {
-	struct jit_step step;
-	TRY(take_step(walk->tasks, walk->space, &walk->stack, &walk->frame, &step));
-	walk->chain->items[walk->chain->count - 1] = step.address;
-	walk->has_frame_record = step.has_frame_record;
-	*ret = step.result;
-	return NULL;
+	struct jit *jit = walk->tasks->jit;
+	struct jit_process *process = NULL;
+	if (jit)
+		TRY(jit_sampled_process(jit, jit->pid, &process));
+	if (process && process->is_jvm) {
+		*ret = step_in_jvm(walk, process);
+		return NULL;
+	}
+	bool is_stub;
+	walk->has_frame_record = false;
+	TRY(step_from_python_stub(walk, process, &is_stub, ret));
+	return is_stub ? NULL : step_by_checked_pointer(walk, ret);
+}
+
+bool generated_code_keeps_pointers(const struct walk *walk)
+{
+	const struct jit *jit = walk->tasks->jit;
+	const struct jit_process *process = jit ? jit_find_process(jit, jit->pid) : NULL;
+	return !process || !process->is_jvm || process->frame_pointers == JVM_KEEPS_POINTERS;
 }

@@ -104,8 +104,7 @@ static struct opa_error *step_from_leaf(struct walk *walk, enum step_result *ret
 	return NULL;
 }
 
-/** Whether the call before @p address went to code with rules, and so not to the current code. */
-static struct opa_error *called_other_code(const struct walk *walk, uint64_t address, bool *ret)
+struct opa_error *walk_called_other_code(const struct walk *walk, uint64_t address, bool *ret)
 {
 	struct code_point caller, target = { 0 };
 	TRY(walk_find(walk, address, true, &caller));
@@ -117,7 +116,8 @@ static struct opa_error *called_other_code(const struct walk *walk, uint64_t add
 
 struct opa_error *step_without_rule(struct walk *walk, enum step_result *ret)
 {
-	const struct frame_guess *guess = walk->point.kind == CODE_GUESSED ? walk->point.guess : NULL;
+	const struct frame_guess *guess =
+		walk->point.kind == CODE_GUESSED ? walk->point.guess : NULL;
 	enum frame_pointer_use use = guess ? guess->frame_pointer : FRAME_POINTER_MAYBE;
 	bool has_rule = guess && guess->rule.op_count;
 	*ret = STEP_FAILED;
@@ -134,9 +134,9 @@ struct opa_error *step_without_rule(struct walk *walk, enum step_result *ret)
 	if (use == FRAME_POINTER_CLEARED)
 		is_doubtful = result != STEP_OUTERMOST;
 	else if (use == FRAME_POINTER_MAYBE && result == STEP_DONE)
-		TRY(called_other_code(walk, caller.program_counter, &is_doubtful));
-	if (is_doubtful || (result == STEP_OUTERMOST && use == FRAME_POINTER_MAYBE &&
-			    walk->frame.interrupted))
+		TRY(walk_called_other_code(walk, caller.program_counter, &is_doubtful));
+	if (is_doubtful ||
+	    (result == STEP_OUTERMOST && use == FRAME_POINTER_MAYBE && walk->frame.interrupted))
 		return NULL;
 	walk->frame = caller;
 	*ret = result;

@@ -55,12 +55,23 @@ static bool find_field(void *library, const char *type, const char *name, struct
 		return false;
 	const char *declared = pointer_at(row, entry_constant(table, "TypeStringOffset"));
 	ret->is_short = declared && strstr(declared, "int16_t");
-	ret->place =
-		*(const int32_t *)(row + entry_constant(table, "IsStaticOffset"))
-			? (uintptr_t)pointer_at(row, entry_constant(table, "AddressOffset"))
-			: (uintptr_t) *
-				  (const uint64_t *)(row + entry_constant(table, "OffsetOffset"));
+	const int32_t *is_static = (const void *)(row + entry_constant(table, "IsStaticOffset"));
+	const uint64_t *offset = (const void *)(row + entry_constant(table, "OffsetOffset"));
+	const char *address = pointer_at(row, entry_constant(table, "AddressOffset"));
+	ret->place = *is_static ? (uintptr_t)address : (uintptr_t)offset[0];
 	return true;
+}
+
+/** JDK 8 has one heap of code, and later releases an array of them. */
+static bool find_heaps(struct hotspot *hotspot, void *library)
+{
+	hotspot->has_one_heap = find_field(library, "CodeCache", "_heap", &hotspot->heaps);
+	if (hotspot->has_one_heap)
+		return true;
+	return find_field(library, "CodeCache", "_heaps", &hotspot->heaps) &&
+	       (find_field(library, "GrowableArrayBase", "_len", &hotspot->array_length) ||
+		find_field(library, "GenericGrowableArray", "_len", &hotspot->array_length)) &&
+	       find_field(library, "GrowableArray<int>", "_data", &hotspot->array_items);
 }
 
 static bool find_fields(struct hotspot *hotspot, void *library)
@@ -70,10 +81,7 @@ static bool find_fields(struct hotspot *hotspot, void *library)
 	if (block)
 		hotspot->block_header_size =
 			*(const uint64_t *)(block + entry_constant(types, "SizeOffset"));
-	return block && find_field(library, "CodeCache", "_heaps", &hotspot->heaps) &&
-	       (find_field(library, "GrowableArrayBase", "_len", &hotspot->array_length) ||
-		find_field(library, "GenericGrowableArray", "_len", &hotspot->array_length)) &&
-	       find_field(library, "GrowableArray<int>", "_data", &hotspot->array_items) &&
+	return block && find_heaps(hotspot, library) &&
 	       find_field(library, "CodeHeap", "_memory", &hotspot->heap_memory) &&
 	       find_field(library, "CodeHeap", "_segmap", &hotspot->heap_segment_map) &&
 	       find_field(library, "CodeHeap", "_log2_segment_size", &hotspot->heap_segment_bits) &&
@@ -94,11 +102,10 @@ void hotspot_init(struct hotspot *hotspot, jvmtiEnv *jvmti)
 		return;
 	jint version = 0;
 	(*jvmti)->GetVersionNumber(jvmti, &version);
+	jint release = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
 	hotspot->is_understood = find_fields(hotspot, library);
 	hotspot->ids_point_at_methods =
-		hotspot->is_understood && (version & JVMTI_VERSION_MASK_MAJOR) >>
-						  JVMTI_VERSION_SHIFT_MAJOR <=
-						  LAST_JDK_WITH_POINTER_IDS;
+		hotspot->is_understood && release <= LAST_JDK_WITH_POINTER_IDS;
 	dlclose(library);
 }
 
@@ -109,7 +116,7 @@ static int32_t number_in(const char *structure, struct hotspot_field field)
 }
 
 /** The header of the code at @p code, if that lies in @p heap. */
-static const char *find_blob(const struct hotspot *hotspot, const char *heap, const char *code)
+static const char *find_blob_in(const struct hotspot *hotspot, const char *heap, const char *code)
 {
 	const char *memory = heap + hotspot->heap_memory.place;
 	const char *low = pointer_at(memory, hotspot->space_low.place);
@@ -127,19 +134,26 @@ static const char *find_blob(const struct hotspot *hotspot, const char *heap, co
 	return low + (segment << bits) + hotspot->block_header_size;
 }
 
-struct hotspot_frame hotspot_frame_of(const struct hotspot *hotspot, const void *code)
+static const char *find_blob(const struct hotspot *hotspot, const char *code)
 {
 	// NOLINTNEXTLINE(performance-no-int-to-ptr): the table gives a static member's address so.
-	const char *heaps =
-		hotspot->is_understood ? pointer_at((const void *)hotspot->heaps.place, 0) : NULL;
-	for (int32_t i = 0; heaps && i < number_in(heaps, hotspot->array_length); i++) {
+	const char *heaps = pointer_at((const void *)hotspot->heaps.place, 0);
+	if (heaps && hotspot->has_one_heap)
+		return find_blob_in(hotspot, heaps, code);
+	const char *blob = NULL;
+	for (int32_t i = 0; heaps && !blob && i < number_in(heaps, hotspot->array_length); i++) {
 		const char *items = pointer_at(heaps, hotspot->array_items.place);
-		const char *blob =
-			find_blob(hotspot, pointer_at(items, (size_t)i * sizeof(void *)), code);
-		int32_t words = blob ? number_in(blob, hotspot->frame_words) : 0;
-		if (words > 0)
-			return (struct hotspot_frame){ (uint32_t)words * sizeof(void *),
-						       number_in(blob, hotspot->frame_complete) };
+		blob = find_blob_in(hotspot, pointer_at(items, (size_t)i * sizeof(void *)), code);
 	}
-	return (struct hotspot_frame){ .complete = -1 };
+	return blob;
+}
+
+struct hotspot_frame hotspot_frame_of(const struct hotspot *hotspot, const void *code)
+{
+	const char *blob = hotspot->is_understood ? find_blob(hotspot, code) : NULL;
+	int32_t words = blob ? number_in(blob, hotspot->frame_words) : 0;
+	if (words <= 0)
+		return (struct hotspot_frame){ .complete = -1 };
+	return (struct hotspot_frame){ (uint32_t)words * sizeof(void *),
+				       number_in(blob, hotspot->frame_complete) };
 }

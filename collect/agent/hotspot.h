@@ -19,6 +19,7 @@ struct hotspot {
 	bool is_understood;
 	/** A jmethodID points at the address by which an interpreted frame knows the method. */
 	bool ids_point_at_methods;
+	bool has_one_heap;
 	struct hotspot_field heaps, array_length, array_items;
 	struct hotspot_field heap_memory, heap_segment_map, heap_segment_bits;
 	struct hotspot_field space_low, space_high;

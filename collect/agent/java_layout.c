@@ -19,7 +19,9 @@
 #define TOUCH_STACK "\x89\x84\x24" ///< mov %eax, disp32(%rsp)
 #define POLL_NEAR "\x49\x3b\x67"   ///< cmp disp8(%r15), %rsp
 #define POLL_FAR "\x49\x3b\xa7"
-#define LOAD_POLL_PAGE "\x4d\x8b\x97"
+#define LOAD_POLL_PAGE "\x4d\x8b\x97" ///< JDK 11: mov disp32(%r15), %r10
+#define TEST_POLL_PAGE "\x85\x05"     ///< JDK 8: test %eax, disp32(%rip)
+#define SET_POLL_PAGE "\x49\xba"      ///< JDK 8: mov $imm64, %r10
 
 enum {
 	WORD = 8,
@@ -27,6 +29,7 @@ enum {
 	ADD_TO_RSP = 0xc4,
 	SUBTRACT_FROM_RSP = 0xec,
 	TOUCH_STACK_SIZE = 7,
+	TEST_R10_SIZE = 3,
 	JA_SIZE = 6,
 	JMP_SIZE = 5,
 };
@@ -99,7 +102,11 @@ static uint32_t end_of_exit(const struct scan *scan, uint32_t at)
 	else if (has(scan, at, POLL_FAR))
 		at += 7 + JA_SIZE;
 	else if (has(scan, at, LOAD_POLL_PAGE))
-		at += 7 + 3;
+		at += 7 + TEST_R10_SIZE;
+	else if (has(scan, at, SET_POLL_PAGE))
+		at += 10 + TEST_R10_SIZE;
+	else if (has(scan, at, TEST_POLL_PAGE))
+		at += 6;
 	return has(scan, at, RET) ? at + 1 : 0;
 }
 
@@ -146,6 +153,13 @@ static void put_frame_pointer_stub(const struct scan *scan)
 	}
 }
 
+/** Whether a stub of this name passes a call on, and leaves the stack alone. */
+static bool only_jumps(const char *name)
+{
+	return strcmp(name, "vtable stub") == 0 || strcmp(name, "itable stub") == 0 ||
+	       strcmp(name, "InlineCacheBuffer") == 0;
+}
+
 void batch_java_layout(struct batch *batch, const struct hotspot *hotspot, const void *code,
 		       uint32_t size, const char *stub_name)
 {
@@ -159,7 +173,7 @@ void batch_java_layout(struct batch *batch, const struct hotspot *hotspot, const
 	if (strcmp(name, "Interpreter") == 0)
 		put_row(&scan, 0,
 			hotspot->ids_point_at_methods ? LAYOUT_INTERPRETER : LAYOUT_UNKNOWN, 0);
-	else if (strcmp(name, "vtable stub") == 0 || strcmp(name, "itable stub") == 0)
+	else if (only_jumps(name))
 		put_row(&scan, 0, LAYOUT_RETURN_ADDRESS, 0);
 	else if (stub_name && has(&scan, 0, PUSH_RBP MOV_RSP_TO_RBP))
 		put_frame_pointer_stub(&scan);

@@ -11,16 +11,20 @@ static const char *primitive_name(char letter)
 	return found ? names[found - letters] : "?";
 }
 
+/** A hidden class's name ends with its address or hash, which differs from run to run. */
+static bool begins_serial_number(const char *text)
+{
+	return text[0] == '.' || (text[0] == '/' && text[1] >= '0' && text[1] <= '9');
+}
+
 /** Writes the type whose descriptor begins at @p type, and gives what follows it. */
 static const char *put_type(const char *type, FILE *out)
 {
 	size_t dimensions = strspn(type, "[");
 	type += dimensions;
 	if (*type == 'L') {
-		// A dot comes before the address of a hidden class, which differs from run to run.
-		size_t size = strcspn(++type, ".;");
-		for (size_t i = 0; i < size; i++)
-			putc_unlocked(type[i] == '/' ? '.' : type[i], out);
+		for (type++; *type && *type != ';' && !begins_serial_number(type); type++)
+			putc_unlocked(*type == '/' ? '.' : *type, out);
 		type = strchrnul(type, ';');
 	} else {
 		fputs_unlocked(primitive_name(*type), out);

@@ -114,9 +114,10 @@ static void JNICALL on_class(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclas
 	jvmti_free(jvmti, methods);
 }
 
-/** Lists what the JVM had before it sent any events. */
+/** Lists what the JVM had before it sent any events, and the stubs for which it sends none. */
 static void JNICALL list_existing(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
+	(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
 	(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
 	jint count;
 	jclass *classes;
@@ -183,7 +184,6 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
 	jvmtiEnv *jvmti = start(vm, options);
 	if (!jvmti)
 		return JNI_ERR;
-	(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
 	list_existing(jvmti, NULL, NULL);
 	return JNI_OK;
 }

@@ -1,6 +1,12 @@
 #include "convert/view/generated_code.h"
 
+#include <ctype.h>
+
 #define JIT_IMAGE "[jit]"
+
+enum {
+	LEAST_ADDRESS_DIGITS = 8
+};
 
 /** Whether the image is one process's memory, or a file that `perf inject` made of a function. */
 static bool is_private(const struct opa_profile *profile, opa_index index)
@@ -42,8 +48,9 @@ struct opa_error *view_add_jit_image(struct view *view, opa_index *ret)
 /** V8 writes "JS:~f" for interpreted code, "JS:^f", "JS:+f" and "JS:*f" for its compilers'. */
 static bool skip_v8_tier(struct opa_bytes *name)
 {
-	static const char *const kinds[] = { "JS:", "LazyCompile:", "Function:",
-					     "InterpretedFunction:" };
+	static const char *const kinds[] = {
+		"JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:"
+	};
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		if (!bytes_start_with(*name, kinds[i]))
 			continue;
@@ -71,6 +78,27 @@ static struct opa_bytes without_tier_suffix(struct opa_bytes name)
 	return name;
 }
 
+/** The size of an address that HotSpot put after a hidden class or a stub, if one comes next. */
+static size_t address_size(struct opa_bytes rest)
+{
+	if (!bytes_start_with(rest, "/0x") && !bytes_start_with(rest, "@0x"))
+		return 0;
+	size_t prefix = strlen("/0x"), size = prefix;
+	while (size < rest.size && isxdigit((unsigned char)rest.data[size]))
+		size++;
+	return size - prefix >= LEAST_ADDRESS_DIGITS ? size : 0;
+}
+
+static struct opa_error *append_without_addresses(char_vector *out, struct opa_bytes name)
+{
+	for (size_t at = 0, skipped; at < name.size; at += skipped ?: 1) {
+		skipped = address_size(bytes_at(name.data + at, name.size - at));
+		if (!skipped)
+			TRY(vector_push(out, name.data[at]));
+	}
+	return NULL;
+}
+
 struct opa_error *name_without_tier(struct opa_profile *profile, opa_text *text)
 {
 	struct opa_bytes name = opa_text_get(profile, *text);
@@ -78,7 +106,7 @@ struct opa_error *name_without_tier(struct opa_profile *profile, opa_text *text)
 	AUTO_FREE char_vector plain = { 0 };
 	name = without_tier_suffix(name);
 	TRY(vector_append(&plain, prefix, strlen(prefix)));
-	TRY(vector_append(&plain, name.data, name.size));
+	TRY(append_without_addresses(&plain, name));
 	return plain.count ? opa_text_add(profile, bytes_at(plain.items, plain.count), text) : NULL;
 }
 

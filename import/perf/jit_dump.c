@@ -57,8 +57,7 @@ static struct opa_error *open_dump(void *context, struct jit_process *process,
 		TRY(jit_feed_create(fd, true, &feed));
 		feed->input.name = paths.items[i];
 		jit_code_follow(&process->code, feed);
-		// On perf's default clock, nothing relates the dump's times to those of the
-		// samples.
+		// On perf's default clock, the dump's times say nothing about the samples'.
 		if (sources->recording->events.items->has_monotonic_times)
 			process->code.clock.time_of = time_in_dump;
 		process->code.untimed_until = UINT64_MAX;
@@ -84,10 +83,20 @@ static struct opa_error *catch_up(void *context, struct jit_process *process, ui
 			    feed->input.name, process->code.functions.count);
 }
 
+/** Options may also come from the environment, or from before the recording. */
+static struct opa_error *jvm_pointers(void *context, uint32_t pid, enum jvm_pointers *ret)
+{
+	const struct sources *sources = context;
+	bool keeps = perf_data_has_argument(sources->recording, "*-XX:+PreserveFramePointer*");
+	*ret = keeps ? JVM_KEEPS_POINTERS : JVM_MAY_KEEP_POINTERS;
+	return NULL;
+}
+
 void sources_init_jit(struct sources *sources)
 {
 	jit_init(&sources->jit, sources->target->profile,
-		 (struct jit_files){ open_dump, catch_up, .context = sources });
+		 (struct jit_files){ open_dump, catch_up, .jvm_pointers = jvm_pointers,
+				     .context = sources });
 }
 
 struct opa_error *sources_finish_dumps(struct sources *sources, opa_index run)

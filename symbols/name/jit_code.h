@@ -54,8 +54,8 @@ struct jit_code {
 	uint64_t loads;
 	bool has_methods;
 
-	struct code_map
-		map; ///< An entry is a place among the functions. Unloaded code has no name.
+	/** An entry is a place among the functions. Unloaded code has no name. */
+	struct code_map map;
 	VECTOR(struct jit_function) functions;
 	VECTOR(struct layout_row) layouts;
 	struct jit_entry next;
@@ -63,8 +63,7 @@ struct jit_code {
 	struct intern lines_to_come; ///< Of functions that have yet to be loaded.
 	struct jit_line_cache line_cache;
 
-	/** Sampled addresses whose code has not been announced. An entry is a place in `waiting`.
-	 */
+	/** Sampled addresses of unannounced code. An entry is a place in `waiting`. */
 	struct code_map unnamed;
 	VECTOR(struct waiting_address) waiting;
 	u32_vector new_functions; ///< Those that may hold such addresses.
