@@ -5,6 +5,7 @@
 enum {
 	/** V8 adds this to the address of each line, to suit the files that `perf inject` makes. */
 	V8_LINE_BIAS = 0x40,
+	POINTER_BYTES = 6,
 	MAX_INLINING_DEPTH = 256,
 };
 
@@ -39,19 +40,50 @@ static struct opa_error *add_frame(struct opa_profile *profile, struct source_fu
 	return opa_add_frame(profile, &added, frame);
 }
 
+/** V8 names a function "JS:*f SCRIPT:LINE:COLUMN". Both it and the script may hold spaces. */
+static struct opa_bytes v8_script_of(struct opa_bytes name)
+{
+	for (int numbers = 0; numbers < 2; numbers++) {
+		const char *colon = memrchr(name.data, ':', name.size);
+		name.size = colon ? (size_t)(colon - name.data) : 0;
+	}
+	const char *space =
+		memmem(name.data, name.size, " /", 2) ?: memrchr(name.data, ' ', name.size);
+	size_t start = space ? (size_t)(space + 1 - name.data) : name.size;
+	return bytes_at(name.data + start, name.size - start);
+}
+
+/**
+ * Node 20 often writes a script's name from memory that it has freed. That has the right size, but
+ * begins with a pointer, whose high bytes are zero.
+ */
+static struct opa_bytes take_v8_file(struct cursor *rows, struct opa_bytes script)
+{
+	struct cursor ahead = *rows;
+	struct opa_bytes written = cursor_until(&ahead, '\0');
+	if (written.size > POINTER_BYTES || written.size > script.size ||
+	    bytes_equal(written, script)) {
+		*rows = ahead;
+		return written;
+	}
+	cursor_skip(rows, script.size + 1);
+	return script;
+}
+
 static struct opa_error *add_plain(struct cursor rows, struct opa_bytes name, uint64_t code,
 				   uint64_t offset, bool is_v8, struct opa_profile *profile,
 				   opa_index *ret)
 {
 	struct source_function function = { .name = name };
-	struct opa_bytes file = { 0 }, best_file = { 0 };
+	struct opa_bytes file = { 0 }, best_file = { 0 }, script = v8_script_of(name);
 	uint64_t count = cursor_u64(&rows), best = 0;
 	uint32_t best_line = 0;
 	for (uint64_t i = 0; i < count && rows.left; i++) {
 		uint64_t at = cursor_u64(&rows) - code;
 		uint32_t line = cursor_u32(&rows);
 		cursor_skip(&rows, sizeof(uint32_t));
-		struct opa_bytes written = cursor_until(&rows, '\0');
+		struct opa_bytes written =
+			is_v8 ? take_v8_file(&rows, script) : cursor_until(&rows, '\0');
 		// This stands for the file of the row before.
 		if (!bytes_are(written, "\xff"))
 			file = written;
