@@ -11,6 +11,7 @@
 #include <sys/file.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 /** Before a file that was refused is tried again. */
 #define RETRY_INTERVAL NANOSECONDS_PER_SECOND
@@ -202,6 +203,13 @@ static struct opa_error *jvm_pointers(void *unused, uint32_t pid, enum jvm_point
 	return NULL;
 }
 
+static bool read_code(uint32_t pid, uint64_t address, void *ret, size_t size)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's.
+	struct iovec here = { ret, size }, there = { (void *)(uintptr_t)address, size };
+	return process_vm_readv((pid_t)pid, &here, 1, &there, 1, 0) == (ssize_t)size;
+}
+
 void live_jit_init(struct live_jit *live, struct opa_profile *profile, bool removes_dumps)
 {
 	*live = (struct live_jit){
@@ -209,7 +217,7 @@ void live_jit_init(struct live_jit *live, struct opa_profile *profile, bool remo
 		.removes_dumps = removes_dumps,
 	};
 	jit_init(&live->jit, profile,
-		 (struct jit_files){ open_dump, catch_up, release, jvm_pointers, live });
+		 (struct jit_files){ open_dump, catch_up, release, jvm_pointers, read_code, live });
 }
 
 void live_jit_deinit(struct live_jit *live)

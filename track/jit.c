@@ -8,6 +8,9 @@ enum {
 	MAX_ANCESTORS = 8
 };
 
+/** An entry of a map is dated by its file's time, and so up to this much too late. */
+#define MAX_FILE_CLOCK_TICK (NANOSECONDS_PER_SECOND / 100)
+
 struct process_slot {
 	uint32_t pid; ///< The key.
 
@@ -99,6 +102,7 @@ static struct opa_error *on_fork(struct jit *jit, const struct record *record)
 	struct jit_process *parent = jit_find_process(jit, record->parent.pid), *child;
 	if (!parent || record->parent.existed)
 		return NULL;
+	parent->runs_generated_code = true;
 	TRY(advance(jit, parent, record->time, record->time));
 	TRY(get_process(jit, record->pid, &child));
 	child->parent = parent;
@@ -144,6 +148,12 @@ struct opa_error *jit_observe(struct jit *jit, const struct record *record)
 	if (record->kind == RECORD_FORK && record->pid == record->tid)
 		return on_fork(jit, record);
 	return record->kind == RECORD_MAP && record->mode == MODE_USER ? on_map(jit, record) : NULL;
+}
+
+struct opa_error *jit_note_anonymous_code(struct jit *jit, uint32_t pid)
+{
+	struct jit_process *process;
+	return get_process(jit, pid, &process);
 }
 
 /** Gives the addresses that stand for interpreted methods a place, so that they are no junk. */
@@ -224,6 +234,8 @@ const struct code_range *jit_find_code(struct jit_process **process, uint64_t ad
 		}
 		until = owner->fork_time;
 		owner = owner->parent;
+		if (owner && owner->code.feed && !owner->code.feed->has_times)
+			until += MAX_FILE_CLOCK_TICK;
 	}
 	return NULL;
 }

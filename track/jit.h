@@ -21,7 +21,7 @@ struct jit_process {
 	uint32_t pid;
 	struct jit_code code;
 	void *files;		  ///< For the use of struct jit_files.
-	bool runs_generated_code; ///< An anonymous address has been sampled.
+	bool runs_generated_code; ///< Or has a child that may. Only then are its files read.
 	bool has_own_dump;	  ///< One that is named after it.
 
 	bool is_jvm;
@@ -44,6 +44,8 @@ struct jit_files {
 	/** Frees process->files. */
 	void (*release)(void *context, struct jit_process *process);
 	struct opa_error *(*jvm_pointers)(void *context, uint32_t pid, enum jvm_pointers *ret);
+	/** Whether all of @p size bytes could be read from the process as it is now. */
+	bool (*read_code)(uint32_t pid, uint64_t address, void *ret, size_t size);
 	void *context;
 };
 
@@ -65,6 +67,9 @@ void jit_deinit(struct jit *jit);
 
 /** Watches for new programs, for JVMs and for jitdump files. Call before a record is tracked. */
 struct opa_error *jit_observe(struct jit *jit, const struct record *record);
+
+/** The process has mapped some, which a child may run though the process itself never does. */
+struct opa_error *jit_note_anonymous_code(struct jit *jit, uint32_t pid);
 
 /** Brings the code of @p process up to the current time. Call before unwinding a sample. */
 struct opa_error *jit_prepare(struct jit *jit, struct tasks *tasks, struct process *process);

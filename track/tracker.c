@@ -402,6 +402,8 @@ static struct opa_error *on_map(struct tracker *tracker, const struct record *re
 		bool unlabelled = !map->path.size || bytes_are(map->path, "//anon");
 		TRY(string_pool_add(&tasks->names, unlabelled ? bytes_of("anon") : map->path,
 				    &region.label));
+		if (tracker->options.jit)
+			TRY(jit_note_anonymous_code(tracker->options.jit, owner->pid));
 	}
 	TRY(address_space_map(&owner->space, &region));
 	tasks_space_changed(tasks, owner);

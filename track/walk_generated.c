@@ -2,6 +2,14 @@
 #include "track/jit.h"
 #include "track/walk.h"
 
+#include <sys/param.h>
+
+#define PUSH_RBP "\x55"
+#define SET_RBP "\x48\x89\xe5"
+#define RESTORE_RSP_AND_RBP "\x48\x8b\xe5\x5d"
+#define RET '\xc3'
+#define RET_AND_POP '\xc2'
+
 enum {
 	WORD = 8,
 	STACK_ALIGNMENT = 16,
@@ -9,6 +17,9 @@ enum {
 	PYTHON_STUB_BLOCK = 64 << 10,
 	/** How far above the stack pointer a return address is looked for. */
 	MAX_SEARCHED_BYTES = 256,
+	/** How far from the start of a function, or from its return, it may have no frame. */
+	PROLOGUE_SIZE = 48,
+	EPILOGUE_SIZE = 16,
 };
 
 uint64_t walk_x86_64_stack_pointer(const struct walk *walk)
@@ -61,7 +72,7 @@ static struct opa_error *is_in_python(const struct walk *walk, uint64_t address,
 
 /**
  * `python -X perf` calls each function through a stub, which moves the stack pointer by one word
- * and, before 3.14, keeps no frame pointer. Its name may not be known yet, or ever.
+ * and in some releases keeps a frame pointer there. Its name may not be known yet, or ever.
  */
 static struct opa_error *step_from_python_stub(struct walk *walk, struct jit_process *process,
 					       bool *is_stub, enum step_result *ret)
@@ -72,17 +83,91 @@ static struct opa_error *step_from_python_stub(struct walk *walk, struct jit_pro
 	bool may_be_stub = range ? bytes_start_with(range->name, "py::")
 				 : (region->end - region->start) % PYTHON_STUB_BLOCK == 0;
 	*is_stub = false;
-	if (!stack_pointer || frame_pointer_of(walk) == stack_pointer || !may_be_stub)
+	if (!stack_pointer || !may_be_stub)
 		return NULL;
 
 	struct frame_state caller;
-	*ret = walk_over_frame(walk, stack_pointer % STACK_ALIGNMENT ? 0 : WORD, false, &caller);
+	*ret = walk_over_frame(walk, stack_pointer % STACK_ALIGNMENT ? 0 : WORD,
+			       frame_pointer_of(walk) == stack_pointer, &caller);
 	*is_stub = range;
 	if (!range && *ret == STEP_DONE)
 		TRY(is_in_python(walk, caller.program_counter, is_stub));
 	if (*is_stub && *ret == STEP_DONE)
 		walk->frame = caller;
 	return NULL;
+}
+
+/** The code on either side of the leaf's current instruction. */
+struct nearby_code {
+	char before[EPILOGUE_SIZE];
+	char ahead[PROLOGUE_SIZE];
+};
+
+static bool has_return(const char *from, const char *to)
+{
+	return memchr(from, RET, (size_t)(to - from)) ||
+	       memchr(from, RET_AND_POP, (size_t)(to - from));
+}
+
+/** Where a frame is built in the code ahead, if that may be the leaf's own; otherwise NULL. */
+static const char *find_prologue(const struct nearby_code *code, const struct code_range *range,
+				 uint64_t counter)
+{
+	if (range && counter - range->start >= PROLOGUE_SIZE)
+		return NULL;
+	size_t size = MIN(sizeof(code->ahead), range ? range->end - counter : UINT64_MAX);
+	return memmem(code->ahead, size, PUSH_RBP SET_RBP, strlen(PUSH_RBP SET_RBP));
+}
+
+/** Whether the leaf has removed its frame. V8 then still compares a count before it returns. */
+static bool is_in_epilogue(const struct nearby_code *code)
+{
+	const char *pop = memmem(code->before, sizeof(code->before), RESTORE_RSP_AND_RBP,
+				 strlen(RESTORE_RSP_AND_RBP));
+	return has_return(code->ahead, code->ahead + 1) ||
+	       (pop && !has_return(pop, code->before + sizeof(code->before)));
+}
+
+/**
+ * At either end of a function, the frame pointer is its caller's, which it would skip. The top of
+ * the stack then has a return address, but one that is stale may lie there at any time. Only the
+ * code can tell. Gives false if the frame pointer is the leaf's own.
+ */
+static bool step_from_function_end(struct walk *walk, struct jit_process *process,
+				   enum step_result *ret)
+{
+	struct frame_state caller;
+	if (!process || !walk->frame.interrupted ||
+	    walk_over_frame(walk, 0, false, &caller) != STEP_DONE)
+		return false;
+	bool has_pushed = caller.program_counter == frame_pointer_of(walk);
+	if (has_pushed && walk_over_frame(walk, WORD, false, &caller) != STEP_DONE)
+		return false;
+	const struct region *region = address_space_find(walk->space, caller.program_counter);
+	if (!region)
+		return false;
+
+	const struct jit_files *files = &walk->tasks->jit->files;
+	uint64_t counter = walk->frame.program_counter;
+	struct nearby_code code;
+	*ret = STEP_FAILED;
+	if (!files->read_code ||
+	    !files->read_code(process->pid, counter - sizeof(code.before), &code, sizeof(code)))
+		return region->kind == REGION_ANONYMOUS;
+	if (has_pushed && memcmp(code.ahead, SET_RBP, strlen(SET_RBP)) != 0)
+		return false;
+	if (!has_pushed && !is_in_epilogue(&code)) {
+		const struct code_range *range = jit_find_code(&process, counter);
+		const char *prologue = find_prologue(&code, range, counter);
+		if (!prologue)
+			return false;
+		// Until the leaf's bounds are announced, this may be the next function's.
+		if (!range && has_return(code.ahead, prologue))
+			return true;
+	}
+	walk->frame = caller;
+	*ret = STEP_DONE;
+	return true;
 }
 
 /**
@@ -149,7 +234,9 @@ struct opa_error *step_in_generated_code(struct walk *walk, enum step_result *re
 	bool is_stub;
 	walk->has_frame_record = false;
 	TRY(step_from_python_stub(walk, process, &is_stub, ret));
-	return is_stub ? NULL : step_by_checked_pointer(walk, ret);
+	if (is_stub || step_from_function_end(walk, process, ret))
+		return NULL;
+	return step_by_checked_pointer(walk, ret);
 }
 
 bool generated_code_keeps_pointers(const struct walk *walk)

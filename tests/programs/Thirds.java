@@ -1,5 +1,7 @@
-import java.nio.file.Files;
-import java.nio.file.Path;
+import java.io.File;
+import java.io.PrintWriter;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 
 /** Spends twice as long in heavy() as in light(). Usage: Thirds MILLISECONDS-OF-CPU-TIME */
 public class Thirds {
@@ -30,8 +32,10 @@ public class Thirds {
 	}
 
 	public static void main(String[] args) throws Exception {
-		var threads = java.lang.management.ManagementFactory.getThreadMXBean();
-		Files.writeString(Path.of("pid"), ProcessHandle.current().pid() + "\n");
+		ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+		try (PrintWriter file = new PrintWriter("pid")) {
+			file.println(new File("/proc/self").getCanonicalFile().getName());
+		}
 		long end = threads.getCurrentThreadCpuTime() + Long.parseLong(args[0]) * 1000000;
 		while (threads.getCurrentThreadCpuTime() < end)
 			outer();

@@ -101,6 +101,10 @@ static void recompiled(void)
 	run(announce(map, generate(0, LOOP), "JS:~work a.js:1"), 100);
 	run(announce(map, generate(1, LOOP), "JS:*work a.js:1"), 100);
 	run(announce(map, generate(2, LOOP), "JS:*work a.js:1"), 100);
+	// A JVM names a hidden class after its address.
+	char name[64];
+	snprintf(name, sizeof(name), "void A/0x%016x.run()", getpid());
+	run(announce(map, generate(3, LOOP), name), 100);
 }
 
 static void forked(void)
