@@ -53,6 +53,19 @@ words() {
 	equal "$(./total--static <run.opa)" '7 samples in 2 stacks'
 }
 
+@test "the installed operf finds the JVM agent, and a JIT links against the installed libopagent" {
+	needs_perf_events
+	[[ -f $BUILD_DIR/collect/agent/libjvmti_oprofile.la ]] || skip "the JVM agent was not built"
+	exits 0 "$PREFIX/bin/operf" --java -o run.opa printenv JAVA_TOOL_OPTIONS
+	contains "$output" "-agentpath:$PREFIX/lib/oprofile/libjvmti_oprofile.so="
+	compile jit jit.c -DWITH_AGENT -I"$PREFIX/include" -L"$PREFIX/lib/oprofile" -lopagent
+	contains "$(readelf --dynamic jit)" '[libopagent.so.1]'
+
+	mkdir bin && cp "$PREFIX/bin/operf" bin
+	exits 1 bin/operf --java -o run.opa true
+	contains "$stderr" 'built if configure finds a JDK'
+}
+
 @test "each installed header compiles alone as C and C++, whose calls find C's names" {
 	strict=(-Wall -Wextra -Wpedantic -Wconversion -Werror -I"$PREFIX/include")
 	for header in "$PREFIX"/include/*; do

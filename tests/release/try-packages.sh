@@ -30,6 +30,8 @@ try_collector() {
 	[[ $(grep -cE 'binutils|python|xml' /tmp/added) == 0 && $(installed | grep -cx oprofile) == 0 ]]
 	[[ -f /lib/systemd/system/oprofiled.service && -z $(find /etc/systemd -name oprofiled.service) ]]
 	operf -o /tmp/run.opa bash -c 'for ((i = 0; i < 300000; i++)); do :; done'
+	# This fails unless operf finds the agent.
+	operf --java -o /tmp/java.opa true
 }
 
 try_tools() {
