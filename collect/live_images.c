@@ -108,7 +108,7 @@ struct opa_error *live_images_init(struct live_images *live, struct image_set *i
 		.files = INTERN_OF(struct seen_file, change_time),
 	};
 	AUTO_FREE u32_vector in_use = { 0 };
-	TRY(running_list_descriptors(&in_use));
+	TRY(running_list_descriptors(0, &in_use));
 	struct rlimit limit = { 0 };
 	getrlimit(RLIMIT_NOFILE, &limit);
 	rlim_t taken = MIN(limit.rlim_cur, (rlim_t)in_use.count + SPARE_DESCRIPTORS);

@@ -1,8 +1,8 @@
 #include "collect/mapped_file.h"
 
+#include "collect/source/running.h"
 #include "track/clock.h"
 
-#include <glob.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -56,18 +56,17 @@ static struct opa_error *try_path(const char *path, const struct record *record,
 /** Only root may open map_files, but a process often keeps a file with no path open. */
 static struct opa_error *try_descriptors(const struct record *record, struct mapped_file *ret)
 {
-	struct opa_bytes pattern;
-	TRY(arena_format(&ret->arena, &pattern, "/proc/%u/fd/*", record->pid));
-	AUTO(globfree) glob_t links = { 0 };
-	if (glob(pattern.data, GLOB_NOSORT, NULL, &links) != 0)
-		return NULL;
-	for (size_t i = 0; i < links.gl_pathc; i++) {
+	AUTO_FREE u32_vector descriptors = { 0 };
+	TRY(running_list_descriptors(record->pid, &descriptors));
+	for (size_t i = 0; i < descriptors.count; i++) {
+		char link[sizeof("/proc/4294967295/fd/4294967295")];
+		snprintf(link, sizeof(link), "/proc/%u/fd/%u", record->pid, descriptors.items[i]);
 		char target[PATH_MAX];
 		struct map_record open_file;
-		ssize_t size = readlink(links.gl_pathv[i], target, sizeof(target));
+		ssize_t size = readlink(link, target, sizeof(target));
 		map_set_path(&open_file, bytes_at(target, size > 0 ? (size_t)size : 0));
 		if (bytes_equal(open_file.path, record->map.path))
-			TRY(try_path(links.gl_pathv[i], record, ret));
+			TRY(try_path(link, record, ret));
 	}
 	return NULL;
 }

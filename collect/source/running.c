@@ -38,15 +38,15 @@ struct opa_error *running_list(uint32_t pid, u32_vector *ret)
 	return list_numbers(pid ? proc_path(pid, "task").text : "/proc", ret);
 }
 
-struct opa_error *running_list_descriptors(u32_vector *ret)
+struct opa_error *running_list_descriptors(uint32_t pid, u32_vector *ret)
 {
-	return list_numbers("/proc/self/fd", ret);
+	return list_numbers(pid ? proc_path(pid, "fd").text : "/proc/self/fd", ret);
 }
 
 struct opa_error *running_close_descriptors(int last_kept)
 {
 	AUTO_FREE u32_vector descriptors = { 0 };
-	TRY(running_list_descriptors(&descriptors));
+	TRY(running_list_descriptors(0, &descriptors));
 	for (size_t i = 0; i < descriptors.count; i++)
 		if ((int)descriptors.items[i] > last_kept)
 			close((int)descriptors.items[i]);

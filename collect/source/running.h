@@ -14,8 +14,8 @@ struct opa_error *running_process_of(pid_t *id);
 /** Lists a process's threads, or with pid 0 every process. One that has gone has none. */
 struct opa_error *running_list(uint32_t pid, u32_vector *ret);
 
-/** Lists this process's own open descriptors. */
-struct opa_error *running_list_descriptors(u32_vector *ret);
+/** Lists a process's open descriptors, or with pid 0 our own. */
+struct opa_error *running_list_descriptors(uint32_t pid, u32_vector *ret);
 
 /** Closes all of this process's higher descriptors. musl has no closefrom(). */
 struct opa_error *running_close_descriptors(int last_kept);

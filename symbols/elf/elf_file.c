@@ -277,13 +277,27 @@ struct opa_error *elf_file_release_sections(struct elf_file *file)
 	return read_layout_again(file);
 }
 
+// elf_strptr() would add all of zlib to a static collector, for tables that no linker compresses.
+const char *elf_string_at(const struct elf_file *file, size_t table, size_t offset)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = elf_getscn(file->elf, table);
+	if (!gelf_getshdr(section, &header) || header.sh_type != SHT_STRTAB)
+		return NULL;
+	const Elf_Data *data = elf_getdata(section, NULL);
+	if (!data || data->d_type != ELF_T_BYTE || offset >= data->d_size)
+		return NULL;
+	const char *string = (const char *)data->d_buf + offset;
+	return memrchr(string, '\0', data->d_size - offset) ? string : NULL;
+}
+
 bool elf_next_section(const struct elf_file *file, struct elf_section *section)
 {
 	size_t names = 0;
 	elf_getshdrstrndx(file->elf, &names);
 	while ((section->handle = elf_nextscn(file->elf, section->handle))) {
 		if (gelf_getshdr(section->handle, &section->header)) {
-			section->name = elf_strptr(file->elf, names, section->header.sh_name) ?: "";
+			section->name = elf_string_at(file, names, section->header.sh_name) ?: "";
 			if (elf_ndxscn(section->handle) < file->placed_at.count)
 				section->header.sh_addr =
 					file->placed_at.items[elf_ndxscn(section->handle)];

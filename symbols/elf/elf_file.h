@@ -25,7 +25,7 @@ struct elf_file {
 	int fd;			   ///< -1 for an image in memory.
 	struct stat status; ///< When it was opened. A zip's member has the zip's, but for size.
 	char *memory;
-	char *with_sections; ///< What libelf reads, if the file has lost its section headers.
+	char *with_sections;  ///< What libelf reads, if the file has lost its section headers.
 	u64_vector placed_at; ///< By section, for a module: its sections have no addresses.
 };
 
@@ -80,6 +80,9 @@ struct elf_section {
 
 /** Moves a zeroed @p section through those that can be read. Returns false after the last. */
 bool elf_next_section(const struct elf_file *file, struct elf_section *section);
+
+/** A string of the section with the index @p table, or NULL if there is no whole one. */
+const char *elf_string_at(const struct elf_file *file, size_t table, size_t offset);
 
 /** Fails if the compressed sections, which libdw inflates all at once, are past the limit. */
 struct opa_error *elf_check_inflation(const struct elf_file *file);

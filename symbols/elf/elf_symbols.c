@@ -107,8 +107,8 @@ static bool next_entry(struct entries *entries)
 {
 	if (!gelf_getsym(entries->data, entries->next++, &entries->entry))
 		return false;
-	entries->name = elf_strptr(entries->file->elf, entries->section.header.sh_link,
-				   entries->entry.st_name)
+	entries->name = elf_string_at(entries->file, entries->section.header.sh_link,
+				      entries->entry.st_name)
 				?: "";
 	// Any number of symbols can share one long name, and each gets a copy.
 	entries->name_bytes += strlen(entries->name);

@@ -41,8 +41,7 @@ static struct opa_error *read_slots(const struct elf_file *file, const struct el
 		    GELF_ST_TYPE(target.st_info) == STT_OBJECT)
 			continue;
 		struct slot slot = { relocation.r_offset,
-				     elf_strptr(file->elf, symbols_header.sh_link,
-						target.st_name) };
+				     elf_string_at(file, symbols_header.sh_link, target.st_name) };
 		uint32_t index;
 		if (slot.name && *slot.name)
 			TRY(intern_add(slots, &slot, &index));
