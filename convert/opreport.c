@@ -54,7 +54,7 @@ static const struct program opreport = {
 	.print_more_help = reading_print_help,
 };
 
-static struct opa_error *prepare(const struct settings *settings, struct view *view,
+static struct opa_error *prepare(const struct settings *settings, struct view *view, bool may_group,
 				 struct notices *notices, struct report *report)
 {
 	const struct report_options *wanted = &settings->report;
@@ -63,6 +63,8 @@ static struct opa_error *prepare(const struct settings *settings, struct view *v
 	if (wanted->call_graph && view->groups.keys.count)
 		TRY(view_need_stacks(view, "--callgraph with --by"));
 	TRY(view_list_caveats(view, wanted->call_graph || wanted->inclusive, notices));
+	if (may_group && !(wanted->merge & MERGE_TID))
+		TRY(view_group_busy_threads(view));
 	return report_init(report, view, wanted);
 }
 
@@ -76,8 +78,8 @@ static struct opa_error *write_difference(struct settings *settings,
 	settings->report.merge |= MERGE_BUILD;
 	AUTO(report_deinit) struct report old = { 0 };
 	AUTO(report_deinit) struct report new = { 0 };
-	TRY(prepare(settings, old_view, notices, &old));
-	TRY(prepare(settings, new_view, notices, &new));
+	TRY(prepare(settings, old_view, false, notices, &old));
+	TRY(prepare(settings, new_view, false, notices, &new));
 
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create(settings->output, DEFFILEMODE, &output));
@@ -92,7 +94,8 @@ static struct opa_error *write_report(struct settings *settings, const struct op
 	AUTO(view_guard) struct view *view = NULL;
 	TRY(reading_load(&settings->reading, operands, settings->output, notices, &view));
 	AUTO(report_deinit) struct report report = { 0 };
-	TRY(prepare(settings, view, notices, &report));
+	bool is_text = !settings->report.xml && !settings->report.json;
+	TRY(prepare(settings, view, is_text, notices, &report));
 
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create(settings->output, DEFFILEMODE, &output));

@@ -1,5 +1,7 @@
 #include "track/wall_clock.h"
 
+#define STATE_KEY "state"
+
 static const char *const state_names[THREAD_STATE_COUNT] = {
 	[THREAD_RUNNING] = "running",
 	[THREAD_BLOCKED] = "blocked",
@@ -19,9 +21,20 @@ struct opa_error *wall_clock_add(struct opa_profile *profile, uint32_t position,
 
 	for (size_t state = 0; state < THREAD_STATE_COUNT; state++) {
 		struct opa_label label = { 0 };
-		TRY(profile_add_string(profile, "state", &label.key));
+		TRY(profile_add_string(profile, STATE_KEY, &label.key));
 		TRY(profile_add_string(profile, state_names[state], &label.text));
 		TRY(opa_label_insert(profile, &label, &ret->labels[state]));
 	}
 	return NULL;
+}
+
+bool wall_clock_has_state(const struct opa_profile *profile, opa_index labels,
+			  enum thread_state state)
+{
+	for (; labels; labels = opa_labels(profile)[labels].parent) {
+		const struct opa_label *label = &opa_labels(profile)[labels];
+		if (bytes_are(opa_text_get(profile, label->key), STATE_KEY))
+			return bytes_are(opa_text_get(profile, label->text), state_names[state]);
+	}
+	return false;
 }

@@ -28,4 +28,8 @@ struct wall_clock {
 struct opa_error *wall_clock_add(struct opa_profile *profile, uint32_t position,
 				 struct wall_clock *ret);
 
+/** Whether a sample's set of labels has that of @p state. */
+bool wall_clock_has_state(const struct opa_profile *profile, opa_index labels,
+			  enum thread_state state);
+
 #endif

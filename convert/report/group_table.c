@@ -9,6 +9,7 @@
 
 enum {
 	BAR_WIDTH = 40,
+	LEAST_COUNT_WIDTH = 8,
 	/** A longer name pushes its own bar along, and no other. */
 	MOST_NAME_WIDTH = 48,
 	/** Times with no samples get rows too, up to so many together. */
@@ -20,6 +21,7 @@ struct group_table {
 	const struct groups *all;
 	FILE *out;
 	int widths[ARRAY_SIZE(((struct group_keys *)NULL)->items)];
+	int count_width;
 	double longest; ///< The weight that a whole bar stands for.
 };
 
@@ -52,6 +54,11 @@ static void measure_table(struct group_table *table)
 				    width_of(bytes_of(name_at(table, order->items[i], depth))));
 		table->widths[depth] = MIN(width, MOST_NAME_WIDTH);
 	}
+	table->count_width = LEAST_COUNT_WIDTH;
+	for (size_t i = 0; i < table->groups.report->classes.count; i++)
+		table->count_width =
+			MAX(table->count_width,
+			    snprintf(NULL, 0, "%" PRId64, table->groups.totals[i].count));
 	for (size_t i = 0; i < order->count; i++)
 		table->longest = fmax(
 			table->longest,
@@ -70,10 +77,21 @@ static void print_titles(const struct group_table *table)
 {
 	const struct group_keys *keys = &table->all->keys;
 	for (size_t i = 0; i < table->groups.report->classes.count; i++)
-		fprintf(table->out, "%-8s %-8s ", "samples", "%");
+		fprintf(table->out, "%-*s %-8s ", table->count_width, "samples", "%");
 	for (size_t depth = 0; depth < keys->count; depth++)
 		print_name(table, depth, keys->items[depth].name, depth + 1 == keys->count);
 	fputc('\n', table->out);
+}
+
+/** Where the groups know their time on a CPU, the rest of the bar is dots. */
+static void print_bar(const struct group_table *table, uint32_t group, int64_t weight, long length)
+{
+	long solid = length;
+	if (table->all->shows_running)
+		solid = lround((double)length * (double)group_at(table->all, group)->running /
+			       (double)MAX(weight, 1));
+	for (long i = 0; i < length; i++)
+		fputc(weight < 0 ? '-' : i < solid ? '#' : '.', table->out);
 }
 
 /** With @p empty_time, it is the row of that time, which follows @p group and has no samples. */
@@ -82,7 +100,7 @@ static void print_row(const struct group_table *table, uint32_t group, const cha
 	const struct report_groups *groups = &table->groups;
 	const struct cost *costs = report_group_costs(groups, empty_time ? 0 : group);
 	for (size_t i = 0; i < groups->report->classes.count; i++)
-		fprintf(table->out, "%-8" PRId64 " %-8s ", costs[i].count,
+		fprintf(table->out, "%-*" PRId64 " %-8s ", table->count_width, costs[i].count,
 			format_percent(costs[i].weight, groups->totals[i].weight).text);
 	long bar =
 		costs->weight
@@ -95,8 +113,7 @@ static void print_row(const struct group_table *table, uint32_t group, const cha
 			bytes_of(is_last && empty_time ? empty_time : name_at(table, group, depth)),
 			is_last && !bar);
 	}
-	while (bar--)
-		fputc(costs->weight < 0 ? '-' : '#', table->out);
+	print_bar(table, group, costs->weight, bar);
 	fputc('\n', table->out);
 }
 

@@ -37,9 +37,18 @@ static int compare_groups(const void *left, const void *right, void *context)
 		b = group_at(all, b)->parent;
 	}
 	int order = COMPARE(group_at(all, a)->date, group_at(all, b)->date) ?:
+		    COMPARE(group_at(all, b)->running, group_at(all, a)->running) ?:
 		    COMPARE(report_group_costs(groups, b)->weight, report_group_costs(groups, a)->weight) ?:
 		    strcmp(group_name(all, a), group_name(all, b));
 	return groups->report->options->reverse ? -order : order;
+}
+
+/** One busy thread among a thousand idle ones would reach no threshold by its whole time. */
+static bool is_busy(const struct report *report, uint32_t group)
+{
+	const struct groups *all = &report->view->groups;
+	return percent_of((double)group_at(all, group)->running, (double)all->running) >=
+	       report->options->threshold;
 }
 
 struct opa_error *report_groups_init(struct report_groups *groups, struct report *report)
@@ -58,7 +67,8 @@ struct opa_error *report_groups_init(struct report_groups *groups, struct report
 	for (uint32_t group = 1; group <= all->rows.count; group++) {
 		const struct cost *costs = report_group_costs(groups, group);
 		if (groups->first_sample[group] && !costs_are_zero(costs, columns) &&
-		    report_reaches_threshold(report, costs, groups->totals))
+		    (report_reaches_threshold(report, costs, groups->totals) ||
+		     is_busy(report, group)))
 			TRY(vector_push(&groups->order, group));
 	}
 	vector_sort(&groups->order, compare_groups, groups);

@@ -7,7 +7,7 @@
 struct report_groups {
 	struct report *report;
 	/** Groups by the last key that reach the threshold. Times and runs are in order of date,
-	 * and the rest have the costliest first. */
+	 * threads of wall-clock have the busiest first, and the rest the costliest. */
 	u32_vector order;
 	struct cost *costs;  ///< By group and column.
 	struct cost *totals; ///< By column.

@@ -43,8 +43,9 @@ struct group {
 	uint32_t parent; ///< A lower number, or 0 for a group of the first key.
 	uint32_t name;
 
-	uint32_t depth; ///< The place of its key.
-	int64_t date;	///< One in its time, or the start of its run; otherwise 0.
+	uint32_t depth;	 ///< The place of its key.
+	int64_t date;	 ///< One in its time, or the start of its run; otherwise 0.
+	int64_t running; ///< Its time on a CPU, after view_group_busy_threads(); otherwise 0.
 };
 
 struct groups {
@@ -52,6 +53,8 @@ struct groups {
 	struct intern rows; ///< Of struct group, counting from 1.
 	struct string_pool names;
 	struct intern known_values; ///< Saves making a name for each sample.
+	bool shows_running;
+	int64_t running; ///< Of all groups.
 };
 
 void groups_init(struct groups *groups, const struct group_keys *keys);

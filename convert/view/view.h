@@ -133,6 +133,9 @@ static inline uint32_t view_group_of(const struct opa_sample *sample)
 	return (uint32_t)sample->time;
 }
 
+/** Groups a view of wall-clock by thread name, if it has several and no other groups. */
+struct opa_error *view_group_busy_threads(struct view *view);
+
 /** Turns any groups into the outermost frames. Call it after view_list_caveats(). */
 struct opa_error *view_frame_groups(struct view *view);
 
