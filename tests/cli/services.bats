@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154 # bats' run sets stderr.
 
 load helpers
+load background
 load help
 
 setup_file() {
@@ -10,31 +11,6 @@ setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	compile brood brood.c
 	export PATH=$PWD:$PATH
-}
-
-# background COMMAND...: it is ended with the test.
-background() {
-	"$@" 3>&- &
-	started+=("$!")
-}
-
-teardown() {
-	kill "${started[@]}" 2>/dev/null || true
-	wait
-	[[ -z ${public:-} ]] || rm -r "$public"
-}
-
-# Moves to a folder that "${as_user[@]}" can use, and where that user may record only threads.
-become_public() {
-	local paranoid
-	paranoid=$(</proc/sys/kernel/perf_event_paranoid)
-	((paranoid == 1 || paranoid == 2)) || skip "kernel.perf_event_paranoid is $paranoid"
-	as_user=()
-	((EUID != 0)) || as_user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
-	public=$(mktemp -d)
-	chmod 777 "$public"
-	cp "$(command -v operf)" "$(command -v brood)" "$public"
-	cd "$public" || return
 }
 
 # record_go OPERF...: attaches once the target is ready, lets it go, and waits for the end.
@@ -94,7 +70,7 @@ has_ended() {
 
 @test "a descendant that may not be sampled gets a caveat, and its time a row" {
 	needs_root
-	become_public
+	become_public brood
 	cp brood secret
 	chmod 111 secret # Running a file that cannot be read has the effect of set-user-ID.
 	"${as_user[@]}" ./operf -o run.opa sh -c './brood plain 200 0; ./secret plain 0 600' 2>messages
@@ -126,7 +102,7 @@ has_ended() {
 }
 
 @test "an attach catches threads that each start the next" {
-	become_public
+	become_public brood
 	for _ in {1..8}; do
 		rm -f ready go run.opa
 		background "${as_user[@]}" ./brood relay 40 0
@@ -146,7 +122,7 @@ has_ended() {
 }
 
 @test "without privilege, the time of short threads and processes is a row under their program" {
-	become_public
+	become_public brood
 	cp brood other
 	for scenario in pool processes threads; do
 		"${as_user[@]}" ./operf -g -F 99 -o run.opa sh -c "./other plain 0 400; ./brood $scenario 6 0 50"
@@ -157,7 +133,7 @@ has_ended() {
 }
 
 @test "that row is in every report and export, and survives a merge" {
-	become_public
+	become_public brood
 	"${as_user[@]}" ./operf -g -F 99 -o recorded.opa ./brood threads 5 300 40
 	opmerge -o merged.opa recorded.opa
 	for file in recorded.opa merged.opa; do
@@ -182,7 +158,7 @@ has_ended() {
 }
 
 @test "that row is on the CPU where the time was used" {
-	become_public
+	become_public brood
 	(($(nproc) > 1)) || skip "there is only one CPU"
 	read -r one other < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0))[:2])')
 	"${as_user[@]}" taskset -c "$one" ./operf -F 99 -o run.opa \
@@ -217,13 +193,7 @@ has_ended() {
 
 @test "PostgreSQL is recorded under pgbench, whose connections were open already" {
 	become_public
-	bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | tail -n 1)
-	[[ -x $bin/postgres ]] || skip "PostgreSQL is not installed"
-	"${as_user[@]}" "$bin/initdb" --no-sync --auth=trust --username=user data >/dev/null
-	background "${as_user[@]}" "$bin/postgres" -D data -k "$PWD" -c listen_addresses= 2>log
-	server=$!
-	export PGHOST=$PWD PGUSER=user PGDATABASE=postgres
-	eventually "$bin/pg_isready" --quiet
+	start_postgres
 	echo 'select sum(sqrt(i)) from generate_series(1, 20000) i' >query
 	background "$bin/pgbench" --no-vacuum --file=query --client=4 --time=60 --progress=1 2>progress
 	eventually grep -q tps progress

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154 # bats' run sets stderr.
 
 load helpers
+load background
 
 setup_file() {
 	needs_perf_events
@@ -10,18 +11,6 @@ setup_file() {
 	compile thirds thirds.c
 	compile service service.c
 	export PATH=$PWD:$PATH
-}
-
-# background COMMAND...: it is ended with the test.
-background() {
-	"$@" 3>&- &
-	started+=("$!")
-}
-
-teardown() {
-	kill "${started[@]}" 2>/dev/null || true
-	wait
-	[[ -z ${cgroup:-} ]] || rmdir "$cgroup"
 }
 
 # runs_program PID NAME
@@ -110,10 +99,7 @@ applications() {
 }
 
 @test "--cgroup samples only its members" {
-	needs_root
-	root=$(findmnt -n -o TARGET -t cgroup -O perf_event || findmnt -n -o TARGET -t cgroup2 | head -n 1)
-	[[ -n $root ]] && mkdir "$root/oparchive-test-$$" || skip "cannot create a cgroup"
-	cgroup=$root/oparchive-test-$$
+	create_cgroup
 	compile member recursion.c
 	background thirds 60
 	background operf --cgroup "oparchive-test-$$" -o run.opa

@@ -1,27 +1,20 @@
 /*
- * Spends its time in six known ways, and prints the microseconds of each. Then come its life, its
- * time on a CPU and on run queues as the kernel counts them, and its id.
+ * Spends its time in seven known ways. Prints for each, and then for its whole life, the name and
+ * the microseconds in all, on a CPU and on run queues, as the kernel counts them. Its id comes
+ * last.
  */
 #include "tests/programs/burn.h"
+#include "tests/programs/stopwatch.h"
 
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int requests[2], answers[2];
 static volatile int has_rival;
-
-static long microseconds(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
 
 static void tell(int fd, char byte)
 {
@@ -99,34 +92,41 @@ static NOINLINE void competing(void)
 	burn(5);
 }
 
-static NOINLINE void repeat(const char *name, void (*action)(void), long milliseconds)
-{
-	long start = microseconds();
-	do
-		action();
-	while (microseconds() - start < milliseconds * 1000);
-	printf("%s %ld\n", name, microseconds() - start);
-}
+struct times {
+	long all, ran, queued;
+};
 
-static void print_totals(long start)
+static struct times times_so_far(void)
 {
 	struct rusage usage;
-	char line[100] = "", *rest;
-	FILE *file = fopen("/proc/thread-self/schedstat", "r");
-	if (file && fgets(line, sizeof(line), file) && strtoll(line, &rest, 10))
-		printf("queued %lld\n", strtoll(rest, NULL, 10) / 1000);
-	if (file)
-		fclose(file);
+	// This brings the kernel's sum up to date.
+	thread_milliseconds();
 	getrusage(RUSAGE_THREAD, &usage);
-	printf("ran %ld\nlife %ld\nid %d\n",
-	       (long)((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +
-		      usage.ru_utime.tv_usec + usage.ru_stime.tv_usec),
-	       microseconds() - start, getpid());
+	long ran = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +
+		   usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
+	return (struct times){ microseconds(), ran, queued_microseconds() };
+}
+
+static void print_since(const char *name, struct times start)
+{
+	struct times now = times_so_far();
+	printf("%s %ld %ld %ld\n", name, now.all - start.all, now.ran - start.ran,
+	       now.queued - start.queued);
+}
+
+static NOINLINE void repeat(const char *name, void (*action)(void), long milliseconds)
+{
+	struct times start = times_so_far();
+	do
+		action();
+	while (microseconds() - start.all < milliseconds * 1000);
+	print_since(name, start);
 }
 
 int main(int argc, char **argv)
 {
-	long start = microseconds(), each = argc > 1 ? strtol(argv[1], NULL, 10) : 300;
+	struct times start = times_so_far();
+	long each = argc > 1 ? strtol(argv[1], NULL, 10) : 300;
 	pthread_t thread;
 	if (pipe(requests) || pipe(answers) || pthread_create(&thread, NULL, partner, NULL))
 		abort();
@@ -146,6 +146,7 @@ int main(int argc, char **argv)
 	tell(requests[1], 'r');
 	repeat("competing", competing, each);
 	has_rival = 0;
-	print_totals(start);
+	print_since("life", start);
+	printf("id %d\n", getpid());
 	return 0;
 }
