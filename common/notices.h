@@ -9,6 +9,7 @@
 struct notices {
 	VECTOR(char *) warnings;
 	bool damaged;		   ///< An input was damaged or unfinished, so the exit status is 3.
+	bool regressed;		   ///< A comparison has failed its limit, so the exit status is 4.
 	struct progress *progress; ///< Borrowed, and may be NULL. Long work shows how far it is.
 	VECTOR(struct caveat) caveats; ///< For the recorder to store.
 	struct arena caveat_texts;

@@ -164,10 +164,12 @@ void program_warn(const struct program *program, struct notices *notices)
 int program_finish(const struct program *program, struct opa_error *error, struct notices *notices)
 {
 	program_warn(program, notices);
-	bool damaged = notices->damaged;
+	int status = notices->regressed ? EXIT_REGRESSION
+		     : notices->damaged ? EXIT_DAMAGED
+					: EXIT_SUCCESS;
 	notices_deinit(notices);
 	if (!error)
-		return damaged ? EXIT_DAMAGED : EXIT_SUCCESS;
+		return status;
 	say(program, "error: ", error->message);
 	opa_error_destroy(error);
 	return EXIT_FAILURE;

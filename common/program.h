@@ -9,6 +9,7 @@
 
 enum {
 	EXIT_DAMAGED = 3,
+	EXIT_REGRESSION = 4,
 	/** Ids of options with no short form count up from here. */
 	OPTION_LONG_ONLY = 256,
 };

@@ -1,15 +1,10 @@
 /* The report of "{ old } { new }". Functions are matched by name, since the builds may differ. */
 #include "convert/diff/stable_name.h"
+#include "convert/diff/statistics.h"
 #include "convert/report/columns.h"
 #include "convert/report/text.h"
 
 #include <math.h>
-
-enum side {
-	OLD,
-	NEW,
-	SIDE_COUNT
-};
 
 /** How many images or functions of each side have a path or a name. */
 struct name_use {
@@ -35,7 +30,7 @@ struct difference {
 	struct listing sides[SIDE_COUNT];
 	struct string_pool pool;
 	uint32_t *image_keys[SIDE_COUNT]; ///< By image: equal for images that are compared.
-	struct intern uses; ///< Of struct name_use.
+	struct intern uses;		  ///< Of struct name_use.
 	struct intern pairs;
 	struct cost *costs;   ///< By pair, side and the new side's column.
 	double *changes;      ///< By pair and column.
@@ -111,7 +106,7 @@ static struct opa_error *find_use(struct difference *difference, const char *nam
 
 static bool is_on_both_sides(const struct name_use *use)
 {
-	return use->users[OLD] && use->users[NEW];
+	return use->users[SIDE_OLD] && use->users[SIDE_NEW];
 }
 
 /** A side that was chosen from a larger profile has images that it does not use. */
@@ -136,8 +131,8 @@ static struct opa_error *count_paths(struct difference *difference, enum side si
  */
 static struct opa_error *match_images(struct difference *difference)
 {
-	TRY(count_paths(difference, OLD));
-	TRY(count_paths(difference, NEW));
+	TRY(count_paths(difference, SIDE_OLD));
+	TRY(count_paths(difference, SIDE_NEW));
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		const struct view *view = difference->sides[side].report->view;
 		TRY(ALLOCATE(difference->image_keys[side], image_count(difference, side)));
@@ -150,11 +145,11 @@ static struct opa_error *match_images(struct difference *difference)
 		}
 	}
 
-	const struct report *old = difference->sides[OLD].report,
-			    *new = difference->sides[NEW].report;
+	const struct report *old = difference->sides[SIDE_OLD].report,
+			    *new = difference->sides[SIDE_NEW].report;
 	opa_index before = only_application(old), after = only_application(new);
 	if (before && after && strcmp(old->view->name, new->view->name) != 0)
-		difference->image_keys[OLD][before] = difference->image_keys[NEW][after];
+		difference->image_keys[SIDE_OLD][before] = difference->image_keys[SIDE_NEW][after];
 	return NULL;
 }
 
@@ -176,7 +171,8 @@ static struct opa_error *count_functions(struct difference *difference, enum sid
 	return NULL;
 }
 
-/** A function is matched by its whole name if the other side has that, or else by its stable one. */
+/** A function is matched by its whole name if the other side has that, or else by its stable one.
+ */
 static struct opa_error *match_name(struct difference *difference, enum side side, uint32_t row,
 				    uint32_t *ret)
 {
@@ -215,7 +211,7 @@ static struct opa_error *find_pair(struct difference *difference, enum side side
 
 static struct cost *costs_of(const struct difference *difference, uint32_t pair, enum side side)
 {
-	size_t columns = difference->sides[NEW].report->classes.count;
+	size_t columns = difference->sides[SIDE_NEW].report->classes.count;
 	return difference->costs + ((size_t)(pair - 1) * SIDE_COUNT + side) * columns;
 }
 
@@ -231,7 +227,7 @@ static struct opa_error *add_side(struct difference *difference, enum side side)
 		pair->rows[side] = pair->rows[side] ?: row;
 		struct cost *sums = costs_of(difference, index, side);
 		for (size_t i = 0; i < report->classes.count; i++)
-			cost_add(&sums[side == OLD ? difference->new_column[i] : i],
+			cost_add(&sums[side == SIDE_OLD ? difference->new_column[i] : i],
 				 cost_table_costs(&report->symbols, row)[i]);
 	}
 	return NULL;
@@ -240,62 +236,85 @@ static struct opa_error *add_side(struct difference *difference, enum side side)
 /** Shows a pair, if its share changed by the threshold in some class. */
 static struct opa_error *list_pair(struct difference *difference, uint32_t index)
 {
-	struct listing *old = &difference->sides[OLD], *new = &difference->sides[NEW];
+	struct listing *old = &difference->sides[SIDE_OLD], *new = &difference->sides[SIDE_NEW];
 	const struct pair *pair = intern_row(&difference->pairs, index);
 	size_t columns = new->report->classes.count;
 	double *changes = difference->changes + (index - 1) * columns;
 	bool is_notable = false;
 	for (size_t i = 0; i < columns; i++) {
 		uint32_t column = difference->new_column[i];
-		double before = share_of(costs_of(difference, index, OLD)[column], old->totals[i]);
-		double after =
-			share_of(costs_of(difference, index, NEW)[column], new->totals[column]);
-		changes[column] = !pair->rows[NEW] ? -INFINITY
-				  : before != 0	   ? 100 * (after - before) / fabs(before)
-				  : after != 0 || !pair->rows[OLD] ? INFINITY
-								   : 0;
+		double before =
+			share_of(costs_of(difference, index, SIDE_OLD)[column], old->totals[i]);
+		double after = share_of(costs_of(difference, index, SIDE_NEW)[column],
+					new->totals[column]);
+		changes[column] = !pair->rows[SIDE_NEW] ? -INFINITY
+				  : before != 0		? 100 * (after - before) / fabs(before)
+				  : after != 0 || !pair->rows[SIDE_OLD] ? INFINITY
+									: 0;
 		is_notable |= fabs(changes[column]) >= new->report->options->threshold;
 	}
 	if (!is_notable)
 		return NULL;
 
-	enum side shown = pair->rows[NEW] ? NEW : OLD;
+	enum side shown = pair->rows[SIDE_NEW] ? SIDE_NEW : SIDE_OLD;
 	struct listed symbol = *listing_row(&difference->sides[shown], pair->rows[shown]);
 	symbol.costs = costs_of(difference, index, shown);
 	symbol.changes = changes;
-	symbol.is_gone = shown == OLD;
+	symbol.is_gone = shown == SIDE_OLD;
 	TRY(vector_push(&new->order, (uint32_t) new->symbols.count));
 	return vector_push(&new->symbols, symbol);
+}
+
+/** A share can fall while its cost rises, so shares mislead if the totals differ. */
+static struct opa_error *warn_of_totals(const struct difference *difference,
+					struct notices *notices)
+{
+	const struct listing *old = &difference->sides[SIDE_OLD],
+			     *new = &difference->sides[SIDE_NEW];
+	for (size_t i = 0; i < old->report->classes.count; i++) {
+		double before = (double)old->totals[i].weight;
+		double after = (double)new->totals[difference->new_column[i]].weight;
+		if (fabs(percent_of(after - before, before)) > NOTABLE_PERCENT)
+			return notices_warn(
+				notices,
+				"the totals differ by %+.1f%%, and this compares only shares;"
+				" opdiff compares cost",
+				percent_of(after - before, fabs(before)));
+	}
+	return NULL;
 }
 
 struct opa_error *report_write_difference(struct report *old, struct report *report,
 					  struct notices *notices, FILE *out)
 {
 	AUTO(difference_deinit)
-	struct difference difference = { .uses = INTERN_OF(struct name_use, image), .pairs = INTERN_OF(struct pair, build) };
-	struct listing *listing = &difference.sides[NEW];
+	struct difference difference = { .uses = INTERN_OF(struct name_use, image),
+					 .pairs = INTERN_OF(struct pair, build) };
+	struct listing *listing = &difference.sides[SIDE_NEW];
 	TRY(match_columns(old, report, &difference.new_column));
 	const char *old_event = report_measure(old, 0)->name;
 	const char *new_event = report_measure(report, difference.new_column[0])->name;
 	if (strcmp(old_event, new_event) != 0)
 		TRY(notices_warn(notices, "shares of %s are compared with earlier shares of %s",
 				 new_event, old_event));
-	TRY(listing_init(&difference.sides[OLD], old));
+	TRY(listing_init(&difference.sides[SIDE_OLD], old));
 	TRY(listing_init(listing, report));
+	if (strcmp(old_event, new_event) == 0)
+		TRY(warn_of_totals(&difference, notices));
 	TRY(match_images(&difference));
-	TRY(count_functions(&difference, OLD));
-	TRY(count_functions(&difference, NEW));
+	TRY(count_functions(&difference, SIDE_OLD));
+	TRY(count_functions(&difference, SIDE_NEW));
 
 	size_t columns = report->classes.count;
 	size_t most_pairs = (size_t)old->symbols.keys.count + report->symbols.keys.count;
 	TRY(ALLOCATE(difference.costs, most_pairs * SIDE_COUNT * columns));
 	TRY(ALLOCATE(difference.changes, most_pairs * columns));
-	TRY(add_side(&difference, OLD));
-	TRY(add_side(&difference, NEW));
+	TRY(add_side(&difference, SIDE_OLD));
+	TRY(add_side(&difference, SIDE_NEW));
 	for (uint32_t i = 1; i <= difference.pairs.count; i++)
 		TRY(list_pair(&difference, i));
 	listing->shows_changes = true;
-	listing->shows_application |= difference.sides[OLD].shows_application;
+	listing->shows_application |= difference.sides[SIDE_OLD].shows_application;
 	listing_arrange(listing);
 
 	AUTO_FREE struct cost *running = NULL;

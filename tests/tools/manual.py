@@ -12,7 +12,7 @@ import subprocess
 import sys
 
 PROGRAM = re.compile(r"(?:/data/)?(op(?:erf|report|annotate|archive|convert|control|rofiled|help"
-                     r"|gprof|import|info|merge|merge-cluster))")
+                     r"|diff|gprof|import|info|merge|merge-cluster))")
 
 
 def text_of(page):
