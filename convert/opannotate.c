@@ -9,6 +9,7 @@ enum {
 	OPTION_INCLUDE_FILE = OPTION_LONG_ONLY,
 	OPTION_EXCLUDE_FILE,
 	OPTION_OBJDUMP_PARAMS,
+	OPTION_INCLUSIVE,
 };
 
 struct settings {
@@ -22,6 +23,9 @@ struct settings {
 static const struct option_spec options[] = {
 	{ 's', "source", NULL, "show source files" },
 	{ 'a', "assembly", NULL, "show instructions; with -s, among their source lines" },
+	{ OPTION_INCLUSIVE, "inclusive", NULL,
+	  "give each call the samples of all that it leads to" },
+	{ 'C', "context", "N", "show only the lines that reach --threshold, and N on either side" },
 	{ 'o', "output-dir", "DIR", "write each source file under DIR, at its own path" },
 	{ 'd', "search-dirs", "DIR,...", "folders to put before the paths of source files" },
 	{ 'b', "base-dirs", "DIR,...", "folders to take off those paths first" },
@@ -50,7 +54,14 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 	struct annotate_options *annotate = &settings->annotate;
 	annotate->source |= id == 's';
 	annotate->assembly |= id == 'a';
+	settings->report.inclusive |= id == OPTION_INCLUSIVE;
+	uint64_t lines;
 	switch (id) {
+	case 'C':
+		TRY(option_number(bytes_of(value), 0, UINT32_MAX, &lines));
+		annotate->has_context = true;
+		annotate->context = (uint32_t)lines;
+		return NULL;
 	case 'o':
 		annotate->output_dir = value;
 		return *value ? NULL : error_new(OPA_ERROR_USAGE, "the name is empty");
@@ -73,6 +84,7 @@ static const struct program opannotate = {
 	.usage = "-s|-a [OPTION...] " READING_OPERANDS,
 	.summary = "Show a profile's source or assembly, with the samples of each line.",
 	.examples = "  opannotate -s -t 5 run.opa | less\n"
+		    "  opannotate -s --inclusive -t 2 -C 3 run.opa\n"
 		    "  opannotate -s -o annotated -b /build -d ~/src run.opa\n"
 		    "  opannotate -s -a -i parse_header run.opa\n",
 	.groups =
@@ -173,6 +185,9 @@ static struct opa_error *check_options(const struct settings *settings, struct n
 			"--assembly cannot have --output-dir, --include-file or --exclude-file");
 	if (!annotate->assembly && settings->objdump_params.count)
 		return error_new(OPA_ERROR_USAGE, "--objdump-params needs --assembly");
+	if (annotate->has_context && annotate->output_dir)
+		return error_new(OPA_ERROR_USAGE,
+				 "--output-dir writes whole files, so it cannot have --context");
 	if (annotate->base_dirs.count && !annotate->search_dirs.count)
 		return error_new(OPA_ERROR_USAGE, "--base-dirs needs --search-dirs");
 	TRY(check_patterns(&annotate->include_files, notices));
@@ -208,9 +223,11 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	wanted->lines = settings.annotate.source || settings.annotate.shows_line_numbers;
 	wanted->whole_lines = wanted->lines && settings.annotate.assembly;
 	AUTO(view_guard) struct view *view = NULL;
-	settings.reading.view.flat = true;
+	wanted->flat = !settings.report.inclusive;
 	TRY(reading_load(&settings.reading, &operands, "-", notices, &view));
-	TRY(view_list_caveats(view, false, notices));
+	if (settings.report.inclusive)
+		TRY(view_need_stacks(view, "--inclusive"));
+	TRY(view_list_caveats(view, settings.report.inclusive, notices));
 	AUTO(report_deinit) struct report report = { 0 };
 	TRY(report_init(&report, view, &settings.report));
 	AUTO(annotator_deinit) struct annotator annotator = { 0 };

@@ -4,6 +4,7 @@
 #include "convert/report/text.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 enum {
 	/** A count, a space, a percentage and a space; and one more between classes. */
@@ -36,7 +37,14 @@ static void print_intent(const struct annotator *annotator, FILE *out)
 			annotator->options->source ? " and source" : "");
 	else
 		fputs(" * Source, with the samples of each line\n", out);
-	if (choice->threshold > 0)
+	if (choice->inclusive)
+		fputs(" * Each call includes the samples of all that it leads to\n", out);
+	if (annotator->options->has_context)
+		fprintf(out,
+			" * Only those with samples, at least %g%% of all, and %" PRIu32
+			" on either side\n",
+			choice->threshold, annotator->options->context);
+	else if (choice->threshold > 0)
 		fprintf(out, " * Only %s with at least %g%% of the samples\n",
 			annotator->options->assembly ? "functions" : "files", choice->threshold);
 	fputs(" * \n", out);
@@ -83,31 +91,25 @@ void annotator_deinit(struct annotator *annotator)
 	free(annotator->heading);
 }
 
-bool annotator_next_sample(const struct annotator *annotator, struct annotated_sample *sample)
+char annotator_mark(const struct annotator *annotator, const struct cost *costs)
 {
-	const struct view *view = annotator->view;
-	while (sample->index < opa_count(view->profile, OPA_SAMPLES)) {
-		const struct opa_sample *row = &opa_samples(view->profile)[++sample->index];
-		struct report_slot slot;
-		sample->location = view_leaf(view, row);
-		sample->function = view_function_at(view, sample->location);
-		if (annotator->report->is_chosen[sample->function] &&
-		    report_place(annotator->report, row, &slot)) {
-			sample->column = slot.column;
-			sample->cost = view_cost(view, row);
-			return true;
-		}
-	}
-	return false;
+	return costs && report_reaches_threshold(annotator->report, costs, annotator->totals)
+		       ? LINE_IS_HOT
+		       : 0;
 }
 
-struct opa_error *annotator_count(struct cost_table *table, struct cost_key key,
-				  const struct annotated_sample *sample)
+bool annotator_widen_marks(const struct annotator *annotator, char_vector *marks)
 {
-	uint32_t row;
-	TRY(cost_table_row(table, key, &row));
-	cost_add(&cost_table_costs(table, row)[sample->column], sample->cost);
-	return NULL;
+	size_t context = annotator->options->context, end = 0;
+	for (size_t hot = 0; hot < marks->count; hot++) {
+		if (!(marks->items[hot] & LINE_IS_HOT))
+			continue;
+		size_t start = MAX(end, hot - MIN(hot, context));
+		end = hot + 1 + MIN(context, marks->count - hot - 1);
+		for (size_t i = start; i < end; i++)
+			marks->items[i] |= LINE_IS_SHOWN;
+	}
+	return end > 0;
 }
 
 void annotator_print_costs(const struct annotator *annotator, const struct cost *costs, FILE *out)
@@ -138,8 +140,13 @@ void print_keeping_tabs(FILE *out, struct opa_bytes text)
 	text_print(out, bytes_at(text.data + start, text.size - start));
 }
 
-double annotator_share(const struct annotator *annotator, int64_t count)
+struct share_text annotator_share(const struct annotator *annotator, int64_t count)
 {
-	return percent_of((double)count,
-			  (double)costs_count(annotator->totals, annotator->columns));
+	double share = percent_of((double)count,
+				  (double)costs_count(annotator->totals, annotator->columns));
+	bool overlaps = annotator->report->options->inclusive;
+	struct share_text result;
+	snprintf(result.text, sizeof(result.text), "%s%.1f%%", overlaps ? "up to " : "",
+		 overlaps ? MIN(share, 100) : share);
+	return result;
 }

@@ -11,6 +11,8 @@ typedef VECTOR(struct opa_bytes) word_vector;
 struct annotate_options {
 	bool source;
 	bool assembly;
+	bool has_context; ///< Show only hot lines, and so many on either side of each.
+	uint32_t context;
 	const char *output_dir;
 	word_vector search_dirs;
 	word_vector base_dirs;
@@ -48,21 +50,32 @@ struct opa_error *annotate_assembly(struct annotator *annotator, FILE *out);
 
 // What both listings use.
 
-/** A sample that the report counts. */
-struct annotated_sample {
-	opa_index index; ///< Start from 0.
+/** Code that a sample fell in or, with --inclusive, that is on its stack. */
+struct annotated_place {
 	opa_index location;
-	uint32_t function;
-	uint32_t column;
-	struct cost cost;
+	uint32_t function; ///< The one whose code holds the location.
+	const struct view_frame *frame;
 };
 
-/** Moves on to the next. Returns false after the last. */
-bool annotator_next_sample(const struct annotator *annotator, struct annotated_sample *sample);
+/** Gives the row that @p place counts for, or leaves ret->first 0 for none. */
+typedef struct opa_error *place_keyer(void *context, const struct annotated_place *place,
+				      struct cost_key *ret);
 
-/** Adds a sample to the row with @p key. */
-struct opa_error *annotator_count(struct cost_table *table, struct cost_key key,
-				  const struct annotated_sample *sample);
+/** Adds each sample to @p table once for each distinct key that its places have. */
+struct opa_error *annotator_sum(const struct annotator *annotator, place_keyer *key_of,
+				void *context, struct cost_table *table);
+
+/** The bits of a line's or an instruction's mark, for --context. */
+enum {
+	LINE_IS_HOT = 1,
+	LINE_IS_SHOWN = 2,
+};
+
+/** The mark of a line with @p costs, which may be NULL. */
+char annotator_mark(const struct annotator *annotator, const struct cost *costs);
+
+/** Marks as shown the hot lines and those around them. False if there are none. */
+bool annotator_widen_marks(const struct annotator *annotator, char_vector *marks);
 
 /** Each class's count and share. */
 void annotator_print_costs(const struct annotator *annotator, const struct cost *costs, FILE *out);
@@ -82,7 +95,11 @@ static inline int64_t costs_count(const struct cost *costs, size_t columns)
 	return count;
 }
 
-/** A share of all the samples that are counted, in percent. */
-double annotator_share(const struct annotator *annotator, int64_t count);
+struct share_text {
+	char text[32];
+};
+
+/** A sum of rows' samples as a share of all. With --inclusive, rows overlap, so it is a bound. */
+struct share_text annotator_share(const struct annotator *annotator, int64_t count);
 
 #endif

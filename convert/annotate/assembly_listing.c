@@ -33,6 +33,8 @@ struct assembly {
 	uint64_t bias; ///< From its image's addresses to link addresses.
 	int address_width;
 	size_t next_hit;
+	char_vector marks; ///< By instruction, with --context.
+	size_t next_mark;
 };
 
 static void assembly_deinit(struct assembly *listing)
@@ -45,6 +47,7 @@ static void assembly_deinit(struct assembly *listing)
 	opa_lookup_destroy(listing->targets);
 	interleaving_deinit(&listing->interleaving);
 	free(listing->sums);
+	free(listing->marks.items);
 	arena_deinit(&listing->scratch);
 }
 
@@ -54,22 +57,53 @@ static int compare_hits(const void *left, const void *right, void *unused)
 	return COMPARE(a->symbol, b->symbol) ?: COMPARE(a->address, b->address);
 }
 
+static opa_index symbol_at(const struct assembly *listing, opa_index index)
+{
+	const struct opa_location *location = &opa_locations(listing->profile)[index];
+	return opa_find_symbol(listing->annotator->view->lookup, location->image,
+			       opa_lookup_address(location));
+}
+
+static struct opa_error *key_by_symbol(void *listing, const struct annotated_place *place,
+				       struct cost_key *ret)
+{
+	ret->first = symbol_at(listing, place->location);
+	return NULL;
+}
+
+/** Location 0 is sampled too, so it is the second half of the key. */
+static struct opa_error *key_by_location(void *unused, const struct annotated_place *place,
+					 struct cost_key *ret)
+{
+	*ret = (struct cost_key){ 1, place->location };
+	return NULL;
+}
+
+static struct opa_error *add_hits(struct assembly *listing, opa_index index,
+				  const struct cost *costs)
+{
+	const struct opa_location *location = &opa_locations(listing->profile)[index];
+	size_t columns = listing->annotator->columns;
+	opa_index symbol = symbol_at(listing, index);
+	if (!symbol)
+		return checked_add(&listing->unshown[location->image], costs_count(costs, columns));
+	for (uint32_t column = 0; column < columns; column++)
+		TRY(vector_push(&listing->hits,
+				(struct hit){ symbol, column, opa_lookup_address(location),
+					      costs[column] }));
+	return NULL;
+}
+
 static struct opa_error *count_samples(struct assembly *listing)
 {
 	const struct annotator *annotator = listing->annotator;
-	for (struct annotated_sample sample = { 0 }; annotator_next_sample(annotator, &sample);) {
-		const struct opa_location *location =
-			&opa_locations(listing->profile)[sample.location];
-		struct hit hit = { 0, sample.column, opa_lookup_address(location), sample.cost };
-		hit.symbol = opa_find_symbol(annotator->view->lookup, location->image, hit.address);
-		if (!hit.symbol) {
-			listing->unshown[location->image] += sample.cost.count;
-			continue;
-		}
-		TRY(annotator_count(&listing->functions, (struct cost_key){ hit.symbol, 0 },
-				    &sample));
-		TRY(vector_push(&listing->hits, hit));
-	}
+	AUTO(cost_table_deinit) struct cost_table locations;
+	cost_table_init(&locations, annotator->columns);
+	TRY(annotator_sum(annotator, key_by_symbol, listing, &listing->functions));
+	TRY(annotator_sum(annotator, key_by_location, NULL, &locations));
+	for (uint32_t row = 1; row <= locations.keys.count; row++)
+		TRY(add_hits(listing, cost_table_key(&locations, row).second,
+			     cost_table_costs(&locations, row)));
 	vector_sort(&listing->hits, compare_hits, NULL);
 	TRY(vector_resize(&listing->first_hit,
 			  (size_t)opa_count(listing->profile, OPA_SYMBOLS) + 1));
@@ -144,12 +178,37 @@ static const struct cost *take_hits(struct assembly *listing, uint64_t end)
 	return listing->next_hit > first ? listing->sums : NULL;
 }
 
+static struct opa_error *mark_instruction(void *context, const struct instruction *instruction)
+{
+	struct assembly *listing = context;
+	uint64_t end = instruction->address - listing->bias + instruction->bytes.size;
+	return vector_push(&listing->marks,
+			   annotator_mark(listing->annotator, take_hits(listing, end)));
+}
+
+/** Whether --context leaves the next instruction out. One line stands for each such stretch. */
+static bool skip_instruction(struct assembly *listing)
+{
+	size_t place = listing->next_mark++;
+	if (place >= listing->marks.count || listing->marks.items[place])
+		return false;
+	if (!place || listing->marks.items[place - 1]) {
+		annotator_print_margin(listing->annotator, NULL, listing->out);
+		fputs("...\n", listing->out);
+	}
+	// The next instruction that is shown gets its source line again.
+	listing->interleaving.function = 0;
+	return true;
+}
+
 static struct opa_error *print_instruction(void *context, const struct instruction *instruction)
 {
 	struct assembly *listing = context;
 	FILE *out = listing->out;
 	uint64_t own = instruction->address - listing->bias;
 	const struct cost *costs = take_hits(listing, own + instruction->bytes.size);
+	if (skip_instruction(listing))
+		return NULL;
 	TRY(interleave(&listing->interleaving, listing->symbol, own, costs, out));
 	annotator_print_margin(listing->annotator, costs, out);
 	fprintf(out, "%*" PRIx64 ":\t", listing->address_width, instruction->address);
@@ -212,6 +271,24 @@ static int address_width(uint64_t end, uint32_t word_bits)
 	return width;
 }
 
+/** With --context, it goes through the code twice, since a hot instruction shows earlier ones. */
+static struct opa_error *print_code(struct assembly *listing, uint32_t row, const char *format,
+				    struct disassembly *request, const struct code *code)
+{
+	if (listing->annotator->options->has_context) {
+		listing->marks.count = 0;
+		listing->next_mark = 0;
+		request->take = mark_instruction;
+		TRY(disassemble(request, code));
+		if (!annotator_widen_marks(listing->annotator, &listing->marks))
+			return NULL;
+		listing->next_hit = listing->first_hit.items[listing->symbol];
+	}
+	request->take = print_instruction;
+	TRY(print_title(listing, row, format));
+	return disassemble(request, code);
+}
+
 static struct opa_error *write_function(struct assembly *listing, uint32_t row)
 {
 	const struct annotator *annotator = listing->annotator;
@@ -232,7 +309,6 @@ static struct opa_error *write_function(struct assembly *listing, uint32_t row)
 		.address = opa_link_address(listing->targets, symbol->image, symbol->start),
 		.options = annotator->options->disassembler_options,
 		.describe = describe_target,
-		.take = print_instruction,
 		.context = listing,
 	};
 	listing->symbol = cost_table_key(&listing->functions, row).first;
@@ -240,8 +316,7 @@ static struct opa_error *write_function(struct assembly *listing, uint32_t row)
 	listing->address_width = address_width(request.address + symbol->size, image->word_bits);
 	listing->next_hit = listing->first_hit.items[listing->symbol];
 	if (code->bytes.size && format) {
-		TRY(print_title(listing, row, format));
-		TRY(disassemble(&request, code));
+		TRY(print_code(listing, row, format, &request, code));
 		arena_deinit(&listing->scratch);
 	}
 	const struct cost *left = take_hits(listing, UINT64_MAX);
@@ -260,7 +335,7 @@ static struct opa_error *warn_of_unshown(const struct assembly *listing)
 		if (listing->unshown[i] > listing->unshown[worst])
 			worst = i;
 	}
-	if (!listing->has_begun && total)
+	if (!listing->has_begun && !listing->marks.count && total)
 		return error_new(
 			OPA_ERROR_USAGE,
 			"%s: there is no code to show, as for %s; say where the files are with"
@@ -269,8 +344,8 @@ static struct opa_error *warn_of_unshown(const struct assembly *listing)
 	if (!listing->has_begun)
 		return notices_warn(annotator->notices, "the options leave no function to show");
 	return total ? notices_warn(annotator->notices,
-				    "there is no code to show for %.3g%% of the samples, %s %s",
-				    annotator_share(annotator, total),
+				    "there is no code to show for %s of the samples, %s %s",
+				    annotator_share(annotator, total).text,
 				    total == listing->unshown[worst] ? "in" : "the most in",
 				    annotator->view->image_paths[worst])
 		     : NULL;

@@ -114,8 +114,8 @@ struct opa_error *missing_sources_warn(const struct annotator *annotator,
 	if (missing->count > 1)
 		snprintf(others, sizeof(others), " and %zu more", missing->count - 1);
 	return notices_warn(annotator->notices,
-			    "cannot find the source file %s%s, with %.1f%% of the samples; use"
+			    "cannot find the source file %s%s, with %s of the samples; use"
 			    " --search-dirs and --base-dirs, or --root",
 			    opa_text_get(annotator->view->profile, missing->first).data, others,
-			    annotator_share(annotator, missing->samples));
+			    annotator_share(annotator, missing->samples).text);
 }

@@ -56,19 +56,35 @@ static struct opa_error *find_file(const struct opa_profile *profile, struct sou
 	return NULL;
 }
 
-static struct opa_error *count_sample(const struct annotator *annotator, struct source_lines *lines,
-				      const struct annotated_sample *sample)
+struct counting {
+	const struct annotator *annotator;
+	struct source_lines *lines;
+};
+
+static struct opa_error *key_by_function(void *context, const struct annotated_place *place,
+					 struct cost_key *ret)
 {
-	const struct view *view = annotator->view;
-	uint32_t function = annotator->report->function_alias[sample->function], file;
-	TRY(annotator_count(&lines->by_function, (struct cost_key){ function, 0 }, sample));
-	const struct view_frame *frame = view_innermost(view, sample->location);
-	if (!frame->file)
+	const struct counting *counting = context;
+	ret->first = counting->annotator->report->function_alias[place->function];
+	return NULL;
+}
+
+static struct opa_error *key_by_file(void *context, const struct annotated_place *place,
+				     struct cost_key *ret)
+{
+	const struct counting *counting = context;
+	const struct opa_profile *profile = counting->annotator->view->profile;
+	if (!place->frame->file)
 		return NULL;
-	TRY(find_file(view->profile, lines, frame->file,
-		      opa_locations(view->profile)[sample->location].image, &file));
-	TRY(annotator_count(&lines->by_file, (struct cost_key){ file, 0 }, sample));
-	return annotator_count(&lines->by_line, (struct cost_key){ file, frame->line }, sample);
+	return find_file(profile, counting->lines, place->frame->file,
+			 opa_locations(profile)[place->location].image, &ret->first);
+}
+
+static struct opa_error *key_by_line(void *context, const struct annotated_place *place,
+				     struct cost_key *ret)
+{
+	ret->second = place->frame->line;
+	return key_by_file(context, place, ret);
 }
 
 /** As in OProfile, a function's total stands at the line of its first instruction. */
@@ -106,8 +122,10 @@ struct opa_error *source_lines_count(const struct annotator *annotator, struct s
 	cost_table_init(&ret->by_file, annotator->columns);
 	cost_table_init(&ret->by_line, annotator->columns);
 	cost_table_init(&ret->by_function, annotator->columns);
-	for (struct annotated_sample sample = { 0 }; annotator_next_sample(annotator, &sample);)
-		TRY(count_sample(annotator, ret, &sample));
+	struct counting counting = { annotator, ret };
+	TRY(annotator_sum(annotator, key_by_function, &counting, &ret->by_function));
+	TRY(annotator_sum(annotator, key_by_file, &counting, &ret->by_file));
+	TRY(annotator_sum(annotator, key_by_line, &counting, &ret->by_line));
 	for (uint32_t row = 1; row <= ret->by_line.keys.count; row++) {
 		struct cost_key key = cost_table_key(&ret->by_line, row);
 		TRY(vector_push(&ret->marks,

@@ -70,28 +70,49 @@ static int compare_files(const void *left, const void *right, void *context)
 		       ?: bytes_compare(name_of(listing, a), name_of(listing, b));
 }
 
+static struct marks marks_of(const struct sources *listing, uint32_t row)
+{
+	const struct line_mark *all = listing->lines.marks.items;
+	uint32_t file = file_of(listing, row);
+	return (struct marks){ all + listing->mark_ends[file - 1], all + listing->mark_ends[file] };
+}
+
+static bool is_hot(const struct sources *listing, const struct line_mark *mark)
+{
+	return !mark->function && annotator_mark(listing->annotator, mark->costs);
+}
+
+static bool has_lines_to_show(const struct sources *listing, uint32_t row)
+{
+	for (struct marks marks = marks_of(listing, row); marks.next < marks.end; marks.next++)
+		if (is_hot(listing, marks.next))
+			return true;
+	return !listing->annotator->options->has_context;
+}
+
 static struct opa_error *choose_files(struct sources *listing)
 {
 	const struct annotator *annotator = listing->annotator;
 	const struct annotate_options *options = annotator->options;
 	const struct source_lines *lines = &listing->lines;
+	TRY(ALLOCATE(listing->mark_ends, lines->files.count));
+	for (size_t i = 0; i < lines->marks.count; i++)
+		listing->mark_ends[lines->marks.items[i].file]++;
+	for (size_t i = 1; i < lines->files.count; i++)
+		listing->mark_ends[i] += listing->mark_ends[i - 1];
+
 	for (uint32_t row = 1; row <= lines->by_file.keys.count; row++) {
 		bool included, excluded;
 		TRY(match_path(&options->include_files, name_of(listing, row), &included));
 		TRY(match_path(&options->exclude_files, name_of(listing, row), &excluded));
 		if (!excluded && (included || !options->include_files.count) &&
+		    has_lines_to_show(listing, row) &&
 		    report_reaches_threshold(annotator->report,
 					     cost_table_costs(&lines->by_file, row),
 					     annotator->totals))
 			TRY(vector_push(&listing->rows, row));
 	}
 	vector_sort(&listing->rows, compare_files, listing);
-
-	TRY(ALLOCATE(listing->mark_ends, lines->files.count));
-	for (size_t i = 0; i < lines->marks.count; i++)
-		listing->mark_ends[lines->marks.items[i].file]++;
-	for (size_t i = 1; i < lines->files.count; i++)
-		listing->mark_ends[i] += listing->mark_ends[i - 1];
 	return NULL;
 }
 
@@ -131,10 +152,42 @@ static void print_line(const struct sources *listing, struct marks *marks, uint3
 	putc('\n', out);
 }
 
+static void skip_line(struct marks *marks, uint32_t line)
+{
+	while (marks->next < marks->end && marks->next->line == line)
+		marks->next++;
+}
+
+/** Each stretch starts with the number of its first line. */
+static struct opa_error *print_hot_lines(const struct sources *listing, struct marks *marks,
+					 const struct source_file *source, FILE *out)
+{
+	AUTO_FREE char_vector shown = { 0 };
+	TRY(vector_resize(&shown, source->lines.count));
+	for (const struct line_mark *mark = marks->next; mark < marks->end; mark++)
+		if (mark->line <= shown.count && is_hot(listing, mark))
+			shown.items[mark->line - 1] = LINE_IS_HOT;
+	annotator_widen_marks(listing->annotator, &shown);
+	for (uint32_t i = 0; i < shown.count; i++) {
+		if (shown.items[i] && (!i || !shown.items[i - 1])) {
+			annotator_print_margin(listing->annotator, NULL, out);
+			fprintf(out, "<from line %" PRIu32 ">\n", i + 1);
+		}
+		if (shown.items[i])
+			print_line(listing, marks, i + 1, source->lines.items[i], out);
+		else
+			skip_line(marks, i + 1);
+	}
+	return NULL;
+}
+
 static struct opa_error *print_text(const struct sources *listing, struct marks marks,
 				    const struct source_file *source, FILE *out)
 {
-	for (size_t i = 0; i < source->lines.count; i++)
+	bool has_context = listing->annotator->options->has_context;
+	if (has_context)
+		TRY(print_hot_lines(listing, &marks, source, out));
+	for (size_t i = 0; !has_context && i < source->lines.count; i++)
 		print_line(listing, &marks, (uint32_t)i + 1, source->lines.items[i], out);
 	if (source->found && marks.next < marks.end)
 		TRY(notices_warn(listing->annotator->notices,
@@ -145,7 +198,10 @@ static struct opa_error *print_text(const struct sources *listing, struct marks 
 	while (marks.next < marks.end) {
 		char number[sizeof("<line 4294967295>")];
 		snprintf(number, sizeof(number), "<line %" PRIu32 ">", marks.next->line);
-		print_line(listing, &marks, marks.next->line, bytes_of(number), out);
+		if (has_context && !is_hot(listing, marks.next))
+			skip_line(&marks, marks.next->line);
+		else
+			print_line(listing, &marks, marks.next->line, bytes_of(number), out);
 	}
 	return NULL;
 }
@@ -189,8 +245,7 @@ static struct opa_error *create_output(struct sources *listing, uint32_t row,
 static struct opa_error *write_file(struct sources *listing, uint32_t row, FILE *out)
 {
 	struct annotator *annotator = listing->annotator;
-	uint32_t number = file_of(listing, row);
-	const struct sampled_file *file = &listing->lines.files.items[number];
+	const struct sampled_file *file = &listing->lines.files.items[file_of(listing, row)];
 	AUTO(source_file_deinit) struct source_file source = { 0 };
 	TRY(source_file_load(annotator, file->name, file->image, &source));
 	if (!source.found)
@@ -198,8 +253,7 @@ static struct opa_error *write_file(struct sources *listing, uint32_t row, FILE 
 				    costs_count(cost_table_costs(&listing->lines.by_file, row),
 						annotator->columns));
 
-	struct marks marks = { listing->lines.marks.items + listing->mark_ends[number - 1],
-			       listing->lines.marks.items + listing->mark_ends[number] };
+	struct marks marks = marks_of(listing, row);
 	const struct cost *unplaced = marks.next->line ? NULL : marks.next++->costs;
 	if (out) {
 		print_file_total(listing, row, unplaced, out);

@@ -233,7 +233,7 @@ two_files() {
 	END
 	sample '{root}/gone' $LEAF 1:4
 	exits 0 opannotate -a s
-	contains "$stderr" "no code to show for 50% of the samples, in /gone"
+	contains "$stderr" "no code to show for 50.0% of the samples, in /gone"
 	rm program
 	exits 1 opannotate -s s
 	contains "$stderr" "no sample has a source line"
