@@ -32,9 +32,11 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 
 static const struct program opinfo = {
 	.name = "opinfo",
-	.usage = "[OPTION...] [IN]",
-	.summary = "Describe a profile: its caveats, runs, CPUs, events, images, losses and size.",
+	.usage = "[OPTION...] [IN...]",
+	.summary =
+		"Describe profiles: their caveats, hosts, dates, labels, threads, runs, events, images and size.",
 	.examples = "  opinfo run.opa\n"
+		    "  opinfo profiles/ | less\n"
 		    "  opinfo --json run.opa | jq -r '.images[].build_id'\n"
 		    "  opinfo --verify run.opa >/dev/null && echo whole\n",
 	.groups = (const struct option_group[]){ { options, take_option, 0 },
@@ -55,13 +57,16 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	TRY(program_parse(&opinfo, argc, argv, &settings, &operands));
 	if (!operands.items)
 		return NULL;
-	if (operands.count > 1)
-		return error_new(OPA_ERROR_USAGE, "name one profile; see 'opinfo --help'");
 
-	AUTO_FREE char *path = NULL;
-	TRY(import_resolve(operands.items[0], &path));
+	AUTO(inputs_deinit) struct inputs inputs = { 0 };
+	// With no operand, the first is NULL, which stands for the default session.
+	for (size_t i = 0; i < (operands.count ?: 1); i++) {
+		AUTO_FREE char *path = NULL;
+		TRY(import_resolve(operands.items[i], &path));
+		TRY(inputs_add(&inputs, path, notices));
+	}
 	AUTO(survey_deinit) struct survey survey = { 0 };
-	TRY(survey_take(&survey, path, settings.verify, &settings.search, notices));
+	TRY(survey_take(&survey, &inputs, settings.verify, &settings.search, notices));
 
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create("-", 0, &output));

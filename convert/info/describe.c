@@ -2,7 +2,6 @@
 #include "convert/info/survey.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 /** A value from a later release has no name. */
 #define NAME_OF(value, ...)                                                                        \
@@ -20,16 +19,6 @@ struct describing {
 static void put_text(const struct describing *to, const char *key, opa_text text)
 {
 	outline_bytes(to->outline, key, opa_text_get(to->profile, text));
-}
-
-static void put_date(struct outline *outline, const char *key, int64_t nanoseconds)
-{
-	char date[64] = "";
-	time_t seconds = (time_t)(nanoseconds / NANOSECONDS_PER_SECOND);
-	struct tm parts;
-	if (nanoseconds && gmtime_r(&seconds, &parts))
-		strftime(date, sizeof(date), "%FT%TZ", &parts);
-	outline_string(outline, key, date);
 }
 
 static void put_labels(const struct describing *to, opa_index set)
@@ -59,7 +48,7 @@ static struct opa_error *put_run(const struct describing *to, opa_index index)
 
 	outline_hex(outline, "id", opa_text_get(to->profile, run->id));
 	outline_string(outline, "command", command);
-	put_date(outline, "start", run->start_time);
+	outline_date(outline, "start", run->start_time);
 	outline_known_number(outline, "duration_ns", to->survey->by_run.items[index].duration);
 	// Once runs are merged, samples belong to them together.
 	const struct row_totals *by_run = to->survey->by_run.items;
@@ -220,12 +209,15 @@ struct opa_error *survey_describe(const struct survey *survey, struct outline *o
 		outline_flag(outline, "verified", survey->verified);
 	outline_number(outline, "samples", survey->samples);
 	put_caveats(&survey->caveats, outline);
+	TRY(inventory_describe(&survey->inventory, survey->profile, outline));
 	TRY(put_rows(&to, OPA_RUNS, put_run));
 	TRY(put_rows(&to, OPA_EVENTS, put_event));
 	TRY(put_rows(&to, OPA_IMAGES, put_image));
 	TRY(put_losses(&to));
 	if (survey->blocks || outline->is_json)
 		put_tables(survey, outline);
+	if (survey->inventory.inputs.count > 1 || outline->is_json)
+		inventory_describe_inputs(&survey->inventory, survey->profile, outline);
 	outline_close(outline);
 	return NULL;
 }

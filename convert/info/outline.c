@@ -1,6 +1,9 @@
 #include "convert/info/outline.h"
 
 #include "common/text.h"
+#include "format/model.h"
+
+#include <time.h>
 
 static bool is_in_list(const struct outline *outline)
 {
@@ -91,6 +94,16 @@ void outline_known_number(struct outline *outline, const char *key, int64_t valu
 		outline_number(outline, key, value);
 	else
 		outline_string(outline, key, NULL);
+}
+
+void outline_date(struct outline *outline, const char *key, int64_t nanoseconds)
+{
+	char date[64] = "";
+	time_t seconds = (time_t)(nanoseconds / NANOSECONDS_PER_SECOND);
+	struct tm parts;
+	if (nanoseconds && gmtime_r(&seconds, &parts))
+		strftime(date, sizeof(date), "%FT%TZ", &parts);
+	outline_string(outline, key, date);
 }
 
 void outline_flag(struct outline *outline, const char *key, bool value)

@@ -30,6 +30,8 @@ void outline_hex(struct outline *outline, const char *key, struct opa_bytes valu
 void outline_number(struct outline *outline, const char *key, int64_t value);
 /** Like outline_number(), where 0 means unknown. */
 void outline_known_number(struct outline *outline, const char *key, int64_t value);
+/** In UTC, to the second. 0 means unknown. */
+void outline_date(struct outline *outline, const char *key, int64_t nanoseconds);
 void outline_flag(struct outline *outline, const char *key, bool value);
 
 #endif

@@ -17,6 +17,7 @@ static struct opa_error *count_sample(void *context, const struct opa_sample *sa
 	opa_index image = opa_locations(profile)[opa_stacks(profile)[sample->stack].location].image;
 	TRY(fit_totals(survey));
 	TRY(coverage_add(&survey->coverage, profile, sample));
+	TRY(inventory_add_sample(&survey->inventory, profile, sample));
 	TRY(checked_add(&survey->samples, sample->count));
 	TRY(checked_add(&survey->by_run.items[sample->run].count, sample->count));
 	TRY(checked_add(&survey->by_image.items[image].count, sample->count));
@@ -58,11 +59,12 @@ static struct opa_error *measure_block(void *context, const struct opa_block *bl
 static struct opa_error *note_input(void *context, const struct loaded_input *input)
 {
 	struct survey *survey = context;
-	survey->format = input->format;
-	return NULL;
+	bool agrees = !survey->inventory.inputs.count || survey->format == input->format;
+	survey->format = agrees ? input->format : NULL;
+	return inventory_add_input(&survey->inventory, input);
 }
 
-struct opa_error *survey_take(struct survey *survey, const char *path, bool verify,
+struct opa_error *survey_take(struct survey *survey, const struct inputs *inputs, bool verify,
 			      struct file_search *search, struct notices *notices)
 {
 	TRY(opa_profile_create(&survey->profile));
@@ -75,11 +77,13 @@ struct opa_error *survey_take(struct survey *survey, const char *path, bool veri
 		.reader_flags = OPA_READ_AHEAD | (verify ? 0 : OPA_SKIP_ATTACHMENTS),
 		.watch_block = measure_block,
 	};
-	AUTO(inputs_deinit) struct inputs inputs = { 0 };
-	TRY(vector_push(&inputs.paths, path));
-	TRY(inputs_read_into(&inputs, &(struct shared_reading){ &target, .inspect = note_input }));
-	TRY(count_bins(survey, path, notices));
-	survey->name = path;
+	struct shared_reading reading = { &target, .allows_repeats = true, .inspect = note_input };
+	TRY(inputs_read_into(inputs, &reading));
+	survey->name = inputs->paths.count == 1 ? inputs->paths.items[0] : NULL;
+	TRY(count_bins(survey, survey->name ?: "an input", notices));
+	// Bins are shared out only now, so with several inputs it is open whose they are.
+	if (survey->name)
+		survey->inventory.inputs.items[0].samples = survey->samples;
 	survey->damaged = notices->damaged;
 	survey->verified = verify && !notices->damaged;
 
@@ -101,6 +105,7 @@ struct opa_error *survey_take(struct survey *survey, const char *path, bool veri
 void survey_deinit(struct survey *survey)
 {
 	opa_profile_destroy(survey->profile);
+	inventory_deinit(&survey->inventory);
 	coverage_deinit(&survey->coverage);
 	caveat_list_deinit(&survey->caveats);
 	free(survey->by_run.items);

@@ -1,10 +1,11 @@
-/* What opinfo learns from one pass over a profile, and how it says it. */
+/* What opinfo learns from one pass over its inputs, and how it says it. */
 #ifndef CONVERT_INFO_SURVEY_H
 #define CONVERT_INFO_SURVEY_H
 
 #include "common/notices.h"
-#include "convert/info/outline.h"
+#include "convert/info/inventory.h"
 #include "input/caveat_list.h"
+#include "input/inputs.h"
 
 struct table_size {
 	int64_t rows;
@@ -28,8 +29,9 @@ struct survey {
 	totals_vector by_image; ///< Of the leaf.
 	struct coverage coverage;
 	struct caveat_list caveats;
-	const char *name;
-	const char *format;
+	struct inventory inventory;
+	const char *name;   ///< NULL if there are several inputs.
+	const char *format; ///< NULL if theirs differ.
 	bool verified;
 	bool damaged;
 
@@ -42,7 +44,7 @@ struct survey {
 };
 
 /** @p survey must be zeroed, and needs deinit even after a failure. */
-struct opa_error *survey_take(struct survey *survey, const char *path, bool verify,
+struct opa_error *survey_take(struct survey *survey, const struct inputs *inputs, bool verify,
 			      struct file_search *search, struct notices *notices);
 void survey_deinit(struct survey *survey);
 
