@@ -104,7 +104,7 @@ struct opa_error *block_queue_submit(struct block_queue *queue, enum block_kind 
 	return advance(queue);
 }
 
-static struct opa_error *retire_all(struct block_queue *queue)
+struct opa_error *block_queue_drain(struct block_queue *queue)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(queue->blocks); i++)
 		TRY(advance(queue));
@@ -120,11 +120,11 @@ struct opa_error *block_queue_copy(struct block_queue *queue, const struct raw_b
 	TRY(vector_resize(stored, BLOCK_PREFIX_SIZE));
 	block_prefix_encode(&prefix, stored->items);
 	TRY(vector_append(stored, copied->frame.data, copied->frame.size));
-	return retire_all(queue);
+	return block_queue_drain(queue);
 }
 
 struct opa_error *block_queue_submit_last(struct block_queue *queue, enum block_kind kind)
 {
 	TRY(pack(number_block(queue, kind)));
-	return retire_all(queue);
+	return block_queue_drain(queue);
 }

@@ -44,6 +44,9 @@ static inline struct queued_block *block_queue_current(struct block_queue *queue
 /** Unless the queue works in the background, the block is in the file when this returns. */
 struct opa_error *block_queue_submit(struct block_queue *queue, enum block_kind kind);
 
+/** Writes all earlier blocks. The current block must be empty. */
+struct opa_error *block_queue_drain(struct block_queue *queue);
+
 /** Writes this block and all before it. Its message need last only until this returns. */
 struct opa_error *block_queue_submit_last(struct block_queue *queue, enum block_kind kind);
 

@@ -5,6 +5,7 @@
 #include "format/block_queue.h"
 #include "format/protobuf.h"
 #include "format/row_order.h"
+#include "format/summary.h"
 
 enum {
 	/** A slice ends here, which leaves a block room for one more row of the longest texts. */
@@ -26,6 +27,7 @@ struct opa_writer {
 	struct block_queue blocks;
 	struct file_numbers numbers;
 	struct sample_totals totals;
+	struct summary_builder summary;
 	bool closed; ///< Finished, or broken by a failure.
 
 	// The block that is being filled.
@@ -66,6 +68,7 @@ void opa_writer_destroy(struct opa_writer *writer)
 		return;
 	block_queue_deinit(&writer->blocks);
 	file_numbers_deinit(&writer->numbers);
+	summary_builder_deinit(&writer->summary);
 	free(writer);
 }
 
@@ -168,6 +171,7 @@ struct opa_error *opa_writer_flush(struct opa_writer *writer)
 	// Last, so that a file that is cut among its samples still says what they are.
 	TRY(write_table(writer, OPA_SAMPLES));
 	TRY(end_block(writer));
+	TRY(summary_builder_add(&writer->summary, writer->profile));
 	writer->closed = false;
 
 	for (opa_index i = 1; i <= opa_count(writer->profile, OPA_SAMPLES); i++)
@@ -188,6 +192,11 @@ struct opa_error *opa_writer_finish(struct opa_writer *writer)
 	end.sample_rows = writer->totals.rows;
 	end.sample_count = writer->totals.count;
 	end.sample_weight = writer->totals.weight;
-	block_queue_current(&writer->blocks)->message.end = &end;
+	TRY(block_queue_drain(&writer->blocks));
+	end.has_size_before = true;
+	end.size_before = writer->blocks.size;
+	struct queued_block *block = block_queue_current(&writer->blocks);
+	TRY(summary_builder_finish(&writer->summary, writer->profile, &block->arena, &end));
+	block->message.end = &end;
 	return block_queue_submit_last(&writer->blocks, BLOCK_END);
 }

@@ -4,6 +4,8 @@
  * Most samples are judged as they arrive. One that lacks a fact waits for the end of its input, and
  * with stack: every chosen sample waits for the end of all inputs, when names can be looked up.
  */
+#include "input/filter.h"
+
 #include "input/chosen_times.h"
 #include "input/coverage.h"
 #include "input/reader.h"
@@ -245,20 +247,36 @@ static unsigned reader_flags_for(const struct filtering *filtering, unsigned fla
 	return flags;
 }
 
+/** Makes @p target pass its samples through @p filtering. */
+static void put_before_sink(struct filtering *filtering, struct import_target *target)
+{
+	filtering->sink = target->sink;
+	target->sink = (struct sample_sink){ take_sample, filtering };
+	target->watch_block = NULL;
+	target->reader_flags = reader_flags_for(filtering, target->reader_flags);
+}
+
+struct opa_error *error_nothing_chosen(const struct selection *selection)
+{
+	return error_new(OPA_ERROR_USAGE,
+			 "no sample of %s matches the specification; opinfo lists what it holds",
+			 selection->name);
+}
+
 struct opa_error *selection_read(struct selection *selection, const struct import_target *target,
 				 struct later_content *later)
 {
 	struct opa_profile *profile = target->profile;
 	AUTO(filtering_deinit) struct filtering filtering = filtering_of(selection, profile);
-	filtering.sink = target->sink;
 	struct import_target filtered = *target;
-	filtered.sink = (struct sample_sink){ take_sample, &filtering };
-	filtered.watch_block = NULL;
-	filtered.reader_flags = reader_flags_for(&filtering, target->reader_flags);
+	put_before_sink(&filtering, &filtered);
 	TRY(file_search_keep(target->search, selection->tree, &target->search->tree));
 	AUTO(inputs_deinit) struct inputs inputs = { 0 };
 	TRY(inputs_add_each(&inputs, selection->paths.items, selection->paths.count,
 			    target->notices));
+	TRY(selection_skip_inputs(selection, &inputs));
+	if (!inputs.paths.count)
+		return error_nothing_chosen(selection);
 	struct shared_reading reading = { .target = &filtered,
 					  .later = later,
 					  .inspect = finish_input };
@@ -273,9 +291,41 @@ struct opa_error *selection_read(struct selection *selection, const struct impor
 	TRY(check_bare_names(selection, target));
 	if (selection->kept_any)
 		return NULL;
-	if (!selection->dropped_any)
-		return import_no_samples(selection->name);
-	return error_new(OPA_ERROR_USAGE,
-			 "no sample of %s matches the specification; opinfo lists what it holds",
-			 selection->name);
+	return selection->dropped_any ? error_nothing_chosen(selection)
+				      : import_no_samples(selection->name);
+}
+
+struct input_filter {
+	struct selection selection; ///< Borrows all but its facts.
+	struct filtering filtering;
+};
+
+struct opa_error *input_filter_create(const struct selection *selection,
+				      struct import_target *target, struct input_filter **ret)
+{
+	struct input_filter *filter;
+	TRY(ALLOCATE(filter, 1));
+	memcpy(filter->selection.tags, selection->tags, sizeof(selection->tags));
+	filter->filtering = filtering_of(&filter->selection, target->profile);
+	put_before_sink(&filter->filtering, target);
+	*ret = filter;
+	return NULL;
+}
+
+void input_filter_destroy(struct input_filter *filter)
+{
+	if (!filter)
+		return;
+	filtering_deinit(&filter->filtering);
+	sample_facts_deinit(&filter->selection.facts);
+	free(filter);
+}
+
+struct opa_error *input_filter_finish(struct input_filter *filter, const struct loaded_input *input,
+				      struct notices *notices)
+{
+	filter->selection.name = input->name;
+	TRY(finish_input(&filter->filtering, input));
+	TRY(finish_selection(&filter->filtering, &input->target));
+	return warn_of_undecided(&filter->filtering, notices);
 }

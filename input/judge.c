@@ -55,7 +55,7 @@ static bool alias_matches(const struct selection_value *value, const struct opa_
 }
 
 static bool image_matches(const struct selection_value *value, const struct opa_profile *profile,
-			   opa_index index)
+			  opa_index index)
 {
 	const struct opa_image *image = &opa_images(profile)[index];
 	struct opa_bytes path =
@@ -69,7 +69,8 @@ static bool image_matches(const struct selection_value *value, const struct opa_
 	return path_matches(value, path);
 }
 
-bool selection_names_any_image(const struct selection_value *value, const struct opa_profile *profile)
+bool selection_names_any_image(const struct selection_value *value,
+			       const struct opa_profile *profile)
 {
 	for (opa_index i = 0; i <= opa_count(profile, OPA_IMAGES); i++)
 		if (image_matches(value, profile, i))
@@ -372,7 +373,7 @@ static struct opa_error *test_fact(struct judge *judge, const struct measurement
 		*ret = test_number(&tags[TAG_TID], thread->has_id, thread->id);
 		break;
 	}
-	if (*ret == UNKNOWN && thread_was_summed(profile, measurement))
+	if (thread_was_summed(profile, measurement))
 		*ret = LOST;
 	return NULL;
 }

@@ -168,12 +168,24 @@ static bool names_an_image(const char *operand)
 	       memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
-static enum selection_tag tag_of(const char *operand)
+/** TAG_INPUT if there is no prefix. */
+static enum selection_tag tag_by_prefix(const char *operand)
 {
 	for (enum selection_tag tag = 0; tag < SELECTION_TAG_COUNT; tag++)
 		if (prefixes[tag] && bytes_start_with(bytes_of(operand), prefixes[tag]))
 			return tag;
-	return names_an_image(operand) ? TAG_ANY_IMAGE : TAG_INPUT;
+	return TAG_INPUT;
+}
+
+bool selection_is_filter(const char *operand)
+{
+	return tag_by_prefix(operand) > TAG_ANY_IMAGE;
+}
+
+static enum selection_tag tag_of(const char *operand)
+{
+	enum selection_tag tag = tag_by_prefix(operand);
+	return tag == TAG_INPUT && names_an_image(operand) ? TAG_ANY_IMAGE : tag;
 }
 
 struct opa_error *selection_parse(struct selection *selection, struct operands operands)

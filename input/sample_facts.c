@@ -133,7 +133,7 @@ bool thread_was_summed(const struct opa_profile *profile, const struct measureme
 {
 	const struct opa_thread *thread = &opa_threads(profile)[measurement->thread];
 	const struct opa_process *process = &opa_processes(profile)[thread->process];
-	return process->application && !process->run && !process->has_id && !process->name;
+	return process->application && !process->run && !process->has_id && !thread->name;
 }
 
 struct opa_error *error_fact_lost(const struct sample_facts *facts, enum sample_fact fact,

@@ -7,6 +7,7 @@
 
 #include "common/program.h"
 #include "import/importer.h"
+#include "input/inputs.h"
 #include "input/later_content.h"
 #include "input/sample_facts.h"
 
@@ -81,12 +82,21 @@ void selection_deinit(struct selection *selection);
 /** Adds operands, which are borrowed. A tag among them replaces what an earlier call gave it. */
 struct opa_error *selection_parse(struct selection *selection, struct operands operands);
 
+/** Whether @p operand has the prefix of a tag that filters samples. */
+bool selection_is_filter(const char *operand);
+
 /** Turns inputs, archives and sessions into paths. @p session_dir is NULL for the default. */
 struct opa_error *selection_find_inputs(struct selection *selection, const char *session_dir);
 
 /** Fails if writing to @p output_path would replace one of the inputs. */
 struct opa_error *selection_check_output(const struct selection *selection,
 					 const char *output_path);
+
+/** Takes out of @p inputs the archives which say that they have no chosen host or date. */
+struct opa_error *selection_skip_inputs(struct selection *selection, struct inputs *inputs);
+
+/** The error for a selection that has left nothing. */
+struct opa_error *error_nothing_chosen(const struct selection *selection);
 
 /**
  * Reads every input into @p target, which gets only the chosen measurements, and parts that say so.

@@ -1,45 +1,85 @@
 #include "merge/merge.h"
 
+#include "input/filter.h"
+
+/** What reads one input. */
+struct merge_input {
+	struct summing summing;
+	struct input_filter *filter; ///< NULL if all is merged.
+	struct sample_sink first;    ///< Of those two.
+};
+
+static struct opa_error *take_sample(void *context, const struct opa_sample *sample)
+{
+	const struct merge_input *input = context;
+	return input->first.take(input->first.context, sample);
+}
+
 static struct opa_error *open_input(void *context, struct import_target *ret)
 {
 	const struct merge *merge = context;
-	struct summing *summing;
-	TRY(ALLOCATE(summing, 1));
-	ret->sink = (struct sample_sink){ summing_take_sample, summing };
-	TRY(summing_init(summing, merge->keep));
-	ret->profile = summing->profile;
-	ret->reader_flags = merge->keep & KEEP_TIME ? 0 : OPA_SKIP_TIMES;
+	struct merge_input *input;
+	TRY(ALLOCATE(input, 1));
+	ret->sink = (struct sample_sink){ take_sample, input };
+	TRY(summing_init(&input->summing, merge->keep));
+	struct import_target target = {
+		.profile = input->summing.profile,
+		.sink = { summing_take_sample, &input->summing },
+		.reader_flags = merge->keep & KEEP_TIME ? 0 : OPA_SKIP_TIMES,
+	};
+	if (merge->selection)
+		TRY(input_filter_create(merge->selection, &target, &input->filter));
+	input->first = target.sink;
+	ret->profile = target.profile;
+	ret->reader_flags = target.reader_flags;
 	return NULL;
 }
 
 static void close_input(const struct import_target *target)
 {
-	struct summing *summing = target->sink.context;
-	if (summing)
-		summing_deinit(summing);
-	free(summing);
+	struct merge_input *input = target->sink.context;
+	if (!input)
+		return;
+	input_filter_destroy(input->filter);
+	summing_deinit(&input->summing);
+	free(input);
 }
 
-static struct opa_error *sum_input(void *context, const struct loaded_input *input)
+static struct opa_error *filter_input(void *context, const struct loaded_input *loaded)
+{
+	const struct merge *merge = context;
+	struct merge_input *input = loaded->target.sink.context;
+	if (!input->filter)
+		return NULL;
+	TRY(input_filter_finish(input->filter, loaded, merge->result.notices));
+	return summing_add_chosen_runs_to(&input->summing, merge->result.profile);
+}
+
+static struct opa_error *sum_input(void *context, const struct loaded_input *loaded)
 {
 	struct merge *merge = context;
-	if (!input->notices.damaged && !input->has_measurements)
-		TRY(notices_warn(merge->result.notices, "%s holds no samples", input->name));
-	merge->summed += input->notices.damaged || input->has_measurements ||
-			 opa_count(input->target.profile, OPA_RUNS);
-	struct opa_error *error = summing_add_to(input->target.sink.context, merge->result.profile);
-	return error ? error_prefix(error, "cannot add %s", input->name) : NULL;
+	struct merge_input *input = loaded->target.sink.context;
+	if (!loaded->notices.damaged && !loaded->has_measurements)
+		TRY(notices_warn(merge->result.notices, "%s holds no samples", loaded->name));
+	merge->summed += loaded->notices.damaged || loaded->has_measurements ||
+			 opa_count(loaded->target.profile, OPA_RUNS);
+	struct opa_error *error =
+		input->filter ? summing_add_chosen_to(&input->summing, merge->result.profile)
+			      : summing_add_to(&input->summing, merge->result.profile);
+	return error ? error_prefix(error, "cannot add %s", loaded->name) : NULL;
 }
 
 struct opa_error *merge_init(struct merge *merge, struct merge_options *options,
 			     const struct inputs *inputs, struct notices *notices)
 {
 	merge->keep = options->keep;
+	merge->selection = options->selection;
 	merge->result =
 		(struct rewrite){ .program = "opmerge", .notices = notices, .is_thorough = true };
 	TRY(rewrite_init(&merge->result));
 	struct reader_options reading = {
 		.consumer = { .open = open_input,
+			      .inspect = filter_input,
 			      .take = sum_input,
 			      .close = close_input,
 			      .context = merge },

@@ -11,10 +11,12 @@ struct merge_options {
 	bool keep_going; ///< An input that cannot be read counts as damage, and adds nothing.
 	unsigned threads;
 	struct file_search search;
+	const struct selection *selection; ///< Optional; as for input_filter_create().
 };
 
 struct merge {
 	unsigned keep;
+	const struct selection *selection;
 	struct input_reader *reader; ///< For the caller to skip duplicates with, before the sum.
 	struct rewrite result;	     ///< For the caller to write, after it.
 	/** How many inputs could be read, not counting results of merges in which none could. */

@@ -14,6 +14,7 @@ enum {
 
 struct settings {
 	struct merge_options merge;
+	struct selection selection;
 	const char *output;
 	VECTOR(const char *) lists;
 	bool skip_duplicates;
@@ -90,11 +91,12 @@ static struct opa_error *take_option(void *context, int id, const char *value)
 
 static const struct program opmerge = {
 	.name = "opmerge",
-	.usage = "[OPTION...] -o OUT IN...",
+	.usage = "[OPTION...] -o OUT IN... [SPECIFICATION...]",
 	.summary = "Sum profiles of any format, or directories of them, into one archive.",
 	.examples =
 		"  opmerge -o all.opa monday.opa perf.data cpu.pb.gz\n"
 		"  opmerge -o fleet.opa --keep-going --files-from hosts.txt\n"
+		"  opmerge -o web.opa --keep=time profiles/ 'host:web*' since:2026-03-01\n"
 		"  opmerge -o next.opa --skip-duplicates all.opa incoming/ && mv next.opa all.opa\n",
 	.groups = (const struct option_group[]){ { options, take_option, 0 },
 						 { search_options, search_take_option,
@@ -105,6 +107,7 @@ static const struct program opmerge = {
 static void settings_deinit(struct settings *settings)
 {
 	file_search_deinit(&settings->merge.search);
+	selection_deinit(&settings->selection);
 	free(settings->lists.items);
 }
 
@@ -116,12 +119,34 @@ static unsigned default_threads(void)
 	return (unsigned)MIN(CPU_COUNT(&cpus), USEFUL_THREADS);
 }
 
-static struct opa_error *gather_inputs(const struct settings *settings,
-				       const struct operands *operands, struct inputs *inputs,
-				       struct notices *notices)
+/** A file that exists is an input, whatever its name looks like. */
+static struct opa_error *take_operands(struct settings *settings, const struct operands *operands,
+				       struct inputs *inputs, struct notices *notices)
 {
-	TRY(inputs_add_each(inputs, (const char *const *)operands->items, operands->count,
-			    notices));
+	AUTO_FREE VECTOR(char *) filters = { 0 };
+	for (size_t i = 0; i < operands->count; i++) {
+		char *operand = operands->items[i];
+		TRY(selection_is_filter(operand) && access(operand, F_OK) != 0
+			    ? vector_push(&filters, operand)
+			    : inputs_add(inputs, operand, notices));
+	}
+	if (!filters.count)
+		return NULL;
+	struct selection *selection = &settings->selection;
+	selection->name = "the inputs";
+	TRY(selection_parse(selection, (struct operands){ filters.items, filters.count }));
+	if (selection->tags[TAG_STACK].count || selection->tags[TAG_STACK_EXCLUDE].count)
+		return error_new(
+			OPA_ERROR_USAGE,
+			"a merge looks up no names, which stack: and stack-exclude: need; use 'opconvert -f opa -o - IN... stack:NAME | opmerge -o OUT -'");
+	settings->merge.selection = selection;
+	return NULL;
+}
+
+static struct opa_error *gather_inputs(struct settings *settings, const struct operands *operands,
+				       struct inputs *inputs, struct notices *notices)
+{
+	TRY(take_operands(settings, operands, inputs, notices));
 	for (size_t i = 0; i < settings->lists.count; i++)
 		TRY(inputs_add_listed(inputs, settings->lists.items[i], notices));
 	if (inputs->paths.count || settings->allow_empty)
@@ -172,12 +197,13 @@ static struct opa_error *print_inputs(const struct merge *merge)
 						: NULL;
 }
 
-static struct opa_error *merge_inputs(struct settings *settings, const struct inputs *inputs,
+static struct opa_error *merge_inputs(struct settings *settings, struct inputs *inputs,
 				      struct notices *notices)
 {
 	AUTO(output_guard) struct output *output = NULL;
 	if (settings->output)
 		TRY(open_output(settings, inputs, &output));
+	TRY(selection_skip_inputs(&settings->selection, inputs));
 	AUTO(merge_deinit) struct merge merge = { 0 };
 	TRY(merge_init(&merge, &settings->merge, inputs, notices));
 	if (settings->skip_duplicates)
@@ -188,6 +214,9 @@ static struct opa_error *merge_inputs(struct settings *settings, const struct in
 	}
 
 	TRY(merge_sum(&merge));
+	if (settings->merge.selection && !profile_has_measurements(merge.result.profile) &&
+	    !settings->allow_empty)
+		return error_nothing_chosen(&settings->selection);
 	if (!merge.summed && !settings->allow_empty)
 		return error_new(OPA_ERROR_USAGE, "no input could be read, so %s was not written",
 				 settings->output);

@@ -241,3 +241,17 @@ struct opa_error *summing_add_to(struct summing *summing, struct opa_profile *to
 	TRY(copier_copy_table(&copier, OPA_STACKS));
 	return copier_copy_rest(&copier, is_needed);
 }
+
+struct opa_error *summing_add_chosen_runs_to(struct summing *summing, struct opa_profile *total)
+{
+	AUTO(copier_deinit) struct copier copier = summing_copier(summing, total);
+	for (opa_index i = 1, copy; i <= opa_count(summing->profile, OPA_PARTS); i++)
+		TRY(copier_copy(&copier, OPA_RUNS, opa_parts(summing->profile)[i].run, &copy));
+	return NULL;
+}
+
+struct opa_error *summing_add_chosen_to(struct summing *summing, struct opa_profile *total)
+{
+	AUTO(copier_deinit) struct copier copier = summing_copier(summing, total);
+	return copier_copy_rest(&copier, is_needed);
+}

@@ -42,4 +42,11 @@ struct copier summing_copier(struct summing *summing, struct opa_profile *total)
 /** Adds what is kept of the input to @p total, and no row that nothing needs. */
 struct opa_error *summing_add_to(struct summing *summing, struct opa_profile *total);
 
+/** For a selection, while the input still has its parts: adds the runs that those are of. */
+struct opa_error *summing_add_chosen_runs_to(struct summing *summing, struct opa_profile *total);
+
+/** Like summing_add_to(), for a selection, where a run, image or stack that has no samples leaves
+ * no trace. */
+struct opa_error *summing_add_chosen_to(struct summing *summing, struct opa_profile *total);
+
 #endif

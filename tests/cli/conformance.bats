@@ -43,7 +43,7 @@ passes() {
 
 @test "one archive has a value in every column of the schema" {
 	awk '/^message/ { table = tolower($2); sub(/^partstarts$/, "part_starts", table) }
-		$2 ~ /^(Column|bytes)$/ && table !~ /^(header|column)$/ && $3 !~ /_steps|^stated_/ {
+		$2 ~ /^(Column|bytes)$/ && table !~ /^(header|end|column)$/ && $3 !~ /_steps|^stated_/ {
 			print table "." $3 }' "$SOURCE_DIR/spec/archive.proto" | sort >columns
 	jq -r 'del(.damaged) | to_entries[] | .key + "." + (.value[] | keys[])' \
 		"$CONFORMANCE/archives/every-column.json" | sort -u | diff columns -

@@ -1,0 +1,39 @@
+"""Three minutes of one host, out of a week of hourly files from ten, against that file alone."""
+
+from pathlib import Path
+
+import harness
+
+HOSTS = 10
+HOURS = 7 * 24
+SAMPLES_A_MINUTE = 99 * 60  # One busy CPU.
+SECONDS_A_FILE = 0.0001
+QUESTION = "host:web3 since:2026-03-01T14:01Z until:2026-03-01T14:04Z"
+REPEATS = 10  # One run is too short to time.
+
+
+def write_fleet(bench: harness.Bench, folder: Path) -> None:
+    """Only the day that is asked about needs many samples: the rest must not be read at all."""
+    tool = harness.BUILD_DIR / "tests/tools/write_fleet"
+    bench.shell(f"mkdir -p {folder} && {tool} {folder} {HOSTS} {HOURS} 60"
+                f" && {tool} {folder} 3 16 {bench.scaled(SAMPLES_A_MINUTE)}")
+
+
+def run(bench: harness.Bench) -> None:
+    folder = bench.cached("fleet", lambda path: write_fleet(bench, path))
+    file = folder / "web3/014.opa"
+    if len({bench.shell(f"opreport -l {source} {QUESTION}") for source in (file, folder)}) != 1:
+        raise SystemExit("the folder and the file give different answers")
+
+    inputs = {"the file, whole": file, "three minutes of the file": f"{file} {QUESTION}",
+              "three minutes of the folder": f"{folder} {QUESTION}"}
+    whole, alone, fleet = bench.compare({
+        name: f"for i in $(seq {REPEATS}); do opreport -l {operands}; done"
+        for name, operands in inputs.items()})
+    files = HOSTS * HOURS
+    print(f"each further file: {(fleet.cpu - alone.cpu) / REPEATS / files * 1000:.3f} ms of CPU")
+    allowed = 3 * whole.wall + REPEATS * files * SECONDS_A_FILE
+    bench.at_most("time over 3 times the file's, plus 0.1 ms a file", fleet.wall / allowed, 1)
+
+
+harness.main(run)
