@@ -64,6 +64,8 @@ script_of() {
 	ran=0
 	for page in "$SOURCE_DIR"/README.md "$SOURCE_DIR"/docs/*.md; do
 		[[ $page != */production.md && $page != */architecture.md ]] || continue
+		# fleets.bats runs this one.
+		[[ $page != */one-host.md ]] || continue
 		cp -r "$BATS_FILE_TMPDIR/files" "$BATS_TEST_TMPDIR/${page##*/}"
 		cd "$BATS_TEST_TMPDIR/${page##*/}"
 		script_of "$page" >script
