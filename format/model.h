@@ -11,6 +11,9 @@
 /** Of a new archive, which shows command lines and kernel addresses. */
 #define ARCHIVE_MODE 0600
 
+/** Where reports and merges put the named code of all JIT compilers. */
+#define JIT_IMAGE "[jit]"
+
 /** Where a merge sums the JIT code whose addresses other code had too. */
 #define AMBIGUOUS_JIT_IMAGE "[jit-ambiguous]"
 
@@ -28,6 +31,16 @@ static inline struct opa_error *profile_add_string(struct opa_profile *profile, 
 						   opa_text *ret)
 {
 	return opa_text_add(profile, bytes_of(string), ret);
+}
+
+/** Whether the image is one process's memory, or a file that `perf inject` made of a function. */
+static inline bool image_is_generated(const struct opa_profile *profile, opa_index index)
+{
+	const struct opa_image *image = &opa_images(profile)[index];
+	struct opa_bytes name = bytes_base_name(opa_text_get(profile, image->path));
+	// A placeholder such as [unsampled] goes by its path, and is no code at all.
+	return (image->kind == OPA_IMAGE_ANONYMOUS && image->identity_kind != OPA_IDENTITY_PATH) ||
+	       (bytes_start_with(name, "jitted-") && bytes_end_with(name, ".so"));
 }
 
 /** Nanoseconds from the start of the run. Rounding can put the first samples just before that. */

@@ -66,7 +66,8 @@ static bool image_matches(const struct selection_value *value, const struct opa_
 	if (image->kind == OPA_IMAGE_MODULE &&
 	    bytes_equal(module_name(path), module_name(bytes_of(value->text))))
 		return true;
-	return path_matches(value, path);
+	return path_matches(value, path) ||
+	       (image_is_generated(profile, index) && text_matches(value->text, JIT_IMAGE));
 }
 
 bool selection_names_any_image(const struct selection_value *value,

@@ -157,7 +157,7 @@ static struct opa_error *sum_private_code(struct summing *summing, struct opa_lo
 		return add_shared_image(profile, OPA_IMAGE_ANONYMOUS, "[anon]", &location->image);
 	bool is_ambiguous = symbol->source == OPA_SOURCE_JIT_AMBIGUOUS;
 	return add_shared_image(profile, OPA_IMAGE_JIT,
-				is_ambiguous ? AMBIGUOUS_JIT_IMAGE : "[jit]", &location->image);
+				is_ambiguous ? AMBIGUOUS_JIT_IMAGE : JIT_IMAGE, &location->image);
 }
 
 static void describe_what_is_kept(unsigned keep, struct opa_run *run)

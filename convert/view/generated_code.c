@@ -2,26 +2,14 @@
 
 #include <ctype.h>
 
-#define JIT_IMAGE "[jit]"
-
 enum {
 	LEAST_ADDRESS_DIGITS = 8
 };
 
-/** Whether the image is one process's memory, or a file that `perf inject` made of a function. */
-static bool is_private(const struct opa_profile *profile, opa_index index)
-{
-	const struct opa_image *image = &opa_images(profile)[index];
-	struct opa_bytes name = bytes_base_name(opa_text_get(profile, image->path));
-	// A placeholder such as [unsampled] goes by its path, and is no code at all.
-	return (image->kind == OPA_IMAGE_ANONYMOUS && image->identity_kind != OPA_IDENTITY_PATH) ||
-	       (bytes_start_with(name, "jitted-") && bytes_end_with(name, ".so"));
-}
-
-static bool has_private_code(const struct opa_profile *profile)
+static bool has_generated_code(const struct opa_profile *profile)
 {
 	for (opa_index i = 1; i <= opa_count(profile, OPA_IMAGES); i++)
-		if (is_private(profile, i))
+		if (image_is_generated(profile, i))
 			return true;
 	return false;
 }
@@ -30,7 +18,7 @@ struct opa_error *view_add_jit_image(struct view *view, opa_index *ret)
 {
 	struct opa_profile *profile = view->profile;
 	*ret = 0;
-	if (!has_private_code(profile))
+	if (!has_generated_code(profile))
 		return NULL;
 	struct opa_image image = { .kind = OPA_IMAGE_JIT };
 	TRY(profile_add_string(profile, JIT_IMAGE, &image.path));
@@ -115,7 +103,7 @@ struct opa_error *view_key_generated_code(struct view *view, opa_index jit_image
 					  opa_text *shown)
 {
 	bool is_merged = is_shared_jit_image(view->profile, function->image);
-	if (!is_merged && !(jit_image && is_private(view->profile, function->image)))
+	if (!is_merged && !(jit_image && image_is_generated(view->profile, function->image)))
 		return NULL;
 	if (!function->symbol) {
 		*function =

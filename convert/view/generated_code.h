@@ -17,7 +17,7 @@ static inline bool is_shared_jit_image(const struct opa_profile *profile, opa_in
 /** Adds the image [jit] to the view, and gives it; or gives 0 if nothing would be in it. */
 struct opa_error *view_add_jit_image(struct view *view, opa_index *ret);
 
-/** Replaces @p text by the name without the mark of the compiler's tier, if it has one. */
+/** Replaces @p text by the name without its compiler's tier, or a hidden class's address. */
 struct opa_error *name_without_tier(struct opa_profile *profile, opa_text *text);
 
 /**

@@ -65,6 +65,10 @@ rows_of() {
 		lacks "$rows" ---
 	done
 	equal "$(rows_of -D none old.opa | wc -l)" 3
+	for input in old.opa both.opa; do
+		equal "$(rows_of $input 'lib-image:[jit]' | wc -l)" 2
+		is_empty "$(rows_of $input 'image-exclude:[jit]')"
+	done
 }
 
 @test "generated code has its own caller, or a stack that is marked as cut" {
