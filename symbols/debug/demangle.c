@@ -2,6 +2,7 @@
 
 #include "common/cursor.h"
 
+#include <ctype.h>
 #include <setjmp.h>
 
 // libiberty.h would declare basename() in conflict with the C library's.
@@ -10,7 +11,9 @@
 
 enum {
 	/** Each few bytes of a mangled name can double its plain form. */
-	MAX_PLAIN_SIZE = 64 << 10
+	MAX_PLAIN_SIZE = 64 << 10,
+	MAX_D_SIZE = 8 << 10,
+	MAX_D_PLAIN_SIZE = 64 << 20,
 };
 
 struct demangling {
@@ -41,12 +44,71 @@ static bool run_demanglers(const char *mangled, int flags, struct demangling *de
 	return cplus_demangle_v3_callback(mangled, flags, take_piece, demangling);
 }
 
+/** Whether the reference that @p code starts with, just after a Q, is to a name and not to a type.
+ */
+static bool refers_to_name(struct opa_bytes name, struct cursor code)
+{
+	size_t position = name.size - code.left - 1, distance = 0;
+	// It is a distance in base 26, whose last digit is in lower case.
+	for (uint8_t digit = 'A'; isupper(digit) && distance <= position;) {
+		digit = cursor_u8(&code);
+		distance = distance * 26 + (size_t)(tolower(digit) - 'a');
+	}
+	return distance <= position && isdigit((unsigned char)name.data[position - distance]);
+}
+
+/** D's demangler has no callback, so the growth that references to types allow is bounded first. */
+static bool is_bounded_in_d(struct opa_bytes name)
+{
+	uint64_t most = name.size;
+	struct cursor code = cursor_over(name, false);
+	while (code.left && most <= MAX_D_PLAIN_SIZE)
+		if (cursor_u8(&code) == 'Q' && !refers_to_name(name, code))
+			most += most / 2;
+	return name.size <= MAX_D_SIZE && most <= MAX_D_PLAIN_SIZE;
+}
+
+/** libiberty overruns its buffer if a name has several of the endings that it spells out. */
+static bool is_bounded_in_ada(struct opa_bytes name)
+{
+	const char *stream = memchr(name.data, 'S', name.size);
+	return !stream || !memmem(stream, name.size - (size_t)(stream - name.data), "__", 2);
+}
+
+/** For the demanglers that allocate their result. Leaves *ret as it is if they fail. */
+static struct opa_error *demangle_with(char *(*demangler)(const char *, int), struct arena *arena,
+				       struct opa_bytes name, struct opa_bytes *ret)
+{
+	struct cursor cursor = cursor_over(name, false);
+	struct opa_bytes stem = cursor_until(&cursor, '@');
+	AUTO_FREE char *mangled = strndup(stem.data, stem.size);
+	if (!mangled)
+		return error_no_memory();
+	AUTO_FREE char *plain = demangler(mangled, DMGL_PARAMS | DMGL_ANSI);
+	// Ada's gives back what it cannot read, between < and >.
+	if (!plain || plain[0] == '<' || strlen(plain) > MAX_PLAIN_SIZE)
+		return NULL;
+	return arena_format(arena, ret, "%s%.*s", plain, (int)(name.size - stem.size),
+			    name.data + stem.size);
+}
+
+struct opa_error *demangle_ada(struct arena *arena, struct opa_bytes name, struct opa_bytes *ret)
+{
+	*ret = name;
+	return is_bounded_in_ada(name) ? demangle_with(ada_demangle, arena, name, ret) : NULL;
+}
+
 struct opa_error *demangle(struct arena *arena, struct opa_bytes name, enum demangle_mode mode,
 			   struct opa_bytes *ret)
 {
 	*ret = name;
 	if (mode == DEMANGLE_NONE || memchr(name.data, '\0', name.size))
 		return NULL;
+	if (bytes_start_with(name, "_ada_"))
+		return demangle_ada(arena, name, ret);
+	if (bytes_start_with(name, "_D"))
+		return is_bounded_in_d(name) ? demangle_with(dlang_demangle, arena, name, ret)
+					     : NULL;
 	if (!bytes_start_with(name, "_Z") && !bytes_start_with(name, "_R"))
 		return mode == DEMANGLE_SHORT ? name_shorten(arena, name, false, ret) : NULL;
 

@@ -11,11 +11,14 @@ enum demangle_mode {
 };
 
 /**
- * Demangles a C++ or Rust name, to at most 64 KiB. Any other is given back, and not copied; but
+ * Demangles a C++, Rust or D name, to at most 64 KiB. Any other is given back, and not copied; but
  * DEMANGLE_SHORT also shortens names that another tool has demangled.
  */
 struct opa_error *demangle(struct arena *arena, struct opa_bytes name, enum demangle_mode mode,
 			   struct opa_bytes *ret);
+
+/** Likewise for a name in a file that is known to hold Ada, whose names look like those of C. */
+struct opa_error *demangle_ada(struct arena *arena, struct opa_bytes name, struct opa_bytes *ret);
 
 /** Drops "std::", anonymous namespaces and the standard library's default template arguments. */
 struct opa_error *demangle_shorten(struct arena *arena, struct opa_bytes name,

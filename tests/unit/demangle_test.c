@@ -121,12 +121,52 @@ static void only_a_builds_suffix_is_dropped(void **state)
 	}
 }
 
+static void names_in_d_and_ada_are_demangled(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "_D4demo6engine4stepFiZv", "demo.engine.step(int)" },
+		{ "_D4demo6engine4stepFiZv@plt", "demo.engine.step(int)@plt" },
+		{ "_D3std5ascii7isDigitFNaNbNiNfwZb", "std.ascii.isDigit(dchar)" },
+		{ "_ada_hello", "hello" },
+		{ "_DYNAMIC", NULL },
+		{ "evlist__open", NULL },
+	};
+	AUTO(arena_deinit) struct arena arena = { 0 };
+	struct opa_bytes name;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		OK(demangle(&arena, bytes_of(cases[i][0]), DEMANGLE_NORMAL, &name));
+		assert_string_equal(name.data, cases[i][1] ?: cases[i][0]);
+	}
+	OK(demangle_ada(&arena, bytes_of("shapes__Oadd__2"), &name));
+	assert_string_equal(name.data, "shapes.\"+\"");
+	OK(demangle_ada(&arena, bytes_of("__gnat_malloc"), &name));
+	assert_string_equal(name.data, "__gnat_malloc");
+}
+
+static void names_that_would_swamp_a_demangler_are_left(void **state)
+{
+	AUTO(arena_deinit) struct arena arena = { 0 };
+	struct opa_bytes hostile = bytes_of("_D1fFHiiHQeQg"), name;
+	// Each parameter is a map from the one before to the one before.
+	for (int i = 0; i < 60; i++)
+		OK(arena_format(&arena, &hostile, "%sHQgQi", hostile.data));
+	OK(arena_format(&arena, &hostile, "%sZv", hostile.data));
+	OK(demangle(&arena, hostile, DEMANGLE_NORMAL, &name));
+	assert_ptr_equal(name.data, hostile.data);
+
+	hostile = bytes_of("aSO__bSO__cSO__dSO__eSO__fSO__gSO__hSO__iSO__jSO");
+	OK(demangle_ada(&arena, hostile, &name));
+	assert_ptr_equal(name.data, hostile.data);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_default_arguments_are_dropped),
 		cmocka_unit_test(a_short_name_is_the_path_alone),
 		cmocka_unit_test(other_languages_keep_their_names),
+		cmocka_unit_test(names_in_d_and_ada_are_demangled),
+		cmocka_unit_test(names_that_would_swamp_a_demangler_are_left),
 		cmocka_unit_test(only_a_builds_suffix_is_dropped),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
