@@ -233,6 +233,38 @@ struct opa_error *elf_file_from_memory(struct opa_bytes image, struct elf_file *
 	return open_memory(&memory, &(struct stat){ .st_size = (off_t)image.size }, ret);
 }
 
+struct opa_error *elf_file_convert(struct opa_bytes content, file_converter *convert,
+				   struct elf_file **ret)
+{
+	*ret = NULL;
+	AUTO_FREE char_vector image = { 0 };
+	TRY(convert(content, &image));
+	if (!image.count)
+		return NULL;
+	AUTO(elf_file_guard) struct elf_file *file = NULL;
+	TRY(ALLOCATE(file, 1));
+	*file = (struct elf_file){ .fd = -1,
+				   .status.st_size = (off_t)content.size,
+				   .with_sections = TAKE(image.items) };
+	TRY(ALLOCATE(file->memory, content.size));
+	memcpy(file->memory, content.data, content.size);
+	elf_version(EV_CURRENT);
+	file->elf = elf_memory(file->with_sections, image.count);
+	if (!gelf_getehdr(file->elf, &file->header))
+		return NULL;
+	for (struct elf_section section = { 0 }; elf_next_section(file, &section);) {
+		const GElf_Shdr *header = &section.header;
+		struct opa_load load = { .offset = header->sh_offset,
+					 .executable = (header->sh_flags & SHF_EXECINSTR) != 0,
+					 .address = header->sh_addr,
+					 .size = header->sh_size };
+		if (header->sh_flags & SHF_ALLOC && header->sh_type == SHT_PROGBITS)
+			TRY(vector_push(&file->loads, load));
+	}
+	*ret = TAKE(file);
+	return NULL;
+}
+
 struct opa_error *elf_file_duplicate(const struct elf_file *file, struct elf_file **ret)
 {
 	if (file->memory)
@@ -368,6 +400,33 @@ struct cursor elf_section_at(const struct elf_file *file, const struct elf_secti
 					   elf_file_is_big_endian(file));
 	cursor_skip(&cursor, address - section->header.sh_addr);
 	return cursor;
+}
+
+struct cursor elf_debug_section(const struct elf_file *file, const char *name)
+{
+	struct elf_section section;
+	bool is_readable = elf_find_section(file, name, &section);
+	if (is_readable && section.header.sh_flags & SHF_COMPRESSED)
+		is_readable =
+			inflated_size(section.handle) <=
+				inflation_most(&ELF_INFLATION, (uint64_t)file->status.st_size) &&
+			elf_compress(section.handle, 0, 0) >= 0;
+	Elf_Data *data = is_readable ? elf_getdata(section.handle, NULL) : NULL;
+	return cursor_over(data && data->d_buf ? bytes_at(data->d_buf, data->d_size)
+					       : bytes_of(NULL),
+			   elf_file_is_big_endian(file));
+}
+
+void elf_replace_section(const struct elf_section *section, struct opa_bytes content)
+{
+	Elf_Data *views[] = { elf_getdata(section->handle, NULL),
+			      elf_rawdata(section->handle, NULL) };
+	for (size_t i = 0; i < ARRAY_SIZE(views); i++)
+		*views[i] = (Elf_Data){ .d_buf = (char *)content.data,
+					.d_type = ELF_T_BYTE,
+					.d_version = EV_CURRENT,
+					.d_size = content.size,
+					.d_align = 1 };
 }
 
 size_t elf_file_read(const struct elf_file *file, uint64_t offset, void *bytes, size_t size)

@@ -25,7 +25,7 @@ struct elf_file {
 	int fd;			   ///< -1 for an image in memory.
 	struct stat status; ///< When it was opened. A zip's member has the zip's, but for size.
 	char *memory;
-	char *with_sections;  ///< What libelf reads, if the file has lost its section headers.
+	char *with_sections;  ///< What libelf reads, if the file has no ELF section headers.
 	u64_vector placed_at; ///< By section, for a module: its sections have no addresses.
 };
 
@@ -48,6 +48,13 @@ struct opa_error *elf_file_open_mapped(const char *path, uint64_t offset, struct
 
 /** Copies @p image. Gives NULL if it is not ELF. */
 struct opa_error *elf_file_from_memory(struct opa_bytes image, struct elf_file **ret);
+
+/** Fills the zeroed @p ret with an ELF file whose sections lie as they do in @p content, or not. */
+typedef struct opa_error *file_converter(struct opa_bytes content, char_vector *ret);
+
+/** Opens a copy of a file in another format. Its own bytes still identify it. May give NULL. */
+struct opa_error *elf_file_convert(struct opa_bytes content, file_converter *convert,
+				   struct elf_file **ret);
 
 /** Another handle on the same file. Gives NULL if its descriptor has been closed. */
 struct opa_error *elf_file_duplicate(const struct elf_file *file, struct elf_file **ret);
@@ -108,6 +115,12 @@ bool elf_file_is_debug_only(const struct elf_file *file);
 /** A section's bytes as they are in the file, from @p address on; none if it lies outside. */
 struct cursor elf_section_at(const struct elf_file *file, const struct elf_section *section,
 			     uint64_t address);
+
+/** The bytes of a section that may be compressed; none if it is missing or inflates too far. */
+struct cursor elf_debug_section(const struct elf_file *file, const char *name);
+
+/** Makes libelf give @p content, which is borrowed, for a section that has some. */
+void elf_replace_section(const struct elf_section *section, struct opa_bytes content);
 
 /** Copies up to @p size of the file's bytes from @p offset on, and says how many there were. */
 size_t elf_file_read(const struct elf_file *file, uint64_t offset, void *bytes, size_t size);

@@ -2,6 +2,13 @@
 
 #include "symbols/elf/go_table.h"
 
+#include <ctype.h>
+
+enum {
+	/** Only programs that were linked with an earlier release call such a symbol. */
+	HIDDEN_VERSION = 0x8000,
+};
+
 /** A symbol table being read. */
 struct reading {
 	const struct elf_file *file;
@@ -11,11 +18,14 @@ struct reading {
 	range_vector code;		///< The executable sections.
 	const struct elf_file *binary;	///< Has the descriptors, which a debug file lacks.
 	struct elf_section descriptors; ///< ppc64 ELFv1's .opd, if its handle is set.
+	bool linker_folds;
+	struct symbol_table resolvers; ///< Of indirect functions.
 };
 
 static void reading_deinit(struct reading *reading)
 {
 	free(reading->code.items);
+	symbol_table_deinit(&reading->resolvers);
 }
 
 /** Assembler labels, and the markers ($a, $t, $d, $x and so on) between code and data. */
@@ -51,10 +61,73 @@ static uint64_t entry_address(const struct reading *reading, const GElf_Sym *ent
 	return value;
 }
 
-static struct opa_error *add_entry(const struct reading *reading, const GElf_Sym *entry,
-				   const char *name)
+/** GNU ld never merges identical functions. The others sign their work. */
+static bool linker_folds(const struct elf_file *file)
 {
+	struct cursor comments = elf_debug_section(file, ".comment");
+	while (comments.left) {
+		struct opa_bytes comment = cursor_until(&comments, '\0');
+		if (bytes_start_with(comment, "Linker: ") || bytes_start_with(comment, "mold "))
+			return true;
+	}
+	return elf_has_section(file, ".note.gnu.gold-version");
+}
+
+/**
+ * The table does not say why two names share an address. A library's aliases are weak, reserved or
+ * old, and it takes a linker to fold C functions that other files may call.
+ */
+static bool may_be_folded(const struct reading *reading, struct opa_bytes name, unsigned flags)
+{
+	if (bytes_start_with(name, "_Z") || bytes_start_with(name, "_R"))
+		return true;
+	bool is_reserved = bytes_start_with(name, "_") && !islower((unsigned char)name.data[1]);
+	return !is_reserved && !(flags & (RANK_WEAK | RANK_OLD_VERSION)) &&
+	       (reading->linker_folds || flags & RANK_LOCAL);
+}
+
+/** Without the version that every caller gets, or Go's note that it is written in assembly. */
+static struct opa_bytes written_name(const char *stored)
+{
+	struct opa_bytes name = bytes_of(stored);
+	const char *version = strstr(stored, "@@");
+	if (version)
+		name.size = (size_t)(version - stored);
+	else if (bytes_end_with(name, ".abi0"))
+		name.size -= strlen(".abi0");
+	return name;
+}
+
+static struct opa_error *add_named(struct reading *reading, struct symbol symbol,
+				   const GElf_Sym *entry, const char *stored, bool is_old_version)
+{
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	struct opa_bytes name = plt_symbol_target(reading->file, stored);
+	if (name.size) {
+		TRY(arena_format(&scratch, &name, "%.*s@plt", BYTES_FORMAT(name)));
+		symbol.source = OPA_SOURCE_STUB;
+		symbol.rank = RANK_STUB;
+		return symbol_table_add(reading->table, symbol, name);
+	}
+	name = written_name(stored);
 	unsigned type = GELF_ST_TYPE(entry->st_info), binding = GELF_ST_BIND(entry->st_info);
+	unsigned flags = binding == STB_LOCAL ? RANK_LOCAL : binding == STB_WEAK ? RANK_WEAK : 0;
+	if (is_old_version || memchr(name.data, '@', name.size))
+		flags |= RANK_OLD_VERSION;
+	symbol.rank = symbol_rank(name, flags);
+	symbol.may_be_folded =
+		type == STT_FUNC && entry->st_size && may_be_folded(reading, name, flags);
+	if (type == STT_GNU_IFUNC)
+		TRY(symbol_table_add(&reading->resolvers, symbol, name));
+	return symbol_table_add(reading->table, symbol, name);
+}
+
+static struct opa_error *add_entry(struct reading *reading, const GElf_Sym *entry, const char *name,
+				   bool is_old_version)
+{
+	// Every Ada program calls its compiler's library.
+	reading->table->has_ada |= strncmp(name, "__gnat_", strlen("__gnat_")) == 0;
+	unsigned type = GELF_ST_TYPE(entry->st_info);
 	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
 	    entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS ||
 	    is_marker(reading->file, name))
@@ -70,7 +143,6 @@ static struct opa_error *add_entry(const struct reading *reading, const GElf_Sym
 		.start = start - reading->shift,
 		.size = entry->st_size,
 		.source = (uint8_t)reading->source,
-		.rank = symbol_rank(bytes_of(name), binding == STB_LOCAL, binding == STB_WEAK),
 		.open_ended = !entry->st_size,
 	};
 	// The dynamic table leaves functions out, so the gap after a symbol may be anyone's.
@@ -78,7 +150,7 @@ static struct opa_error *add_entry(const struct reading *reading, const GElf_Sym
 		symbol.size = reading->source == OPA_SOURCE_DYNSYM
 				      ? 1
 				      : section->start + section->size - start;
-	return symbol_table_add(reading->table, symbol, bytes_of(name));
+	return add_named(reading, symbol, entry, name, is_old_version);
 }
 
 /** Steps through the full symbol table, or else the dynamic one. */
@@ -132,11 +204,18 @@ static struct opa_error *add_entries(struct reading *reading)
 		elf_find_section(reading->binary, ".opd", &reading->descriptors);
 
 	struct entries entries = entries_of(file);
-	if (entries.section.header.sh_type == SHT_DYNSYM)
+	struct cursor versions = { 0 };
+	if (entries.section.header.sh_type == SHT_DYNSYM) {
 		reading->source = OPA_SOURCE_DYNSYM;
+		struct elf_section section;
+		if (elf_find_section(file, ".gnu.version", &section))
+			versions = elf_section_at(file, &section, section.header.sh_addr);
+	}
+	reading->linker_folds = linker_folds(file);
 	while (next_entry(&entries))
-		TRY(add_entry(reading, &entries.entry, entries.name));
-	return NULL;
+		TRY(add_entry(reading, &entries.entry, entries.name,
+			      cursor_u16(&versions) & HIDDEN_VERSION));
+	return symbol_table_finish(&reading->resolvers);
 }
 
 static struct opa_error *add_go_functions(const struct elf_file *file, struct symbol_table *table)
@@ -152,9 +231,10 @@ static struct opa_error *add_go_functions(const struct elf_file *file, struct sy
 			break;
 		// The table's own end for a function takes in the padding, or C code, after it.
 		uint64_t end = go_value_at(&go, &function, function.frame_sizes, UINT64_MAX).start;
-		struct symbol symbol = { function.start, end - function.start,
-					 .source = OPA_SOURCE_SYMTAB,
-					 .rank = symbol_rank(function.name, true, true) };
+		struct symbol symbol = {
+			function.start, end - function.start, .source = OPA_SOURCE_SYMTAB,
+			.rank = symbol_rank(function.name, RANK_LOCAL | RANK_WEAK)
+		};
 		if (symbol.size)
 			TRY(symbol_table_add(table, symbol, function.name));
 	}
@@ -170,7 +250,7 @@ struct opa_error *elf_add_symbols(const struct elf_file *file, struct symbol_tab
 	TRY(add_entries(&reading));
 	if (!elf_has_section(file, ".symtab"))
 		TRY(add_go_functions(file, table));
-	TRY(elf_add_plt_stubs(file, table));
+	TRY(elf_add_plt_stubs(file, &reading.resolvers, table));
 	// Even beside a full table: `strip -x` removes the static functions from it.
 	return elf_add_function_bounds(file, table);
 }

@@ -25,8 +25,20 @@ bool elf_find_anchor(const struct elf_file *file, const char *name, uint64_t *re
  */
 struct opa_error *elf_add_markers(const struct elf_file *file, uint64_t shift, range_vector *ret);
 
-/** Adds NAME@plt for each stub whose target is known, and the section's name for the rest. */
-struct opa_error *elf_add_plt_stubs(const struct elf_file *file, struct symbol_table *table);
+/**
+ * Adds NAME@plt for each stub whose target is known, and the section's name for the rest.
+ * @p resolvers is a finished table of the file's indirect functions.
+ */
+struct opa_error *elf_add_plt_stubs(const struct elf_file *file,
+				    const struct symbol_table *resolvers,
+				    struct symbol_table *table);
+
+/** Adds TARGET@plt. */
+struct opa_error *add_plt_stub(struct symbol_table *table, uint64_t start, uint64_t size,
+			       struct opa_bytes target);
+
+/** The function that a stub leads to, if @p name is what a linker calls a stub; or no bytes. */
+struct opa_bytes plt_symbol_target(const struct elf_file *file, const char *name);
 
 /** Adds the bounds of each function in the unwind tables, which survive stripping. */
 struct opa_error *elf_add_function_bounds(const struct elf_file *file, struct symbol_table *table);

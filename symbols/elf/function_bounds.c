@@ -24,7 +24,7 @@ struct opa_error *elf_add_function_bounds(const struct elf_file *file, struct sy
 		struct symbol symbol = {
 			.start = read_relative(&rows, base),
 			.source = OPA_SOURCE_UNWIND_TABLE,
-			.rank = symbol_rank(bytes_of(NULL), true, true),
+			.rank = RANK_NAMELESS,
 		};
 		// After its length and parent, an entry repeats the start: that confirms its
 		// layout.

@@ -21,27 +21,50 @@ static bool read_relocation(Elf_Data *data, unsigned type, int index, GElf_Rela 
 	return true;
 }
 
+/** A slot with no symbol gets what a resolver returns, and that has the function's name. */
+static const char *resolved_name(const struct elf_file *file, const struct symbol_table *resolvers,
+				 const GElf_Rela *relocation)
+{
+	uint64_t address = (uint64_t)relocation->r_addend;
+	for (size_t i = 0; !address && resolvers->symbols.count && i < file->loads.count; i++) {
+		const struct opa_load *load = &file->loads.items[i];
+		uint64_t distance = relocation->r_offset - load->address;
+		char word[sizeof(uint64_t)];
+		if (distance >= load->size)
+			continue;
+		size_t size = elf_file_read(file, load->offset + distance, word, sizeof(word));
+		struct cursor slot =
+			cursor_over(bytes_at(word, size), elf_file_is_big_endian(file));
+		address = cursor_word(&slot, elf_file_word_bits(file));
+	}
+	const struct symbol *resolver = symbol_table_find(resolvers, address);
+	return resolver ? resolver->name : NULL;
+}
+
+static const char *symbol_name(const struct elf_file *file, Elf_Scn *symbols, uint64_t number)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	if (!gelf_getshdr(symbols, &header) ||
+	    !gelf_getsym(elf_getdata(symbols, NULL), (int)number, &symbol) ||
+	    GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
+		return NULL;
+	return elf_string_at(file, header.sh_link, symbol.st_name);
+}
+
 /** Whatever a relocation's type, a stub that jumps through its slot goes to its symbol. */
 static struct opa_error *read_slots(const struct elf_file *file, const struct elf_section *section,
-				    struct intern *slots)
+				    const struct symbol_table *resolvers, struct intern *slots)
 {
 	Elf_Scn *symbols = elf_getscn(file->elf, section->header.sh_link);
 	Elf_Data *relocations = elf_getdata(section->handle, NULL);
-	GElf_Shdr symbols_header;
-	if (!symbols || !relocations || !gelf_getshdr(symbols, &symbols_header))
-		return NULL;
-
 	GElf_Rela relocation;
 	for (int i = 0; read_relocation(relocations, section->header.sh_type, i, &relocation);
 	     i++) {
-		GElf_Sym target;
-		if (!GELF_R_SYM(relocation.r_info) ||
-		    !gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation.r_info),
-				 &target) ||
-		    GELF_ST_TYPE(target.st_info) == STT_OBJECT)
-			continue;
+		uint64_t number = GELF_R_SYM(relocation.r_info);
 		struct slot slot = { relocation.r_offset,
-				     elf_string_at(file, symbols_header.sh_link, target.st_name) };
+				     number ? symbol_name(file, symbols, number)
+					    : resolved_name(file, resolvers, &relocation) };
 		uint32_t index;
 		if (slot.name && *slot.name)
 			TRY(intern_add(slots, &slot, &index));
@@ -49,18 +72,49 @@ static struct opa_error *read_slots(const struct elf_file *file, const struct el
 	return NULL;
 }
 
-static struct opa_error *add_stub(struct symbol_table *table, uint64_t start, uint64_t size,
-				  struct opa_bytes name)
+/** For code that is no known stub. */
+static struct opa_error *add_section_name(struct symbol_table *table, uint64_t start, uint64_t end,
+					  const struct elf_section *section)
 {
-	struct symbol symbol = { .start = start, .size = size, .source = OPA_SOURCE_STUB };
-	symbol.rank = symbol_rank(name, true, true);
+	struct symbol symbol = { start, end - start, .source = OPA_SOURCE_STUB,
+				 .rank = RANK_SECTION };
+	return start < end ? symbol_table_add(table, symbol, bytes_of(section->name)) : NULL;
+}
+
+struct opa_error *add_plt_stub(struct symbol_table *table, uint64_t start, uint64_t size,
+			       struct opa_bytes target)
+{
+	AUTO(arena_deinit) struct arena scratch = { 0 };
+	struct opa_bytes name;
+	TRY(arena_format(&scratch, &name, "%.*s@plt", BYTES_FORMAT(target)));
+	struct symbol symbol = { start, size, .source = OPA_SOURCE_STUB, .rank = RANK_STUB };
 	return symbol_table_add(table, symbol, name);
+}
+
+struct opa_bytes plt_symbol_target(const struct elf_file *file, const char *name)
+{
+	// mold's.
+	const char *dollar = strrchr(name, '$');
+	if (dollar && (strcmp(dollar, "$plt") == 0 || strcmp(dollar, "$pltgot") == 0))
+		return bytes_at(name, (size_t)(dollar - name));
+	if (file->header.e_machine != EM_PPC && file->header.e_machine != EM_PPC64)
+		return bytes_of(NULL);
+	// The others', as in 0000001b.plt_call.puts@@GLIBC_2.17.
+	static const char *const marks[] = { ".plt_call.", ".plt_call32.", ".plt_pic32.",
+					     "__plt_pcrel_", "__plt_" };
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+		const char *target = strstr(name, marks[i]);
+		if (!target || (marks[i][0] == '_' && target != name))
+			continue;
+		target += strlen(marks[i]);
+		return bytes_at(target, strcspn(target, "@+"));
+	}
+	return bytes_of(NULL);
 }
 
 static struct opa_error *add_section(const struct elf_file *file, const struct elf_section *section,
 				     const struct intern *slots, struct symbol_table *table)
 {
-	AUTO(arena_deinit) struct arena names = { 0 };
 	struct elf_section offsets = { 0 };
 	if (!elf_find_section(file, ".got.plt", &offsets) &&
 	    !elf_find_section(file, ".got", &offsets))
@@ -73,30 +127,26 @@ static struct opa_error *add_section(const struct elf_file *file, const struct e
 			plt_decode(file->header.e_machine, code, address, offsets.header.sh_addr);
 		const struct slot *slot = intern_row(slots, intern_find(slots, &stub.slot));
 		stub.size = MIN(stub.size, code.left);
-		if (slot->name && unnamed_from < address)
-			TRY(add_stub(table, unnamed_from, address - unnamed_from,
-				     bytes_of(section->name)));
 		if (slot->name) {
-			struct opa_bytes name;
-			TRY(arena_format(&names, &name, "%s@plt", slot->name));
-			TRY(add_stub(table, address, stub.size, name));
+			TRY(add_section_name(table, unnamed_from, address, section));
+			TRY(add_plt_stub(table, address, stub.size, bytes_of(slot->name)));
 			unnamed_from = address + stub.size;
 		}
 		cursor_skip(&code, stub.size);
 		address += stub.size;
 	}
-	return unnamed_from < end
-		       ? add_stub(table, unnamed_from, end - unnamed_from, bytes_of(section->name))
-		       : NULL;
+	return add_section_name(table, unnamed_from, end, section);
 }
 
-struct opa_error *elf_add_plt_stubs(const struct elf_file *file, struct symbol_table *table)
+struct opa_error *elf_add_plt_stubs(const struct elf_file *file,
+				    const struct symbol_table *resolvers,
+				    struct symbol_table *table)
 {
 	AUTO(intern_deinit) struct intern slots = INTERN_OF(struct slot, address);
 	for (struct elf_section section = { 0 }; elf_next_section(file, &section);)
 		if ((section.header.sh_type == SHT_RELA || section.header.sh_type == SHT_REL) &&
 		    section.header.sh_flags & SHF_ALLOC)
-			TRY(read_slots(file, &section, &slots));
+			TRY(read_slots(file, &section, resolvers, &slots));
 
 	for (struct elf_section section = { 0 }; elf_next_section(file, &section);)
 		if (elf_section_is_plt(&section))

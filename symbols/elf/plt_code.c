@@ -29,17 +29,25 @@ static struct plt_stub decode_x86(bool is_i386, struct cursor code, uint64_t add
 				  uint64_t offset_table)
 {
 	size_t before = code.left;
-	bool has_landing =
-		take_text(&code, "\xf3\x0f\x1e\xfa") || take_text(&code, "\xf3\x0f\x1e\xfb");
+	take_text(&code, is_i386 ? "\xf3\x0f\x1e\xfb" : "\xf3\x0f\x1e\xfa"); // endbr
+	// mold first loads the stub's number.
+	if (take_text(&code, is_i386 ? "\xb9" : "\x41\xbb"))
+		cursor_u32(&code);
 	take_text(&code, "\xf2"); // bnd
+	// With -z retpolineplt, lld loads the slot into %r11 and does not jump through it.
+	bool is_retpoline = !is_i386 && take_text(&code, "\x4c\x8b\x1d");
 	bool from_table = is_i386 && take_text(&code, "\xff\xa3");
-	if (!from_table && !take_text(&code, "\xff\x25"))
+	if (!is_retpoline && !from_table && !take_text(&code, "\xff\x25"))
 		return (struct plt_stub){ 0, 8 };
 	uint64_t slot = sign_extend(cursor_u32(&code), 32);
 	slot = is_i386 ? (uint32_t)(slot + (from_table ? offset_table : 0))
 		       : slot + address + (before - code.left);
+	if (is_retpoline)
+		return (struct plt_stub){ slot, take_text(&code, "\xe8") ? 32 : 16 };
 	// A stub that is bound lazily goes on with a push; a short one is padded with a nop.
-	bool is_short = !has_landing && (take_text(&code, "\x66\x90") || take_text(&code, "\x90"));
+	bool is_short =
+		before - code.left < 8 && (take_text(&code, "\x66\x90") ||
+					   take_text(&code, "\x90") || take_text(&code, "\xcc"));
 	return (struct plt_stub){ code.overrun ? 0 : slot, is_short ? 8 : 16 };
 }
 
@@ -100,6 +108,11 @@ static struct plt_stub decode_riscv(struct cursor code, uint64_t address)
 	return (struct plt_stub){ address + sign_extend(upper & ~UINT32_C(0xfff), 32) +
 					  sign_extend(load >> 20, 12),
 				  16 };
+}
+
+bool plt_is_decoded(unsigned machine)
+{
+	return plt_decode(machine, (struct cursor){ 0 }, 0, 0).size != SIZE_MAX;
 }
 
 struct plt_stub plt_decode(unsigned machine, struct cursor code, uint64_t address,

@@ -9,6 +9,9 @@ struct plt_stub {
 	size_t size;   ///< How far on the next may start. Never 0.
 };
 
+/** Whether plt_decode() knows the instructions of @p machine. */
+bool plt_is_decoded(unsigned machine);
+
 /** @p code lies at @p address. @p offset_table is what i386 code keeps in %ebx. */
 struct plt_stub plt_decode(unsigned machine, struct cursor code, uint64_t address,
 			   uint64_t offset_table);

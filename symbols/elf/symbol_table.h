@@ -11,23 +11,48 @@ struct symbol {
 	uint64_t size;
 	const char *name; ///< Empty if only the bounds are known.
 	uint32_t order;	  ///< Set by the table.
+	uint16_t rank;	  ///< From symbol_rank(). With 0, the first name for an address is shown.
 	uint8_t source;	  ///< enum opa_symbol_source
-	uint8_t rank;	  ///< From symbol_rank().
-	/** The size is only an upper bound: the symbol ends at the next, and yields to any around
-	 * it. */
-	bool open_ended;
+	/** The size is only an upper bound: it ends at the next, and yields to any around it. */
+	bool open_ended : 1;
+	/** Another such symbol at its address is another function in the source, and no mere alias.
+	 */
+	bool may_be_folded : 1;
+};
+
+/** A function whose code is that of the symbol at `start`, since the two were identical. */
+struct folded_function {
+	uint64_t start;
+	const char *name;
 };
 
 struct symbol_table {
 	VECTOR(struct symbol) symbols;
 	range_vector ranges;
+	VECTOR(struct folded_function) folded; ///< By address.
 	struct arena names;
+	bool has_ada; ///< Its names look like those of C, so only the file as a whole tells.
 };
 
 void symbol_table_deinit(struct symbol_table *table);
 
-/** Of several names for one address, the one with the lowest rank is shown. */
-uint8_t symbol_rank(struct opa_bytes name, bool is_local, bool is_weak);
+/** What counts against a name, the gravest first. Lower bits are for its length. */
+enum {
+	RANK_NAMELESS = 1 << 15,
+	RANK_SECTION = 1 << 14,
+	RANK_LOCAL = 1 << 13,
+	RANK_UNDERSCORE = 1 << 12,
+	RANK_OLD_VERSION = 1 << 11,
+	RANK_WEAK = 1 << 10,
+	/** A stub's name is better than any label that a linker has put on it. */
+	RANK_STUB = RANK_LOCAL,
+};
+
+/**
+ * Of several names for one address, the one with the lowest rank is shown, and of those the first
+ * in the alphabet. @p flags has the bits above that the name itself does not show.
+ */
+uint16_t symbol_rank(struct opa_bytes name, unsigned flags);
 
 /** Adds @p symbol, under a copy of @p name. */
 struct opa_error *symbol_table_add(struct symbol_table *table, struct symbol symbol,
@@ -38,5 +63,9 @@ struct opa_error *symbol_table_finish(struct symbol_table *table);
 
 /** The innermost symbol that holds @p address, or NULL. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+
+/** The other functions that were folded into @p symbol, which may have repeats. */
+size_t symbol_table_find_folded(const struct symbol_table *table, const struct symbol *symbol,
+				const struct folded_function **ret);
 
 #endif

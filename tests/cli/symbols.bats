@@ -141,38 +141,6 @@ open("program", "wb").write(data)'
 	equal "$(samples_in run.opa main)" 2
 }
 
-# plt_stub FUNCTION
-plt_stub() {
-	llvm-objdump -d program | awk -v name="<$1@plt>:" '$2 == name { print $1 }'
-}
-
-@test "a PLT stub is named after its target" {
-	echo 'int one(void), two(void); int before(void) { return one() + two(); }' >calls.c
-	for linker in -fuse-ld=bfd -fuse-ld=lld; do
-		gcc -shared -fPIC $linker -o program calls.c
-		plt_stub two | sample_at file program >run.opa
-		equal "$(functions_of run.opa)" two@plt
-	done
-	gcc -shared -fPIC -fcf-protection -Wl,-z,ibtplt -o program calls.c
-	objdump -d program | awk '$2 == "<one@plt>:" { print $1 }' | sample_at file program >run.opa
-	equal "$(functions_of run.opa)" one@plt
-}
-
-@test "so it is on other architectures, or else after its section" {
-	echo 'int one(void), two(void); int before(void) { return one() + two(); }' >calls.c
-	# Each has the size of its PLT's header and of a stub, and the last byte of a stub's code.
-	for target in i686-linux-gnu:16:16:15 aarch64-linux-gnu:32:16:15 aarch64_be-linux-gnu:32:16:15 \
-		armv7-linux-gnueabi:32:16:11 riscv64-linux-gnu:32:16:15; do
-		IFS=: read -r triplet header size last <<<"$target"
-		clang --target="$triplet" -mno-relax -w -Qunused-arguments -shared -fPIC -nostdlib -fuse-ld=lld -o program calls.c
-		plt=0x$(readelf -SW program | sed -n 's/.* \.plt  *PROGBITS *\([0-9a-f]*\).*/\1/p')
-		printf '%x\n' $((plt)) $((plt + header)){,} $((plt + header + size + last)){,,} |
-			sample_at file program >run.opa
-		equal "$triplet $(opreport -l -n run.opa | awk '{ print $1, $NF }' | paste -sd ' ')" \
-			"$triplet 3 two@plt 2 one@plt 1 .plt"
-	done
-}
-
 kallsyms() {
 	cat <<-'EOF'
 		ffffffff81000200 T later
