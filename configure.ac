@@ -69,11 +69,13 @@ AM_COND_IF([ALL_PROGRAMS], [
 OPA_LIBRARY([LIBXML], [libxml-2.0], [2.9], [libxml2-dev], [libxml2-devel])
 dnl Only the multiarch build of binutils decodes other processors' code.
 AC_CHECK_LIB([opcodes-multiarch], [disassembler],
-	     [AC_SUBST([OPCODES_LIBS], ['-lopcodes-multiarch -lbfd-multiarch'])],
-	     [AC_CHECK_LIB([opcodes], [disassembler], [AC_SUBST([OPCODES_LIBS], ['-lopcodes -lbfd'])],
+	     [binutils=-multiarch],
+	     [AC_CHECK_LIB([opcodes], [disassembler], [binutils=],
 			   [OPA_MISSING([libopcodes], [binutils-multiarch-dev], [binutils-devel])],
 			   [-lbfd])],
 	     [-lbfd-multiarch])
+AC_SUBST([BFD_LIBS], ["-lbfd$binutils"])
+AC_SUBST([OPCODES_LIBS], ["-lopcodes$binutils -lbfd$binutils"])
 AC_CHECK_TYPES([enum disassembler_style], [], [], [[#include <dis-asm.h>]])
 AC_DEFINE([HAVE_LIBOPCODES], [1], [libopcodes is there.])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])

@@ -1,6 +1,5 @@
 #include "convert/archive/attach.h"
-
-#include "symbols/find/finder.h"
+#include "symbols/debug/bfd_file.h"
 
 struct wanted_source {
 	opa_text file;
@@ -119,13 +118,14 @@ struct opa_error *attach_binaries(const struct rewrite *rewrite)
 {
 	struct opa_profile *profile = rewrite->profile;
 	AUTO(finder_deinit) struct finder finder = { 0 };
-	TRY(finder_init(&finder, profile, rewrite->search, rewrite->notices));
+	TRY(finder_init_with_pe(&finder, profile, rewrite->search, rewrite->notices));
 	for (opa_index image = 1; image <= opa_count(profile, OPA_IMAGES); image++) {
 		AUTO(image_files_deinit) struct image_files files = { 0 };
 		TRY(finder_find(&finder, image, NEED_EVERYTHING, &files));
 		TRY(attach_file(profile, image, OPA_ATTACHMENT_BINARY, &files.binary));
 		TRY(attach_file(profile, image, OPA_ATTACHMENT_DEBUG_FILE, &files.debug));
 		TRY(attach_file(profile, image, OPA_ATTACHMENT_DEBUG_FILE, &files.supplement));
+		TRY(attach_file(profile, image, OPA_ATTACHMENT_DEBUG_FILE, &files.package));
 	}
 	return NULL;
 }

@@ -3,16 +3,17 @@
 #include "common/path.h"
 #include "common/text.h"
 #include "convert/archive/attach.h"
-#include "symbols/find/finder.h"
+#include "symbols/debug/bfd_file.h"
 
 static struct opa_error *plan_by_build_id(struct plan *plan, const struct located_file *file,
 					  const char *folder, const char *ending)
 {
-	if (!file->path || !file->elf->build_id.size)
+	struct opa_bytes build_id = file->path ? elf_supplement_id(file->elf) : bytes_of(NULL);
+	if (!build_id.size)
 		return NULL;
 	AUTO(arena_deinit) struct arena scratch = { 0 };
 	const char *id;
-	TRY(text_hex(&scratch, file->elf->build_id, &id));
+	TRY(text_hex(&scratch, build_id, &id));
 	return plan_add(plan, file->path, "%s/.build-id/%.2s/%s%s", folder, id, id + 2, ending);
 }
 
@@ -41,6 +42,8 @@ static struct opa_error *plan_image(struct plan *plan, const struct image_descri
 			     BYTES_FORMAT(folder_of_path(path)), BYTES_FORMAT(link)));
 	if (plan->files.count == before)
 		TRY(plan_by_build_id(plan, &files->debug, DEBUG_ROOT, ".debug"));
+	if (files->package.path && is_at_path)
+		TRY(plan_add(plan, files->package.path, "%s.dwp", path.data));
 	return plan_by_build_id(plan, &files->supplement, DEBUG_ROOT, ".debug");
 }
 
@@ -55,7 +58,7 @@ static int compare_paths(const void *left, const void *right, void *profile)
 struct opa_error *plan_binaries(struct plan *plan, const struct rewrite *rewrite)
 {
 	AUTO(finder_deinit) struct finder finder = { 0 };
-	TRY(finder_init(&finder, rewrite->profile, rewrite->search, rewrite->notices));
+	TRY(finder_init_with_pe(&finder, rewrite->profile, rewrite->search, rewrite->notices));
 	AUTO_FREE u32_vector images = { 0 };
 	for (opa_index i = 1; i <= opa_count(rewrite->profile, OPA_IMAGES); i++)
 		// OProfile's objects of generated code are part of their session.

@@ -2,8 +2,8 @@
 
 #include "common/input.h"
 #include "common/path.h"
+#include "symbols/debug/bfd_file.h"
 #include "symbols/elf/elf_symbols.h"
-#include "symbols/find/finder.h"
 
 #include <sys/param.h>
 
@@ -36,7 +36,7 @@ struct opa_error *contents_create(const struct opa_profile *profile, struct file
 {
 	AUTO(contents_guard) struct contents *contents = NULL;
 	TRY(ALLOCATE(contents, 1));
-	TRY(finder_init(&contents->finder, profile, search, notices));
+	TRY(finder_init_with_pe(&contents->finder, profile, search, notices));
 	TRY(vector_resize(&contents->images, (size_t)opa_count(profile, OPA_IMAGES) + 1));
 	*ret = TAKE(contents);
 	return NULL;

@@ -15,6 +15,7 @@ struct debug_info {
 	Dwfl *relocator; ///< For a module. It then owns the DWARF.
 	Dwarf *dwarf;
 	Dwarf *supplement;
+	struct package package;
 	struct arena inflated;
 	range_vector sections; ///< Of code, at the binary's addresses. Values index the shifts.
 	u64_vector shifts;
@@ -188,6 +189,8 @@ struct opa_error *debug_info_create(const struct image_files *files, const char 
 	AUTO_ERROR struct opa_error *excess = elf_check_inflation(file->elf);
 	if (!excess && files->supplement.elf)
 		excess = elf_check_inflation(files->supplement.elf);
+	if (!excess && files->package.elf)
+		excess = elf_check_inflation(files->package.elf);
 	if (excess)
 		return notices_warn(notices, "%s gives no lines: %s", name, excess->message);
 
@@ -205,6 +208,11 @@ struct opa_error *debug_info_create(const struct image_files *files, const char 
 				    info->relocator ? dwfl_errmsg(-1) : dwarf_errmsg(-1));
 	if (info->supplement)
 		dwarf_setalt(info->dwarf, info->supplement);
+
+	if (files->package.elf && !info->relocator) {
+		TRY(unpack_zstd_sections(files->package.elf, &info->inflated));
+		info->package = (struct package){ files->package.elf, file->elf };
+	}
 
 	TRY(list_sections(info, file->elf, file == &files->debug ? files->debug_shift : 0));
 	TRY(list_units(info));
@@ -282,12 +290,12 @@ struct opa_error *debug_info_add_lines(struct debug_info *info, struct opa_profi
 			continue;
 		if (!i || request->unit != request[-1].unit) {
 			TRY(unit_read(&unit, &info->units.items[request->unit - 1], &info->code,
-				      profile));
+				      info->package, profile));
 			done = 0;
 			if (unit.lacks_functions)
 				TRY(notices_warn(
 					info->notices,
-					"%s has lines but lacks inlined frames: the .dwo files of its build are neither beside it nor where it was built",
+					"%s has lines but lacks inlined frames: the .dwo files of its build are neither beside it nor where it was built, and no .dwp file has them",
 					info->name));
 		}
 		TRY(add_rows(&unit, image, request, bias, &done));

@@ -1,6 +1,6 @@
 /* Naming the functions that sampled code calls, though they were not sampled themselves. */
+#include "symbols/debug/bfd_file.h"
 #include "symbols/debug/disassemble.h"
-#include "symbols/find/finder.h"
 #include "symbols/name/missing_names.h"
 
 struct survey {
@@ -68,8 +68,8 @@ struct opa_error *profile_name_call_targets(struct opa_profile *profile, struct 
 			TRY(survey_function(&survey));
 	}
 	AUTO(finder_deinit) struct finder finder = { 0 };
-	TRY(finder_init(&finder, profile, search, notices));
+	TRY(finder_init_with_pe(&finder, profile, search, notices));
 	struct name_sources sources = { finder_as_source(&finder), search->kallsyms,
-					.notices = notices };
+					.add_stubs = add_stubs_by_bfd, .notices = notices };
 	return profile_add_names_at(profile, &survey.targets, &sources);
 }

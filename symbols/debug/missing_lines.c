@@ -1,7 +1,7 @@
 #include "symbols/debug/missing_lines.h"
 
-#include "symbols/debug/debug_info.h"
-#include "symbols/find/finder.h"
+#include "symbols/debug/bfd_file.h"
+#include "symbols/debug/go_lines.h"
 #include "symbols/name/missing_names.h"
 
 struct line_job {
@@ -61,21 +61,22 @@ static struct opa_error *add_lines(void *context, const struct image_addresses *
 	const char *name = opa_text_get(profile, opa_images(profile)[addresses->image].path).data;
 	AUTO(debug_info_guard) struct debug_info *info = NULL;
 	TRY(debug_info_create(files, name, job->notices, &info));
-	if (!info || image_files_changed(files))
+	if (image_files_changed(files))
 		return NULL;
 	AUTO_FREE line_request_vector requests = { 0 };
 	TRY(request_lines(context, addresses, &requests));
-	return debug_info_add_lines(info, profile, addresses->image, &requests);
+	return info ? debug_info_add_lines(info, profile, addresses->image, &requests)
+		    : go_add_lines(files, profile, addresses->image, &requests);
 }
 
 struct opa_error *profile_complete(struct opa_profile *profile, enum completeness level,
 				   struct file_search *search, struct notices *notices)
 {
 	AUTO(finder_deinit) struct finder finder = { 0 };
-	TRY(finder_init(&finder, profile, search, notices));
+	TRY(finder_init_with_pe(&finder, profile, search, notices));
 	struct line_job job = { profile, notices, level == COMPLETE_FUNCTION_LINES };
 	struct name_sources sources = { finder_as_source(&finder), search->kallsyms,
-					.notices = notices };
+					.add_stubs = add_stubs_by_bfd, .notices = notices };
 	if (level != COMPLETE_NAMES)
 		sources.lines = (struct line_source){ lacks_lines, add_lines, &job };
 	return profile_add_names(profile, &sources);

@@ -3,6 +3,10 @@
 #include <dwarf.h>
 #include <sys/param.h>
 
+enum {
+	MAX_ORIGINS = 16,
+};
+
 /** A function, or one inlined copy of one. Scope 0 stands for none. */
 struct scope {
 	Dwarf_Die die;
@@ -18,6 +22,7 @@ struct source_line {
 
 void unit_deinit(struct unit *unit)
 {
+	packaged_unit_deinit(&unit->packaged);
 	free(unit->scopes.items);
 	free(unit->scope_ranges.items);
 	free(unit->lines.items);
@@ -72,9 +77,14 @@ static struct opa_error *add_scope(struct unit *unit, Dwarf_Die *die, uint32_t p
 {
 	*ret = 0;
 	Dwarf_Addr base, start, end;
+	bool may_lack_base = unit->packaged.base && dwarf_hasattr(die, DW_AT_ranges);
 	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
 		if (end <= start)
 			continue;
+		if (may_lack_base && !base) {
+			start += unit->packaged.base;
+			end += unit->packaged.base;
+		}
 		if (!ranges_find(unit->code, 0, start)) {
 			if (!start)
 				unit->discarded_until = MAX(unit->discarded_until, end);
@@ -124,7 +134,7 @@ static struct opa_error *read_scopes(struct unit *unit, Dwarf_Die *root)
 }
 
 struct opa_error *unit_read(struct unit *unit, Dwarf_Die *die, const range_vector *code,
-			    struct opa_profile *profile)
+			    struct package package, struct opa_profile *profile)
 {
 	unit_deinit(unit);
 	*unit = (struct unit){ .profile = profile, .code = code, .die = *die };
@@ -136,25 +146,46 @@ struct opa_error *unit_read(struct unit *unit, Dwarf_Die *die, const range_vecto
 	Dwarf_Die split;
 	bool is_split = dwarf_cu_info(die->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
 			type == DW_UT_skeleton;
+	if (is_split && !split.addr) {
+		TRY(package_open_unit(package, die, &unit->packaged));
+		split = unit->packaged.die;
+	}
 	unit->lacks_functions = is_split && !split.addr;
 	TRY(read_scopes(unit, is_split && split.addr ? &split : die));
 	TRY(ranges_flatten(&unit->scope_ranges));
 	return read_lines(unit);
 }
 
+/** As dwarf_attr_integrate(), which follows DWARF 5's references to a supplement into the wrong
+ * file. */
+static Dwarf_Attribute *find_attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *ret)
+{
+	Dwarf_Die origin = *die;
+	for (unsigned steps = 0; steps < MAX_ORIGINS; steps++) {
+		if (dwarf_attr(&origin, name, ret))
+			return ret;
+		if (!dwarf_attr(&origin, DW_AT_abstract_origin, ret) &&
+		    !dwarf_attr(&origin, DW_AT_specification, ret))
+			return dwarf_attr_integrate(&origin, name, ret);
+		if (ret->form == DW_FORM_ref_sup4)
+			ret->form = DW_FORM_GNU_ref_alt;
+		if (!dwarf_formref_die(ret, &origin))
+			break;
+	}
+	return NULL;
+}
+
 static const char *string_of(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+	return dwarf_formstring(find_attribute(die, name, &attribute));
 }
 
 static uint32_t number_of(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word value;
-	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value)
-		       ? 0
-		       : (uint32_t)value;
+	return dwarf_formudata(find_attribute(die, name, &attribute), &value) ? 0 : (uint32_t)value;
 }
 
 /** libdw has put the folder before the name, but not the compiler's before a relative folder. */
@@ -182,9 +213,13 @@ static struct opa_error *add_file_of(struct unit *unit, Dwarf_Die *die, unsigned
 	Dwarf_Die owner;
 	Dwarf_Half version;
 	Dwarf_Files *files;
-	if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ||
+	if (dwarf_formudata(find_attribute(die, name, &attribute), &number) ||
 	    !dwarf_cu_die(attribute.cu, &owner, &version, NULL, NULL, NULL, NULL, NULL) ||
-	    (!number && version < 5) || dwarf_getsrcfiles(&owner, &files, NULL))
+	    (!number && version < 5))
+		return NULL;
+	if (unit->packaged.dwarf)
+		owner = unit->die;
+	if (dwarf_getsrcfiles(&owner, &files, NULL))
 		return NULL;
 	return add_path(unit, &owner, dwarf_filesrc(files, (size_t)number, NULL, NULL), ret);
 }

@@ -5,15 +5,15 @@
 #include "common/intern.h"
 #include "common/ranges.h"
 #include "format/model.h"
-
-#include <elfutils/libdw.h>
+#include "symbols/debug/package.h"
 
 /** Zeroed means that none has been read. */
 struct unit {
 	struct opa_profile *profile;
 	const range_vector *code;
 	Dwarf_Die die;
-	bool lacks_functions; ///< They are in a .dwo file, which was not found.
+	struct packaged_unit packaged;
+	bool lacks_functions; ///< They are in a .dwo or .dwp file, which was not found.
 	VECTOR(struct scope) scopes;
 	range_vector scope_ranges;
 	VECTOR(struct source_line) lines;
@@ -27,7 +27,7 @@ struct unit {
  * dropped. Malformed parts are passed over.
  */
 struct opa_error *unit_read(struct unit *unit, Dwarf_Die *die, const range_vector *code,
-			    struct opa_profile *profile);
+			    struct package package, struct opa_profile *profile);
 void unit_deinit(struct unit *unit);
 
 /**

@@ -17,6 +17,35 @@ struct opa_bytes elf_debug_link(const struct elf_file *file, uint32_t *crc)
 	return link.overrun ? bytes_of(NULL) : bytes_base_name(name);
 }
 
+/** DWARF 5 puts this section in both files, and says in it which of the two each is. */
+static bool read_debug_sup(const struct elf_file *file, bool of_supplement, struct opa_bytes *path,
+			   struct opa_bytes *id)
+{
+	struct cursor link = elf_debug_section(file, ".debug_sup");
+	cursor_u16(&link);
+	bool is_supplement = cursor_u8(&link);
+	*path = cursor_until(&link, '\0');
+	*id = cursor_bytes(&link, cursor_uleb(&link));
+	return !link.overrun && is_supplement == of_supplement;
+}
+
+bool elf_supplement_link(const struct elf_file *file, struct opa_bytes *path, struct opa_bytes *id)
+{
+	struct elf_section section;
+	if (!elf_find_section(file, ".gnu_debugaltlink", &section))
+		return read_debug_sup(file, false, path, id);
+	struct cursor link = elf_section_at(file, &section, section.header.sh_addr);
+	*path = cursor_until(&link, '\0');
+	*id = cursor_rest(&link);
+	return true;
+}
+
+struct opa_bytes elf_supplement_id(const struct elf_file *supplement)
+{
+	struct opa_bytes path, id;
+	return read_debug_sup(supplement, true, &path, &id) ? id : supplement->build_id;
+}
+
 bool elf_crc_is(const struct elf_file *file, uint32_t expected)
 {
 	if (file->memory)

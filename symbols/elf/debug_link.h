@@ -9,6 +9,12 @@
 /** The name of the separate debug file, and its CRC; or no bytes. */
 struct opa_bytes elf_debug_link(const struct elf_file *file, uint32_t *crc);
 
+/** Finds the path and the id of the file to which dwz moved part of the DWARF of @p file. */
+bool elf_supplement_link(const struct elf_file *file, struct opa_bytes *path, struct opa_bytes *id);
+
+/** The id by which other files refer to @p supplement. Before DWARF 5 it is the build-id. */
+struct opa_bytes elf_supplement_id(const struct elf_file *supplement);
+
 bool elf_crc_is(const struct elf_file *file, uint32_t expected);
 
 /** False if the two cannot be of one program, though their build-ids may be equal. */

@@ -9,6 +9,7 @@ void image_files_deinit(struct image_files *files)
 	elf_file_destroy(files->binary.elf);
 	elf_file_destroy(files->debug.elf);
 	elf_file_destroy(files->supplement.elf);
+	elf_file_destroy(files->package.elf);
 	elf_file_destroy(files->mini_debug);
 	free(files->loads.items);
 	*files = (struct image_files){ 0 };

@@ -14,6 +14,7 @@ struct image_files {
 	struct located_file binary;
 	struct located_file debug;	///< Only if the binary does not meet the need.
 	struct located_file supplement; ///< What dwz moved out of the DWARF, with NEED_LINES.
+	struct located_file package;	///< The .dwp file of split DWARF, with NEED_LINES.
 	struct elf_file *mini_debug;	///< MiniDebugInfo, with NEED_NAMES and no debug file.
 	bool lacks_supplement;
 	/** From the image's addresses to the binary's. If empty, nothing can be looked up. */

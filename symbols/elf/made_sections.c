@@ -35,6 +35,20 @@ static struct opa_error *put_section(char_vector *image, const GElf_Ehdr *header
 	return NULL;
 }
 
+struct opa_error *append_symbol(char_vector *table, const GElf_Ehdr *header, GElf_Sym symbol)
+{
+	// Each class leaves out one of the two places for the value and the size.
+	size_t early = word_size(header) == 4 ? 4 : 0, late = early ? 0 : 8;
+	const uint64_t fields[][2] = {
+		{ symbol.st_name, 4 },	   { symbol.st_value, early }, { symbol.st_size, early },
+		{ symbol.st_info, 1 },	   { symbol.st_other, 1 },     { symbol.st_shndx, 2 },
+		{ symbol.st_value, late }, { symbol.st_size, late },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		TRY(put(table, header, fields[i][0], (size_t)fields[i][1]));
+	return NULL;
+}
+
 static struct opa_error *put_header(char_vector *bytes, const GElf_Ehdr *header)
 {
 	size_t word = word_size(header);
@@ -147,7 +161,8 @@ static void read_dynamic_table(struct restoring *restoring, uint64_t address)
 /** Only the hash tables say how many symbols there are. */
 static uint64_t count_symbols(const struct restoring *restoring)
 {
-	struct cursor table = loaded_at(restoring, restoring->gnu_hash ?: restoring->dynamic[DT_HASH]);
+	struct cursor table =
+		loaded_at(restoring, restoring->gnu_hash ?: restoring->dynamic[DT_HASH]);
 	uint32_t bucket_count = cursor_u32(&table), first_hashed = cursor_u32(&table);
 	if (!restoring->gnu_hash)
 		return first_hashed;
@@ -226,7 +241,8 @@ struct opa_error *restore_sections(const struct elf_file *file, char_vector *ret
 	TRY(vector_resize(ret, (size_t)file->status.st_size));
 	ret->count = elf_file_read(file, 0, ret->items, ret->count);
 	AUTO_FREE section_vector sections = { 0 };
-	struct restoring restoring = { file, bytes_at(ret->items, ret->count), .sections = &sections };
+	struct restoring restoring = { file, bytes_at(ret->items, ret->count),
+				       .sections = &sections };
 	GElf_Phdr segment;
 	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(file->elf, i, &segment); i++)
 		if (segment.p_type == PT_DYNAMIC)

@@ -11,6 +11,9 @@
 struct opa_error *append_sections(char_vector *image, GElf_Ehdr header,
 				  const struct elf_section *sections, size_t count);
 
+/** Adds an entry to the bytes of a symbol table. */
+struct opa_error *append_symbol(char_vector *table, const GElf_Ehdr *header, GElf_Sym symbol);
+
 /**
  * Fills the zeroed @p ret with a copy of @p file, which has lost its section headers, and with
  * those that its segments and its dynamic table still show.

@@ -105,6 +105,8 @@ static struct opa_error *try_attachments(const struct finder *finder, struct que
 		AUTO(elf_file_guard) struct elf_file *file = NULL;
 		TRY(attachments_read(attachments, attached, &bytes));
 		TRY(elf_file_from_memory(bytes_in(&bytes), &file));
+		if (!file && query->convert_pe)
+			TRY(elf_file_convert(bytes_in(&bytes), query->convert_pe, &file));
 		if (!file)
 			continue;
 		file->status.st_mtime = attached->first.mtime;
@@ -129,14 +131,11 @@ static struct opa_error *try_server(struct finder *finder, struct query *query,
 static struct opa_error *find_supplement(struct finder *finder, struct query query, opa_index image)
 {
 	const struct located_file *dwarf = image_files_dwarf(query.files);
-	struct elf_section section;
-	if (!dwarf || !elf_find_section(dwarf->elf, ".gnu_debugaltlink", &section))
+	struct opa_bytes path;
+	if (!dwarf || !elf_supplement_link(dwarf->elf, &path, &query.build_id))
 		return NULL;
-	struct cursor link = elf_section_at(dwarf->elf, &section, section.header.sh_addr);
-	struct opa_bytes path = cursor_until(&link, '\0');
-	query.build_id = cursor_rest(&link);
 	query.link.size = 0;
-	query.for_supplement = true;
+	query.target = QUERY_SUPPLEMENT;
 
 	TRY(try_attachments(finder, &query, OPA_ATTACHMENT_DEBUG_FILE, image));
 	AUTO_FREE char *real = dwarf->path ? realpath(dwarf->path, NULL) : NULL;
@@ -151,6 +150,15 @@ static struct opa_error *find_supplement(struct finder *finder, struct query que
 	return query.refused ? file_search_note_other_build(query.search, query.image.identity,
 							    query.refused)
 			     : NULL;
+}
+
+static struct opa_error *find_package(struct finder *finder, struct query query, opa_index image)
+{
+	if (!image_files_dwarf(query.files))
+		return NULL;
+	query.target = QUERY_PACKAGE;
+	TRY(try_attachments(finder, &query, OPA_ATTACHMENT_DEBUG_FILE, image));
+	return try_package_names(&query);
 }
 
 /** The only segment of code that the profile has for a file, or NULL. */
@@ -199,6 +207,7 @@ struct opa_error *finder_find(struct finder *finder, opa_index image, unsigned n
 		.image = image_description_of(profile, image),
 		// With no mtime, nothing at all could show that the local file is another.
 		.trusts_plain_path = opa_images(profile)[image].mtime,
+		.convert_pe = finder->convert_pe,
 		.code = recorded_code(profile, image),
 		.releases = &releases,
 		.files = ret,
@@ -223,8 +232,10 @@ struct opa_error *finder_find(struct finder *finder, opa_index image, unsigned n
 	TRY(try_servers(finder, &query, image));
 	TRY(end(&query));
 
-	if (needs & NEED_LINES)
+	if (needs & NEED_LINES) {
 		TRY(find_supplement(finder, query, image));
+		TRY(find_package(finder, query, image));
+	}
 	if (needs & NEED_NAMES && ret->binary.elf && !ret->debug.elf)
 		TRY(unpack_mini_debug_info(ret->binary.elf,
 					   ret->binary.path ?: query.image.path.data,

@@ -41,6 +41,7 @@ struct finder {
 	struct notices *notices;
 	struct attachments attachments;
 	struct server server;
+	file_converter *convert_pe; ///< Optional, and set afterwards.
 };
 
 /** Everything is borrowed. */

@@ -225,3 +225,19 @@ struct opa_error *try_debug_names(struct query *query)
 	TRY(try_name(query, bytes_base_name(query->image.path), ".debug"));
 	return try_name(query, bytes_base_name(query->image.path), "");
 }
+
+struct opa_error *try_package_names(struct query *query)
+{
+	const char *found[] = { query->files->binary.path, query->files->debug.path };
+	for (size_t i = 0; i < ARRAY_SIZE(found); i++) {
+		AUTO_FREE char *real = found[i] ? realpath(found[i], NULL) : NULL;
+		if (real)
+			TRY(query_try_roots(query, "%s.dwp", real));
+	}
+	struct opa_bytes path = query->image.path;
+	if (bytes_start_with(path, "/")) {
+		TRY(query_try_roots(query, "%.*s.dwp", BYTES_FORMAT(path)));
+		TRY(query_try_roots(query, DEBUG_ROOT "%.*s.dwp", BYTES_FORMAT(path)));
+	}
+	return try_name(query, bytes_base_name(path), ".dwp");
+}

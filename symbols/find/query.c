@@ -1,19 +1,22 @@
 #include "symbols/find/query.h"
 
+#include "common/input.h"
 #include "common/path.h"
 #include "symbols/find/unpack.h"
 
 bool query_wants_debug_file(const struct query *query)
 {
-	if (query->for_supplement)
+	if (query->target == QUERY_SUPPLEMENT)
 		return !query->files->supplement.elf;
+	if (query->target == QUERY_PACKAGE)
+		return !query->files->package.elf;
 	// A binary may keep some of its symbols and leave the rest to its debug file.
 	return query->needs & (NEED_LINES | NEED_NAMES) && !image_files_dwarf(query->files);
 }
 
 static bool wants_binary(const struct query *query)
 {
-	return !query->for_supplement && !query->files->binary.elf;
+	return query->target == QUERY_IMAGE && !query->files->binary.elf;
 }
 
 bool query_is_over(const struct query *query)
@@ -33,12 +36,17 @@ static bool has_recorded_code(const struct query *query, const struct elf_file *
 struct opa_error *query_judge(const struct query *query, const struct elf_file *file,
 			      const char *path, bool *ret)
 {
-	// A build-id comes first, since dwz and compression change a debug file's CRC.
-	if (query->build_id.size && file->build_id.size) {
+	if (query->target == QUERY_SUPPLEMENT) {
+		*ret = build_ids_match(elf_supplement_id(file), query->build_id);
+	} else if (query->target == QUERY_PACKAGE) {
+		// Each unit in it has an id, which is checked when the unit is read.
+		*ret = elf_has_section(file, ".debug_cu_index");
+	} else if (query->build_id.size && file->build_id.size) {
+		// A build-id comes first, since dwz and compression change a debug file's CRC.
 		const struct elf_file *binary = query->files->binary.elf;
 		*ret = build_ids_match(file->build_id, query->build_id) &&
-		       (query->for_supplement || (binary ? elf_debug_file_fits(binary, file)
-							 : has_recorded_code(query, file)));
+		       (binary ? elf_debug_file_fits(binary, file)
+			       : has_recorded_code(query, file));
 	} else if (!wants_binary(query) || elf_file_is_debug_only(file)) {
 		*ret = query->link.size && elf_crc_is(file, query->link_crc);
 	} else if (query->image.identity_kind == OPA_IDENTITY_FINGERPRINT) {
@@ -55,8 +63,8 @@ struct opa_error *query_judge(const struct query *query, const struct elf_file *
 static struct located_file *slot_for(const struct query *query, const struct elf_file *file)
 {
 	struct image_files *files = query->files;
-	if (query->for_supplement)
-		return &files->supplement;
+	if (query->target != QUERY_IMAGE)
+		return query->target == QUERY_SUPPLEMENT ? &files->supplement : &files->package;
 	if (wants_binary(query) && !elf_file_is_debug_only(file))
 		return &files->binary;
 	bool adds_symbols = !files->debug.elf && !elf_has_section(files->binary.elf, ".symtab") &&
@@ -87,11 +95,32 @@ static bool is_same_file(const struct elf_file *a, const struct elf_file *b)
 	return a && a->status.st_ino == b->status.st_ino && a->status.st_dev == b->status.st_dev;
 }
 
+static struct opa_error *open_pe(const struct query *query, const char *path, struct elf_file **ret)
+{
+	struct stat status;
+	char magic[2];
+	AUTO_CLOSE int fd = open_regular_file(path, &status);
+	if (pread(fd, magic, sizeof(magic), 0) != sizeof(magic) ||
+	    !bytes_are(bytes_at(magic, sizeof(magic)), "MZ"))
+		return NULL;
+	AUTO(input_deinit) struct input input = input_from(fd, path);
+	struct opa_bytes content;
+	TRY(input_peek(&input, SIZE_MAX, &content));
+	TRY(elf_file_convert(content, query->convert_pe, ret));
+	status.st_size = (off_t)content.size;
+	if (*ret)
+		(*ret)->status = status;
+	return NULL;
+}
+
 struct opa_error *query_try(struct query *query, const char *path)
 {
 	AUTO(elf_file_guard) struct elf_file *file = NULL;
-	if (path && !query_is_over(query))
-		TRY(unpack_open(path, query->notices, &file));
+	if (!path || query_is_over(query))
+		return NULL;
+	TRY(unpack_open(path, query->notices, &file));
+	if (!file && query->convert_pe)
+		TRY(open_pe(query, path, &file));
 	if (!file)
 		return NULL;
 	bool belongs;

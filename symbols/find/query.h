@@ -7,16 +7,22 @@
 
 #include "symbols/find/finder.h"
 
+enum query_target {
+	QUERY_IMAGE,	  ///< The binary and its debug file.
+	QUERY_SUPPLEMENT, ///< The file that dwz made. The query's build-id is then that file's.
+	QUERY_PACKAGE,	  ///< The package of split DWARF.
+};
+
 struct query {
 	struct file_search *search;
 	struct notices *notices;
 	struct image_description image;
 	bool trusts_plain_path;
+	file_converter *convert_pe;	    ///< Optional.
 	const struct string_pool *releases; ///< Of the kernels that the image may belong to.
 	const struct opa_load *code; ///< A segment that the binary must have, if one is known.
 	unsigned needs;		     ///< Bits of enum image_need.
-	bool for_supplement; ///< The build-id is that of the file that dwz made, and only it is
-			     ///< wanted.
+	enum query_target target;
 
 	struct image_files *files; ///< What has been found.
 	struct opa_bytes build_id;
@@ -63,6 +69,9 @@ struct opa_error *try_kernel_places(struct query *query);
 
 /** The debug link, and the usual names of debug files. */
 struct opa_error *try_debug_names(struct query *query);
+
+/** The binary's or the debug file's path, with .dwp after it. */
+struct opa_error *try_package_names(struct query *query);
 
 /** The file called @p entry in perf's cache, for the caller to free(); or NULL. */
 struct opa_error *path_in_perf_cache(struct opa_bytes build_id, const char *entry, char **ret);

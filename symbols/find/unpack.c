@@ -67,18 +67,6 @@ struct opa_error *unpack_mini_debug_info(const struct elf_file *binary, const ch
 	return unpack(cursor_rest(&packed), title.data, notices, ret);
 }
 
-static void replace_section(const struct elf_section *section, void *plain, size_t size)
-{
-	Elf_Data *views[] = { elf_getdata(section->handle, NULL),
-			      elf_rawdata(section->handle, NULL) };
-	for (size_t i = 0; i < ARRAY_SIZE(views); i++)
-		*views[i] = (Elf_Data){ .d_buf = plain,
-					.d_type = ELF_T_BYTE,
-					.d_version = EV_CURRENT,
-					.d_size = size,
-					.d_align = 1 };
-}
-
 struct opa_error *unpack_cut_abbreviations(const struct elf_file *file, struct arena *arena)
 {
 	struct elf_section section;
@@ -91,7 +79,7 @@ struct opa_error *unpack_cut_abbreviations(const struct elf_file *file, struct a
 		return NULL;
 	struct opa_bytes whole;
 	TRY(arena_copy(arena, cursor_rest(&cut), &whole));
-	replace_section(&section, (char *)whole.data, whole.size + 1);
+	elf_replace_section(&section, bytes_at(whole.data, whole.size + 1));
 	return NULL;
 }
 
@@ -110,7 +98,7 @@ struct opa_error *unpack_zstd_sections(const struct elf_file *file, struct arena
 			return error_no_memory();
 		if (ZSTD_decompress(plain, size, packed.next, packed.left) != size)
 			continue;
-		replace_section(&section, plain, size);
+		elf_replace_section(&section, bytes_at(plain, size));
 		section.header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
 		gelf_update_shdr(section.handle, &section.header);
 	}

@@ -3,6 +3,7 @@
 #include "common/sort.h"
 #include "format/image_description.h"
 #include "symbols/elf/module_name.h"
+#include "symbols/elf/plt_code.h"
 #include "symbols/name/kallsyms.h"
 
 typedef VECTOR(struct code_address) address_vector;
@@ -65,9 +66,14 @@ static struct opa_error *list_addresses(struct naming *naming)
 	return NULL;
 }
 
+/** A stub that has only the name of its section may yet get its own. */
 static bool is_named(const struct opa_profile *profile, const struct code_address *code)
 {
-	return opa_symbols(profile)[code->symbol].name;
+	const struct opa_symbol *symbol = &opa_symbols(profile)[code->symbol];
+	if (symbol->source == OPA_SOURCE_STUB &&
+	    !plt_is_decoded(opa_images(profile)[code->image].machine))
+		return bytes_end_with(opa_text_get(profile, symbol->name), "@plt");
+	return symbol->name;
 }
 
 static size_t count_unnamed(const struct opa_profile *profile,
@@ -98,29 +104,37 @@ static struct opa_error *name_addresses(struct opa_profile *profile,
 	return NULL;
 }
 
+static bool has_undecoded_stubs(const struct image_files *files)
+{
+	const struct elf_file *binary = files->binary.elf;
+	return elf_has_section(binary, ".dynamic") && !plt_is_decoded(binary->header.e_machine);
+}
+
 /**
  * An address that has only its function's bounds was looked up in the binary's own tables. If all
  * of the unnamed ones have those, a stripped binary has nothing to add, and need not be read.
  */
 static bool can_add_names(const struct image_addresses *addresses, const struct image_files *files)
 {
-	bool can = files->debug.elf || files->mini_debug ||
+	bool can = files->debug.elf || files->mini_debug || has_undecoded_stubs(files) ||
 		   elf_has_section(files->binary.elf, ".symtab");
 	for (size_t i = 0; !can && i < addresses->count; i++)
 		can = !addresses->items[i].symbol;
 	return can;
 }
 
-static struct opa_error *name_from_files(struct opa_profile *profile,
+static struct opa_error *name_from_files(const struct naming *naming,
 					 const struct image_addresses *addresses,
 					 const struct image_files *files)
 {
 	AUTO(symbol_table_deinit) struct symbol_table table = { 0 };
+	if (naming->sources->add_stubs && has_undecoded_stubs(files))
+		TRY(naming->sources->add_stubs(files->binary.elf, &table));
 	TRY(namer_read_files(files, &table));
 	struct namer namer = { .table = &table,
 			       .loads = &files->loads,
 			       .binary = files->binary.elf };
-	return name_addresses(profile, addresses, &namer);
+	return name_addresses(naming->profile, addresses, &namer);
 }
 
 /** The run-time address of an image's address 0, if all of its mappings agree on one; or 0. */
@@ -225,7 +239,7 @@ static struct opa_error *name_image(struct naming *naming, const struct image_ad
 		return NULL;
 	TRY(describe_image(naming, addresses->image, &files));
 	if (needs & NEED_NAMES && can_add_names(addresses, &files))
-		TRY(name_from_files(profile, addresses, &files));
+		TRY(name_from_files(naming, addresses, &files));
 	return lacks_lines ? lines->add(lines->context, addresses, &files) : NULL;
 }
 

@@ -7,6 +7,7 @@
 
 #include "common/notices.h"
 #include "symbols/elf/image_files.h"
+#include "symbols/elf/symbol_table.h"
 
 struct code_address {
 	uint64_t address;
@@ -38,6 +39,8 @@ struct name_sources {
 	struct file_source files;
 	const char *kallsyms;	  ///< Optional: the path of a copy of /proc/kallsyms.
 	struct line_source lines; ///< Optional.
+	/** Optional: for the machines whose stubs symbols/elf does not decode. */
+	struct opa_error *(*add_stubs)(const struct elf_file *binary, struct symbol_table *table);
 	struct notices *notices;
 };
 

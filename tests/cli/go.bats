@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Go's stacks, names and lines. Put another Go first in PATH to test that one.
-# shellcheck disable=SC2154 # bats' run sets stderr.
 
 load helpers
+load addresses
 
 SOURCE=$SOURCE_DIR/tests/programs/go_stacks
 ROOT='^runtime.goexit[^;]*;runtime.main;main.main;main.repeat'
@@ -49,4 +49,27 @@ go_build() {
 	between "$(share_of run.opa "^runtime.goexit[^;]*;runtime.main;main.main;main.alone;.*for_first" for_first)" 30 100
 	operf -g -o run.opa program turns
 	equal "$(share_of run.opa 'main.first;.*for_second|main.second;.*for_first')" 0
+}
+
+@test "a stripped program has the same names, lines and inlined frames as its DWARF would give" {
+	for mode in exe pie; do
+		go_build "$PWD/full" -buildmode=$mode
+		go_build "$PWD/stripped" -buildmode=$mode -ldflags='-s -w'
+		for build in full stripped; do
+			addresses_in full main.leaf main.main runtime.mallocgc | awk 'NR % 5 == 0' |
+				sample_at file $build program >$build.opa
+			cp $build program
+			opconvert --executable program -o $build.pb.gz $build.opa
+			pprof -raw -symbolize=none $build.pb.gz | sed -n '/^Locations/,/^Mappings/s/ s=[0-9]*.*//p' >$build.txt
+		done
+		contains "$(<stripped.txt)" "main.inlined $SOURCE/main.go:$(grep -n 'hot line' "$SOURCE/main.go" | cut -d: -f1)"
+		diff full.txt stripped.txt
+	done
+}
+
+@test "a stripped program has whole stacks" {
+	go_build "$PWD/stripped" -ldflags='-s -w'
+	operf -g -o run.opa ./stripped system
+	between "$(share_of run.opa "$ROOT;main.onSystemStack;runtime.Callers;runtime.callers;runtime.systemstack" \
+		';runtime.callers.func1')" 99 100
 }

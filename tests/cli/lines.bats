@@ -113,6 +113,62 @@ for address in random.Random(1).sample(range(start, start + size), 30000):
 	lacks "$output" inlined.c
 }
 
+@test "so is DWARF 5's form of that file" {
+	gcc -O2 -g -o plain "$INLINED"
+	cp plain program
+	gcc -O2 -g -fno-plt -o twin "$INLINED"
+	mkdir debug
+	dwz --dwarf-5 -m debug/shared -M debug/shared program twin
+	contains "$(readelf -SW program)" .debug_sup
+	sample_functions program >run.opa
+	has_inline_chain run.opa
+	agrees_with_llvm run.opa plain
+
+	oparchive -o tree run.opa
+	cp plain debug/shared
+	has_inline_chain run.opa --root tree
+	exits 0 opreport -l -g run.opa
+	contains "$stderr" 'the file that dwz moved part of it to was not found'
+}
+
+# packaged PACKAGER COMPILER [FLAG...]: a program of three units, with its .dwo files in a package.
+packaged() {
+	for unit in before inlined after; do
+		names=(-Dmain="${unit}_main" -Douter="${unit}_outer")
+		[[ $unit != inlined ]] || names=()
+		"${@:2}" -O2 -g -gsplit-dwarf -c -o $unit.o "$INLINED" "${names[@]}"
+		"${@:2}" -O2 -g -c -o plain-$unit.o "$INLINED" "${names[@]}"
+	done
+	gcc -o program {before,inlined,after}.o
+	gcc -o plain plain-{before,inlined,after}.o
+	"$1" -o program.dwp ./*.dwo
+	rm ./*.dwo
+	addresses_in program main outer after_outer | sample_at file program >run.opa
+}
+
+@test "split DWARF is read from a package, of version 4 or 5 and from either compiler" {
+	for tools in 'dwp gcc -gdwarf-4' 'dwp gcc -gdwarf-4 -fno-reorder-functions' 'llvm-dwp clang -gdwarf-4' \
+		'llvm-dwp clang -gdwarf-5' 'llvm-dwp clang -gdwarf-5 -ffunction-sections'; do
+		read -ra words <<<"$tools"
+		packaged "${words[@]}"
+		has_inline_chain run.opa
+		agrees_with_llvm run.opa plain
+	done
+}
+
+@test "a package is found in an image path, and that of another build gives no frames" {
+	packaged llvm-dwp clang -Dinnermost=another
+	mv program.dwp stale
+	packaged llvm-dwp clang
+	mkdir elsewhere
+	mv program.dwp elsewhere
+	has_inline_chain run.opa --image-path elsewhere
+	mv stale program.dwp
+	exits 0 opconvert -f folded -o - run.opa
+	lacks "$output" another
+	contains "$stderr" 'no .dwp file has them'
+}
+
 @test "a function that the linker dropped lends no lines to the code at its old address" {
 	{
 		echo 'volatile int sink; void dropped(void) {'
