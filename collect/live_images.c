@@ -154,6 +154,18 @@ static struct opa_error *identify_file(struct live_images *live, const struct re
 	return NULL;
 }
 
+static struct opa_error *identify_pe_copy(struct live_images *live, const struct record *record,
+					  struct region *region)
+{
+	AUTO_FREE char_vector maps = { 0 };
+	struct record header;
+	TRY(mapped_pe_of_copy(record, &maps, &header));
+	if (!header.map.inode)
+		return NULL;
+	region->offset = header.map.offset;
+	return identify_file(live, &header, region);
+}
+
 static struct opa_error *identify_vdso(struct live_images *live, const struct record *record,
 				       image_id *ret)
 {
@@ -186,6 +198,8 @@ static struct opa_error *identify(void *context, const struct record *record, st
 		return live_kernel_identify(&live->kernel, &record->map, region);
 	if (bytes_are(record->map.path, "[vdso]")) {
 		TRY(identify_vdso(live, record, &region->image.id));
+	} else if (map_may_be_pe_copy(&record->map)) {
+		TRY(identify_pe_copy(live, record, region));
 	} else {
 		TRY(identify_file(live, record, region));
 		if (image_set_file(live->images, region->image.id))

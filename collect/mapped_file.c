@@ -1,11 +1,15 @@
 #include "collect/mapped_file.h"
 
 #include "collect/source/running.h"
+#include "common/input.h"
+#include "symbols/elf/pe_header.h"
 #include "track/clock.h"
+#include "track/this_machine.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 void mapped_file_deinit(struct mapped_file *file)
 {
@@ -28,11 +32,8 @@ static struct opa_error *try_pe(const char *path, const struct record *record,
 				struct mapped_file *ret)
 {
 	struct stat status;
-	char magic[2];
-	AUTO_CLOSE int fd = open_regular_file(path, &status);
-	ret->is_pe = fd >= 0 && has_mapped_inode(&status, record) &&
-		     read(fd, magic, sizeof(magic)) == sizeof(magic) &&
-		     bytes_are(bytes_at(magic, sizeof(magic)), "MZ");
+	AUTO_CLOSE int fd = open_pe_file(path, &status);
+	ret->is_pe = fd >= 0 && has_mapped_inode(&status, record);
 	return ret->is_pe ? hash_file(fd, path, &ret->fingerprint) : NULL;
 }
 
@@ -97,4 +98,28 @@ bool mapped_path_status(const struct record *record, struct stat *ret)
 			    BYTES_FORMAT(record->map.path));
 	return !record->map.deleted && (size_t)size < sizeof(path) &&
 	       (stat(path, ret) == 0 || stat(path + size - record->map.path.size, ret) == 0);
+}
+
+struct opa_error *mapped_pe_of_copy(const struct record *copy, char_vector *maps,
+				    struct record *ret)
+{
+	*ret = *copy;
+	char page[PE_FIRST_SECTION];
+	uint64_t base = copy->map.start - PE_FIRST_SECTION;
+	struct pe_header header;
+	struct pe_section section;
+	AUTO_CLOSE int memory = open_process_memory(copy->pid);
+	if (pread(memory, page, sizeof(page), (off_t)base) != sizeof(page) ||
+	    !pe_read_header(bytes_at(page, sizeof(page)), &header) ||
+	    !pe_find_section(&header, PE_FIRST_SECTION, &section) ||
+	    section.address != PE_FIRST_SECTION ||
+	    copy->map.size > roundup((uint64_t)section.size, sizeof(page)))
+		return NULL;
+	struct map_record map;
+	TRY(running_read(copy->pid, "maps", maps));
+	if (running_find_map(bytes_in(maps), base, &map) && map.inode && !map.offset) {
+		ret->map = map;
+		ret->map.offset = section.offset;
+	}
+	return NULL;
 }

@@ -22,4 +22,12 @@ struct opa_error *mapped_file_open(const struct record *record, struct mapped_fi
 /** Gives the status of whatever file now has the mapping's path. Returns false if none has. */
 bool mapped_path_status(const struct record *record, struct stat *ret);
 
+/**
+ * Wine maps an image's header from the file, but reads code that starts on no page of the file into
+ * anonymous memory. If @p copy is such code, gives the header's mapping with the code's offset; its
+ * path points into @p maps. Otherwise gives @p copy.
+ */
+struct opa_error *mapped_pe_of_copy(const struct record *copy, char_vector *maps,
+				    struct record *ret);
+
 #endif

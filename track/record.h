@@ -91,6 +91,19 @@ static inline bool map_may_be_anonymous(const struct map_record *map)
 	return !map->build_id.size && bytes_start_with(map->path, "/memfd:");
 }
 
+enum {
+	/** A Windows image begins at a multiple of this, with a page for its header. */
+	PE_ALIGNMENT = 0x10000,
+	PE_FIRST_SECTION = 0x1000,
+};
+
+/** Whether this is anonymous memory in a place where Wine may have put an image's code. */
+static inline bool map_may_be_pe_copy(const struct map_record *map)
+{
+	return map->start % PE_ALIGNMENT == PE_FIRST_SECTION &&
+	       (!map->path.size || bytes_are(map->path, "//anon"));
+}
+
 /** Sets the path, and whether it was marked as deleted. */
 void map_set_path(struct map_record *map, struct opa_bytes path);
 

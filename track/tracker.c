@@ -394,7 +394,8 @@ static struct opa_error *on_map(struct tracker *tracker, const struct record *re
 	};
 	const struct image_finder *finder = &tracker->options.finder;
 	bool anonymous = record->mode == MODE_USER && is_anonymous(map);
-	if (!anonymous || (finder->is_live && map_may_be_anonymous(map)))
+	if (!anonymous ||
+	    (finder->is_live && (map_may_be_anonymous(map) || map_may_be_pe_copy(map))))
 		TRY(finder->identify(finder->context, record, &region));
 	if (anonymous && !mapped_image_exists(region.image)) {
 		region.kind = REGION_ANONYMOUS;
@@ -407,7 +408,8 @@ static struct opa_error *on_map(struct tracker *tracker, const struct record *re
 	}
 	TRY(address_space_map(&owner->space, &region));
 	tasks_space_changed(tasks, owner);
-	return record->mode == MODE_USER && mapped_image_exists(region.image) && !map->is_library
+	bool is_loaded_later = map->is_library || map_may_be_pe_copy(map);
+	return record->mode == MODE_USER && mapped_image_exists(region.image) && !is_loaded_later
 		       ? note_program(tracker, owner, map->path, region.image)
 		       : NULL;
 }

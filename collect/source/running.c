@@ -130,6 +130,15 @@ static bool parse_map(struct opa_bytes line, struct map_record *map)
 	return sound;
 }
 
+bool running_find_map(struct opa_bytes maps, uint64_t start, struct map_record *ret)
+{
+	*ret = (struct map_record){ 0 };
+	for (struct cursor lines = cursor_over(maps, false); lines.left;)
+		if (parse_map(cursor_until(&lines, '\n'), ret) && ret->start == start)
+			return true;
+	return false;
+}
+
 struct opa_error *running_announce_maps(uint32_t pid, uint32_t tid, struct opa_bytes maps,
 					struct record_sink sink)
 {

@@ -35,6 +35,9 @@ struct opa_error *running_command(uint32_t pid, char_vector *ret);
 /** Gives the executable lines of a process's list of mappings, as its thread @p tid sees them. */
 struct opa_error *running_read_code_maps(uint32_t tid, char_vector *ret);
 
+/** Finds the mapping that begins at @p start in the text of /proc/PID/maps. */
+bool running_find_map(struct opa_bytes maps, uint64_t start, struct map_record *ret);
+
 /** Announces those mappings, the program's first. */
 struct opa_error *running_announce_maps(uint32_t pid, uint32_t tid, struct opa_bytes maps,
 					struct record_sink sink);

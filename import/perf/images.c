@@ -4,6 +4,7 @@
 #include "import/perf/jit_dump.h"
 #include "import/perf/kernel.h"
 #include "import/simpleperf/names.h"
+#include "symbols/elf/pe_header.h"
 #include "track/this_machine.h"
 
 enum mapped_kind {
@@ -172,6 +173,21 @@ static struct opa_error *find_by_inode(struct sources *sources, const struct map
 	return NULL;
 }
 
+/** Only a reader can open a Windows image. It finds this one again by its content. */
+static struct opa_error *identify_pe(struct sources *sources, const struct map_record *map,
+				     uint64_t time, struct image_description *image)
+{
+	struct elf_file file = { 0 };
+	AUTO_CLOSE int fd = open_pe_file(map->path.data, &file.status);
+	file.fd = fd;
+	if (fd < 0 || !is_the_recorded_file(sources->recording, map, time, &file))
+		return NULL;
+	struct fingerprint fingerprint;
+	TRY(hash_file(fd, map->path.data, &fingerprint));
+	image->identity_kind = OPA_IDENTITY_FINGERPRINT;
+	return arena_copy(&sources->arena, fingerprint_bytes(&fingerprint), &image->identity);
+}
+
 static struct opa_error *add_file(struct sources *sources, const struct map_record *map,
 				  struct mapped *mapped)
 {
@@ -186,6 +202,8 @@ static struct opa_error *add_file(struct sources *sources, const struct map_reco
 	struct zip_member member = { 0 };
 	if (!image.identity_kind && !map->deleted)
 		TRY(find_by_inode(sources, map, mapped->time, &member, &file, &was_replaced));
+	if (!file && !image.identity_kind && !map->deleted)
+		TRY(identify_pe(sources, map, mapped->time, &image));
 	if (file && member.size) {
 		mapped->shift = -member.offset;
 		TRY(arena_format(&sources->arena, &image.path, "%.*s" ZIP_SEPARATOR "%s",

@@ -1,6 +1,7 @@
 #include "symbols/elf/pe_header.h"
 
-#include <elf.h>
+#include "symbols/elf/elf_file.h"
+
 #include <sys/param.h>
 
 enum {
@@ -10,6 +11,15 @@ enum {
 	MAX_SECTIONS = 96,
 	MAGIC_OF_64_BITS = 0x20b,
 };
+
+int open_pe_file(const char *path, struct stat *status)
+{
+	char magic[2];
+	AUTO_CLOSE int fd = open_regular_file(path, status);
+	bool is_pe = fd >= 0 && pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+		     bytes_are(bytes_at(magic, sizeof(magic)), "MZ");
+	return is_pe ? take_fd(&fd) : -1;
+}
 
 static uint16_t elf_machine(uint16_t machine)
 {

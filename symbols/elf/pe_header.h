@@ -4,6 +4,11 @@
 
 #include "common/cursor.h"
 
+#include <sys/stat.h>
+
+/** As open_regular_file(), but gives -1 unless the file starts as a PE image does. */
+int open_pe_file(const char *path, struct stat *status);
+
 /** Points into its content, which may be only the start of the file. */
 struct pe_header {
 	struct opa_bytes content;

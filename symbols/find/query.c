@@ -2,6 +2,7 @@
 
 #include "common/input.h"
 #include "common/path.h"
+#include "symbols/elf/pe_header.h"
 #include "symbols/find/unpack.h"
 
 bool query_wants_debug_file(const struct query *query)
@@ -98,10 +99,8 @@ static bool is_same_file(const struct elf_file *a, const struct elf_file *b)
 static struct opa_error *open_pe(const struct query *query, const char *path, struct elf_file **ret)
 {
 	struct stat status;
-	char magic[2];
-	AUTO_CLOSE int fd = open_regular_file(path, &status);
-	if (pread(fd, magic, sizeof(magic), 0) != sizeof(magic) ||
-	    !bytes_are(bytes_at(magic, sizeof(magic)), "MZ"))
+	AUTO_CLOSE int fd = open_pe_file(path, &status);
+	if (fd < 0)
 		return NULL;
 	AUTO(input_deinit) struct input input = input_from(fd, path);
 	struct opa_bytes content;

@@ -12,8 +12,8 @@ setup_file() {
 
 # link_image LINKER [FLAG...]: inlined.c as image.dll, whose offsets are its addresses by default.
 link_image() {
-	clang --target=x86_64-w64-windows-gnu -O2 -g -ffreestanding -c "$SOURCE_DIR/tests/programs/inlined.c"
-	"$1" -m i386pep --shared --export-all-symbols -e main --image-base 0x10000000 --file-alignment 4096 \
+	clang --target=x86_64-w64-windows-gnu -O2 -g -Dmain=start -c "$SOURCE_DIR/tests/programs/inlined.c"
+	"$1" -m i386pep --shared --export-all-symbols -e start --image-base 0x10000000 --file-alignment 4096 \
 		-o image.dll inlined.o "${@:2}"
 }
 
