@@ -1,6 +1,7 @@
 #include "convert/export/pprof_code.h"
 
 #include "common/text.h"
+#include "symbols/elf/symbol_name.h"
 
 #include <sys/param.h>
 
@@ -122,6 +123,7 @@ static bool leaves_name_to_pprof(const struct view *view, const struct view_func
 {
 	struct opa_bytes symbol = opa_text_get(view->profile, function->symbol);
 	return view->options->demangle == DEMANGLE_NORMAL && !bytes_are(symbol, function->name) &&
+	       !name_is_folded(symbol) &&
 	       (bytes_start_with(symbol, "_Z") || bytes_start_with(symbol, "_R"));
 }
 
@@ -153,7 +155,8 @@ static struct opa_error *put_function(struct code_writing *writing, struct funct
 	return pprof_put_one(writing->stream, functions, &message);
 }
 
-static struct opa_error *put_location(struct code_writing *writing, opa_index index, size_t location_id)
+static struct opa_error *put_location(struct code_writing *writing, opa_index index,
+				      size_t location_id)
 {
 	const struct view *view = writing->view;
 	const struct view_place *place = &view->places[index];
@@ -186,8 +189,8 @@ static struct opa_error *put_location(struct code_writing *writing, opa_index in
 	return pprof_put_one(writing->stream, locations, &message);
 }
 
-struct opa_error *pprof_put_code(struct pprof_stream *stream, struct view *view, const u32_vector *locations,
-				 opa_index program)
+struct opa_error *pprof_put_code(struct pprof_stream *stream, struct view *view,
+				 const u32_vector *locations, opa_index program)
 {
 	AUTO(code_writing_deinit)
 	struct code_writing writing = {

@@ -1,17 +1,21 @@
 #include "convert/view/function_patterns.h"
 
 #include "symbols/debug/demangle.h"
+#include "symbols/elf/symbol_name.h"
 
 #include <fnmatch.h>
 
 /** All that one function goes by. */
 struct spellings {
+	size_t function; ///< Its place among those that are matched.
 	const char *symbol;
 	const char *shown;
 	const char *whole;
 	const char *brief;
 	const char *stem; ///< The short name of the function that this may be a clone of.
 };
+
+typedef VECTOR(struct spellings) spellings_vector;
 
 void function_patterns_deinit(struct function_patterns *patterns)
 {
@@ -52,7 +56,8 @@ struct opa_error *function_patterns_add(struct function_patterns *patterns, cons
 }
 
 static struct opa_error *spell(const struct function_patterns *patterns, struct arena *arena,
-			       const struct function_names *function, struct spellings *ret)
+			       const struct function_names *function, size_t place,
+			       spellings_vector *all)
 {
 	struct opa_bytes stored =
 		function->symbol.size ? function->symbol : bytes_of(function->shown);
@@ -62,8 +67,20 @@ static struct opa_error *spell(const struct function_patterns *patterns, struct 
 	stem = brief;
 	if (patterns->takes_clones || !bytes_equal(stored, whole))
 		TRY(arena_copy(arena, name_without_build_suffix(brief), &stem));
-	*ret = (struct spellings){ stored.data, function->shown, whole.data, brief.data,
-				   stem.data };
+	return vector_push(all, (struct spellings){ place, stored.data, function->shown, whole.data,
+						    brief.data, stem.data });
+}
+
+/** Each of the functions that were folded into one stands for it. */
+static struct opa_error *spell_folded(const struct function_patterns *patterns, struct arena *arena,
+				      struct opa_bytes symbol, size_t place, spellings_vector *all)
+{
+	for (struct cursor names = cursor_over(symbol, false); names.left;) {
+		struct opa_bytes name;
+		TRY(arena_copy(arena, next_folded_name(&names), &name));
+		TRY(spell(patterns, arena, &(struct function_names){ name, name.data }, place,
+			  all));
+	}
 	return NULL;
 }
 
@@ -115,21 +132,25 @@ struct opa_error *function_patterns_match(struct function_patterns *patterns,
 					  bool *ret)
 {
 	AUTO(arena_deinit) struct arena arena = { 0 };
-	AUTO_FREE struct spellings *all = NULL;
-	TRY(ALLOCATE(all, count));
+	AUTO_FREE spellings_vector all = { 0 };
 	for (size_t i = 0; i < count; i++) {
-		TRY(spell(patterns, &arena, &functions[i], &all[i]));
-		const char *names[] = { all[i].symbol, all[i].shown, all[i].whole, all[i].brief };
 		ret[i] = false;
+		TRY(spell(patterns, &arena, &functions[i], i, &all));
+		if (name_is_folded(functions[i].symbol))
+			TRY(spell_folded(patterns, &arena, functions[i].symbol, i, &all));
+	}
+	for (size_t i = 0; i < all.count; i++) {
+		const struct spellings *one = &all.items[i];
+		const char *names[] = { one->symbol, one->shown, one->whole, one->brief };
 		for (size_t place = 0; place < patterns->values.count; place++)
 			for (size_t n = 0; n < ARRAY_SIZE(names); n++)
-				ret[i] |= take_exact(patterns, place, names[n]);
+				ret[one->function] |= take_exact(patterns, place, names[n]);
 	}
 	for (size_t place = 0; place < patterns->values.count; place++) {
 		struct function_pattern *value = &patterns->values.items[place];
-		for (size_t i = 0; i < count; i++) {
-			bool matches = matches_loosely(value, &all[i]);
-			ret[i] |= matches;
+		for (size_t i = 0; i < all.count; i++) {
+			bool matches = matches_loosely(value, &all.items[i]);
+			ret[all.items[i].function] |= matches;
 			value->has_matched |= matches;
 		}
 	}

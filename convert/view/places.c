@@ -1,6 +1,7 @@
 /* Finding the functions at every location. */
 #include "common/text.h"
 #include "convert/view/generated_code.h"
+#include "symbols/elf/symbol_name.h"
 
 #include <inttypes.h>
 
@@ -18,6 +19,7 @@ struct naming {
 	enum demangle_mode mode;
 	opa_index jit_image;
 	bool *image_has_symbols;
+	bool *image_has_ada;
 	uint32_t *function_of_symbol;
 	u32_vector chain;
 	struct intern own_copies;
@@ -26,6 +28,7 @@ struct naming {
 static void naming_deinit(struct naming *naming)
 {
 	free(naming->image_has_symbols);
+	free(naming->image_has_ada);
 	free(naming->function_of_symbol);
 	free(naming->chain.items);
 	intern_deinit(&naming->own_copies);
@@ -37,6 +40,8 @@ static struct opa_error *name_function(struct naming *naming, struct opa_bytes s
 	struct arena *arena = &naming->view->arena;
 	AUTO(arena_deinit) struct arena scratch = { 0 };
 	struct opa_bytes name, whole;
+	if (naming->mode != DEMANGLE_NONE && naming->image_has_ada[function->image])
+		TRY(demangle_ada(&scratch, stored, &stored));
 	TRY(demangle(&scratch, stored, naming->mode, &name));
 	TRY(text_escape(arena, name, "", &function->name));
 	if (naming->mode != DEMANGLE_SHORT)
@@ -107,8 +112,9 @@ static struct opa_error *note_own_copy(struct naming *naming, const struct opa_l
 				 function_by_symbol(naming, row, location->image, address) };
 	const struct opa_function *source = &opa_functions(profile)[copy.function];
 	opa_text symbol = copy.holder.symbol;
-	if (!symbol || (symbol != (source->linkage_name ?: source->name) &&
-			strchr(opa_text_get(profile, symbol).data, '.')))
+	if (!symbol || name_is_folded(opa_text_get(profile, symbol)) ||
+	    (symbol != (source->linkage_name ?: source->name) &&
+	     strchr(opa_text_get(profile, symbol).data, '.')))
 		return NULL;
 	struct own_copy *stored;
 	TRY(intern_get(&naming->own_copies, &copy, &stored));
@@ -190,6 +196,7 @@ struct opa_error *view_name_locations(struct view *view, enum demangle_mode mode
 	const struct opa_profile *profile = view->profile;
 	AUTO(naming_deinit) struct naming naming = { .view = view, .mode = mode };
 	TRY(view_add_jit_image(view, &naming.jit_image));
+	TRY(find_ada_images(profile, &naming.image_has_ada));
 	TRY(ALLOCATE(naming.image_has_symbols, (size_t)opa_count(profile, OPA_IMAGES) + 1));
 	for (opa_index i = 1; i <= opa_count(profile, OPA_SYMBOLS); i++)
 		naming.image_has_symbols[opa_symbols(profile)[i].image] = true;

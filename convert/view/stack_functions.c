@@ -1,11 +1,13 @@
 /* Finding the locations of the functions that stack: and stack-exclude: name. */
 #include "convert/view/function_patterns.h"
 #include "convert/view/generated_code.h"
+#include "symbols/debug/demangle.h"
 #include "symbols/debug/missing_lines.h"
 
 struct search {
 	struct opa_profile *profile;
 	struct opa_lookup *lookup;
+	bool *image_has_ada;
 	struct intern names; ///< Of struct stored_name.
 	VECTOR(struct location_name) uses;
 	struct function_patterns patterns;
@@ -24,6 +26,7 @@ struct location_name {
 static void search_deinit(struct search *search)
 {
 	opa_lookup_destroy(search->lookup);
+	free(search->image_has_ada);
 	intern_deinit(&search->names);
 	free(search->uses.items);
 	function_patterns_deinit(&search->patterns);
@@ -35,6 +38,12 @@ static struct opa_error *add_name(struct search *search, opa_index location,
 	struct location_name use = { .location = location };
 	if (!name.symbol)
 		return NULL;
+	if (search->image_has_ada[opa_locations(search->profile)[location].image]) {
+		AUTO(arena_deinit) struct arena scratch = { 0 };
+		struct opa_bytes plain;
+		TRY(demangle_ada(&scratch, opa_text_get(search->profile, name.name), &plain));
+		TRY(opa_text_add(search->profile, plain, &name.name));
+	}
 	TRY(intern_add(&search->names, &name, &use.name));
 	return vector_push(&search->uses, use);
 }
@@ -90,6 +99,7 @@ struct opa_error *find_stack_functions(const selection_values *lists, const char
 		TRY(function_patterns_add(&search.patterns, lists->items[i].text));
 	TRY(profile_complete(profile, COMPLETE_LINES, target->search, target->notices));
 	TRY(opa_lookup_create(profile, &search.lookup));
+	TRY(find_ada_images(profile, &search.image_has_ada));
 	for (opa_index i = 1; i <= opa_count(profile, OPA_LOCATIONS); i++)
 		TRY(list_names(&search, i));
 

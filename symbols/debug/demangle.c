@@ -1,6 +1,6 @@
 #include "symbols/debug/demangle.h"
 
-#include "common/cursor.h"
+#include "symbols/elf/symbol_name.h"
 
 #include <ctype.h>
 #include <setjmp.h>
@@ -12,6 +12,8 @@
 enum {
 	/** Each few bytes of a mangled name can double its plain form. */
 	MAX_PLAIN_SIZE = 64 << 10,
+	/** A linker can fold thousands of small functions into one. */
+	MAX_FOLDED_SHOWN = 4,
 	MAX_D_SIZE = 8 << 10,
 	MAX_D_PLAIN_SIZE = 64 << 20,
 };
@@ -44,8 +46,7 @@ static bool run_demanglers(const char *mangled, int flags, struct demangling *de
 	return cplus_demangle_v3_callback(mangled, flags, take_piece, demangling);
 }
 
-/** Whether the reference that @p code starts with, just after a Q, is to a name and not to a type.
- */
+/** Whether the reference at @p code, just after a Q, is to a name and not to a type. */
 static bool refers_to_name(struct opa_bytes name, struct cursor code)
 {
 	size_t position = name.size - code.left - 1, distance = 0;
@@ -98,12 +99,10 @@ struct opa_error *demangle_ada(struct arena *arena, struct opa_bytes name, struc
 	return is_bounded_in_ada(name) ? demangle_with(ada_demangle, arena, name, ret) : NULL;
 }
 
-struct opa_error *demangle(struct arena *arena, struct opa_bytes name, enum demangle_mode mode,
-			   struct opa_bytes *ret)
+static struct opa_error *demangle_one(struct arena *arena, struct opa_bytes name,
+				      enum demangle_mode mode, struct opa_bytes *ret)
 {
 	*ret = name;
-	if (mode == DEMANGLE_NONE || memchr(name.data, '\0', name.size))
-		return NULL;
 	if (bytes_start_with(name, "_ada_"))
 		return demangle_ada(arena, name, ret);
 	if (bytes_start_with(name, "_D"))
@@ -127,4 +126,45 @@ struct opa_error *demangle(struct arena *arena, struct opa_bytes name, enum dema
 	if (mode == DEMANGLE_SHORT)
 		return name_shorten(arena, *ret, true, ret);
 	return mode == DEMANGLE_SMART ? demangle_shorten(arena, *ret, ret) : NULL;
+}
+
+/** Names that come out alike, as short ones of a template do, are shown once. */
+static struct opa_error *demangle_folded(struct arena *arena, struct opa_bytes name,
+					 enum demangle_mode mode, struct opa_bytes *ret)
+{
+	struct opa_bytes shown[MAX_FOLDED_SHOWN + 1];
+	size_t count = 0;
+	for (struct cursor names = cursor_over(name, false);
+	     names.left && count < ARRAY_SIZE(shown);) {
+		TRY(demangle_one(arena, next_folded_name(&names), mode, &shown[count]));
+		size_t first = 0;
+		while (!bytes_equal(shown[first], shown[count]))
+			first++;
+		count += first == count;
+	}
+	shown[MAX_FOLDED_SHOWN] = bytes_of("...");
+	for (size_t i = 0; i < count; i++)
+		TRY(arena_format(arena, ret, "%.*s%s%.*s", i ? (int)ret->size : 0, ret->data,
+				 i ? FOLDED_SEPARATOR : "", BYTES_FORMAT(shown[i])));
+	return NULL;
+}
+
+struct opa_error *demangle(struct arena *arena, struct opa_bytes name, enum demangle_mode mode,
+			   struct opa_bytes *ret)
+{
+	*ret = name;
+	if (mode == DEMANGLE_NONE || memchr(name.data, '\0', name.size))
+		return NULL;
+	return name_is_folded(name) ? demangle_folded(arena, name, mode, ret)
+				    : demangle_one(arena, name, mode, ret);
+}
+
+struct opa_error *find_ada_images(const struct opa_profile *profile, bool **ret)
+{
+	TRY(ALLOCATE(*ret, (size_t)opa_count(profile, OPA_IMAGES) + 1));
+	for (opa_index i = 1; i <= opa_count(profile, OPA_SYMBOLS); i++) {
+		const struct opa_symbol *symbol = &opa_symbols(profile)[i];
+		(*ret)[symbol->image] |= name_shows_ada(opa_text_get(profile, symbol->name));
+	}
+	return NULL;
 }

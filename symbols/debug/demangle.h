@@ -2,6 +2,7 @@
 #define SYMBOLS_DEBUG_DEMANGLE_H
 
 #include "common/arena.h"
+#include "format/model.h"
 
 enum demangle_mode {
 	DEMANGLE_NORMAL,
@@ -12,13 +13,17 @@ enum demangle_mode {
 
 /**
  * Demangles a C++, Rust or D name, to at most 64 KiB. Any other is given back, and not copied; but
- * DEMANGLE_SHORT also shortens names that another tool has demangled.
+ * DEMANGLE_SHORT also shortens names that another tool has demangled. Of functions that
+ * were folded into one, the first few are given.
  */
 struct opa_error *demangle(struct arena *arena, struct opa_bytes name, enum demangle_mode mode,
 			   struct opa_bytes *ret);
 
 /** Likewise for a name in a file that is known to hold Ada, whose names look like those of C. */
 struct opa_error *demangle_ada(struct arena *arena, struct opa_bytes name, struct opa_bytes *ret);
+
+/** Tells by image whether it holds Ada, in an array for the caller to free(). */
+struct opa_error *find_ada_images(const struct opa_profile *profile, bool **ret);
 
 /** Drops "std::", anonymous namespaces and the standard library's default template arguments. */
 struct opa_error *demangle_shorten(struct arena *arena, struct opa_bytes name,

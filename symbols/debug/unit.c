@@ -156,8 +156,7 @@ struct opa_error *unit_read(struct unit *unit, Dwarf_Die *die, const range_vecto
 	return read_lines(unit);
 }
 
-/** As dwarf_attr_integrate(), which follows DWARF 5's references to a supplement into the wrong
- * file. */
+/** As dwarf_attr_integrate(), which follows DWARF 5's references to a supplement wrongly. */
 static Dwarf_Attribute *find_attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *ret)
 {
 	Dwarf_Die origin = *die;

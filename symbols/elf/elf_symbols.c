@@ -64,8 +64,7 @@ static uint64_t entry_address(const struct reading *reading, const GElf_Sym *ent
 /** GNU ld never merges identical functions. The others sign their work. */
 static bool linker_folds(const struct elf_file *file)
 {
-	struct cursor comments = elf_debug_section(file, ".comment");
-	while (comments.left) {
+	for (struct cursor comments = elf_debug_section(file, ".comment"); comments.left;) {
 		struct opa_bytes comment = cursor_until(&comments, '\0');
 		if (bytes_start_with(comment, "Linker: ") || bytes_start_with(comment, "mold "))
 			return true;
@@ -114,9 +113,12 @@ static struct opa_error *add_named(struct reading *reading, struct symbol symbol
 	unsigned flags = binding == STB_LOCAL ? RANK_LOCAL : binding == STB_WEAK ? RANK_WEAK : 0;
 	if (is_old_version || memchr(name.data, '@', name.size))
 		flags |= RANK_OLD_VERSION;
-	symbol.rank = symbol_rank(name, flags);
+	// lld makes hidden names local, and in a static C library even strtol is hidden.
+	bool was_hidden = flags == RANK_LOCAL && GELF_ST_VISIBILITY(entry->st_other) == STV_HIDDEN;
+	symbol.rank = symbol_rank(name, was_hidden ? RANK_WEAK : flags);
 	symbol.may_be_folded =
 		type == STT_FUNC && entry->st_size && may_be_folded(reading, name, flags);
+	symbol.is_weak_alias = binding == STB_WEAK && !symbol.may_be_folded;
 	if (type == STT_GNU_IFUNC)
 		TRY(symbol_table_add(&reading->resolvers, symbol, name));
 	return symbol_table_add(reading->table, symbol, name);
@@ -125,8 +127,6 @@ static struct opa_error *add_named(struct reading *reading, struct symbol symbol
 static struct opa_error *add_entry(struct reading *reading, const GElf_Sym *entry, const char *name,
 				   bool is_old_version)
 {
-	// Every Ada program calls its compiler's library.
-	reading->table->has_ada |= strncmp(name, "__gnat_", strlen("__gnat_")) == 0;
 	unsigned type = GELF_ST_TYPE(entry->st_info);
 	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
 	    entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS ||

@@ -112,19 +112,32 @@ struct opa_bytes plt_symbol_target(const struct elf_file *file, const char *name
 	return bytes_of(NULL);
 }
 
+/** What i386 code keeps in %ebx. mold, whose PLT alone starts by pushing %ecx, takes .got. */
+static uint64_t find_offset_table(const struct elf_file *file)
+{
+	struct elf_section section;
+	struct opa_bytes code = bytes_of(NULL);
+	if (elf_find_section(file, ".plt", &section)) {
+		struct cursor cursor = elf_section_at(file, &section, section.header.sh_addr);
+		code = cursor_rest(&cursor);
+	}
+	bool is_molds =
+		bytes_start_with(code, "\xf3\x0f\x1e\xfb\x51") || bytes_start_with(code, "\x51");
+	bool found = (!is_molds && elf_find_section(file, ".got.plt", &section)) ||
+		     elf_find_section(file, ".got", &section);
+	return found ? section.header.sh_addr : 0;
+}
+
 static struct opa_error *add_section(const struct elf_file *file, const struct elf_section *section,
 				     const struct intern *slots, struct symbol_table *table)
 {
-	struct elf_section offsets = { 0 };
-	if (!elf_find_section(file, ".got.plt", &offsets) &&
-	    !elf_find_section(file, ".got", &offsets))
-		offsets.header.sh_addr = 0;
+	uint64_t offset_table = find_offset_table(file);
 	uint64_t address = section->header.sh_addr, end = address + section->header.sh_size;
 	uint64_t unnamed_from = address;
 	for (struct cursor code = elf_section_at(file, section, address);
 	     slots->count && code.left;) {
 		struct plt_stub stub =
-			plt_decode(file->header.e_machine, code, address, offsets.header.sh_addr);
+			plt_decode(file->header.e_machine, code, address, offset_table);
 		const struct slot *slot = intern_row(slots, intern_find(slots, &stub.slot));
 		stub.size = MIN(stub.size, code.left);
 		if (slot->name) {

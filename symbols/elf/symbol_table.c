@@ -1,6 +1,8 @@
 #include "symbols/elf/symbol_table.h"
 
 #include "common/sort.h"
+#include "format/oparchive.h"
+#include "symbols/elf/symbol_name.h"
 
 #include <sys/param.h>
 
@@ -8,7 +10,6 @@ void symbol_table_deinit(struct symbol_table *table)
 {
 	free(table->symbols.items);
 	free(table->ranges.items);
-	free(table->folded.items);
 	arena_deinit(&table->names);
 	*table = (struct symbol_table){ 0 };
 }
@@ -38,23 +39,55 @@ static int compare_names(const struct symbol *a, const struct symbol *b)
 		       ?: (a->rank ? strcmp(a->name, b->name) : 0) ?: COMPARE(a->order, b->order);
 }
 
-/** What follows a dot or an @ is a compiler's note or a version. */
-static struct opa_bytes stem_of(const char *name)
+/** C1 and C2 are entries to one constructor, as D1 and D2 are to one destructor. */
+static char letter_of_function(const char *name, size_t at)
 {
-	return bytes_at(name, strcspn(name, ".@"));
+	bool is_entry = name[0] == '_' && at && strchr("CD", name[at - 1]) && name[at] == '2' &&
+			name[at + 1] && strchr("BEI", name[at + 1]);
+	// What follows a dot or an @ is a compiler's note or a version.
+	return (char)(is_entry ? '1' : strchr(".@", name[at]) ? '\0' : name[at]);
 }
 
-/** Notes those of the symbols from @p first up to @p end that are other functions than @p best. */
-static struct opa_error *note_folded(struct symbol_table *table, const struct symbol *best,
-				     size_t first, size_t end)
+/** Gives 0 for two names of one function in the source. */
+static int compare_functions(const char *a, const char *b)
 {
-	for (size_t i = first; best->may_be_folded && end - first > 1 && i < end; i++) {
-		const struct symbol *other = &table->symbols.items[i];
-		if (other->may_be_folded && other->size == best->size &&
-		    !bytes_equal(stem_of(other->name), stem_of(best->name)))
-			TRY(vector_push(&table->folded,
-					(struct folded_function){ best->start, other->name }));
+	size_t at = 0;
+	while (letter_of_function(a, at) && letter_of_function(a, at) == letter_of_function(b, at))
+		at++;
+	return COMPARE(letter_of_function(a, at), letter_of_function(b, at));
+}
+
+static int compare_folded(const void *left, const void *right, void *unused)
+{
+	const struct symbol *a = left, *b = right;
+	return compare_functions(a->name, b->name) ?: compare_names(a, b);
+}
+
+/** Adds to the name of @p best those of its @p count aliases that are other functions. */
+static struct opa_error *join_folded(struct symbol_table *table, struct symbol *best,
+				     struct symbol *aliases, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (aliases[i].is_weak_alias)
+			return NULL;
+	array_sort(aliases, count, sizeof(*aliases), compare_folded, NULL);
+	AUTO_FREE char_vector names = { 0 };
+	const char *last = best->name;
+	for (size_t i = 0; i < count && names.count < OPA_MAX_TEXT_SIZE / 2; i++) {
+		const char *name = aliases[i].name;
+		if (!aliases[i].may_be_folded || aliases[i].size != best->size ||
+		    !compare_functions(name, best->name) || !compare_functions(name, last))
+			continue;
+		TRY(vector_append(&names, FOLDED_SEPARATOR, strlen(FOLDED_SEPARATOR)));
+		TRY(vector_append(&names, name, strlen(name)));
+		last = name;
 	}
+	if (!names.count)
+		return NULL;
+	struct opa_bytes joined;
+	TRY(arena_format(&table->names, &joined, "%s%.*s", best->name, (int)names.count,
+			 names.items));
+	best->name = joined.data;
 	return NULL;
 }
 
@@ -71,6 +104,9 @@ static struct symbol join_aliases(const struct symbol_table *table, size_t *at)
 							  : sized.open_ended)
 			sized = *alias;
 	}
+	// A linker describes all of its stubs in one entry of the unwind table.
+	if (best.source == OPA_SOURCE_STUB && !*sized.name)
+		return best;
 	best.size = sized.size;
 	best.open_ended = sized.open_ended;
 	return best;
@@ -86,7 +122,9 @@ struct opa_error *symbol_table_finish(struct symbol_table *table)
 	for (size_t next = 0; next < table->symbols.count;) {
 		size_t first = next;
 		struct symbol symbol = join_aliases(table, &next);
-		TRY(note_folded(table, &symbol, first, next));
+		if (symbol.may_be_folded && next - first > 1)
+			TRY(join_folded(table, &symbol, &table->symbols.items[first],
+					next - first));
 		if (!symbol.open_ended && *symbol.name)
 			covered_until = MAX(covered_until, symbol.start + symbol.size);
 		else if (symbol.start < covered_until)
@@ -96,6 +134,8 @@ struct opa_error *symbol_table_finish(struct symbol_table *table)
 				MIN(symbol.size, table->symbols.items[next].start - symbol.start);
 		TRY(vector_push(&table->ranges,
 				(struct range){ symbol.start, symbol.size, 0, kept }));
+		if (!table->sign_of_ada && name_shows_ada(bytes_of(symbol.name)))
+			table->sign_of_ada = &table->symbols.items[kept];
 		table->symbols.items[kept++] = symbol;
 	}
 	table->symbols.count = kept;
@@ -106,23 +146,4 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 {
 	const struct range *range = ranges_find(&table->ranges, 0, address);
 	return range ? &table->symbols.items[range->value] : NULL;
-}
-
-size_t symbol_table_find_folded(const struct symbol_table *table, const struct symbol *symbol,
-				const struct folded_function **ret)
-{
-	const struct folded_function *all = table->folded.items;
-	size_t first = 0;
-	for (size_t high = table->folded.count; first < high;) {
-		size_t middle = first + (high - first) / 2;
-		if (all[middle].start < symbol->start)
-			first = middle + 1;
-		else
-			high = middle;
-	}
-	size_t end = first;
-	while (end < table->folded.count && all[end].start == symbol->start)
-		end++;
-	*ret = end > first ? &all[first] : NULL;
-	return end - first;
 }

@@ -15,23 +15,16 @@ struct symbol {
 	uint8_t source;	  ///< enum opa_symbol_source
 	/** The size is only an upper bound: it ends at the next, and yields to any around it. */
 	bool open_ended : 1;
-	/** Another such symbol at its address is another function in the source, and no mere alias.
-	 */
+	/** Another such symbol at its address is another function, and no mere alias. */
 	bool may_be_folded : 1;
-};
-
-/** A function whose code is that of the symbol at `start`, since the two were identical. */
-struct folded_function {
-	uint64_t start;
-	const char *name;
+	bool is_weak_alias : 1; ///< It shows that the names at its address are mere aliases.
 };
 
 struct symbol_table {
 	VECTOR(struct symbol) symbols;
 	range_vector ranges;
-	VECTOR(struct folded_function) folded; ///< By address.
 	struct arena names;
-	bool has_ada; ///< Its names look like those of C, so only the file as a whole tells.
+	const struct symbol *sign_of_ada; ///< One for which name_shows_ada() holds, or NULL.
 };
 
 void symbol_table_deinit(struct symbol_table *table);
@@ -63,9 +56,5 @@ struct opa_error *symbol_table_finish(struct symbol_table *table);
 
 /** The innermost symbol that holds @p address, or NULL. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
-
-/** The other functions that were folded into @p symbol, which may have repeats. */
-size_t symbol_table_find_folded(const struct symbol_table *table, const struct symbol *symbol,
-				const struct folded_function **ret);
 
 #endif

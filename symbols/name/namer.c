@@ -52,8 +52,8 @@ static uint64_t padding_after(const struct elf_file *file, const struct symbol_t
 	return 0;
 }
 
-struct opa_error *namer_add(const struct namer *namer, struct found_symbol found,
-			    struct opa_profile *profile, opa_index image, opa_index *ret)
+static struct opa_error *add_row(const struct namer *namer, struct found_symbol found,
+				 struct opa_profile *profile, opa_index image, opa_index *ret)
 {
 	struct opa_symbol row = {
 		.start = found.start,
@@ -65,4 +65,18 @@ struct opa_error *namer_add(const struct namer *namer, struct found_symbol found
 		row.size += padding_after(namer->binary, namer->table, found.symbol);
 	TRY(profile_add_string(profile, found.symbol->name, &row.name));
 	return opa_add_symbol(profile, &row, ret);
+}
+
+struct opa_error *namer_add(const struct namer *namer, struct found_symbol found,
+			    struct opa_profile *profile, opa_index image, opa_index *ret)
+{
+	// With this symbol, a reader knows how to demangle the others.
+	const struct symbol *sign = namer->table->sign_of_ada;
+	if (sign) {
+		struct found_symbol same =
+			namer_find(namer, found.start + (sign->start - found.symbol->start));
+		if (same.symbol == sign)
+			TRY(add_row(namer, same, profile, image, NULL));
+	}
+	return add_row(namer, found, profile, image, ret);
 }
