@@ -12,6 +12,17 @@ struct opa_error *column_encode(struct arena *arena, uint64_t *values, size_t co
 /** Fills @p values from a message, which may be NULL. */
 struct opa_error *column_decode(const Oparchive__Column *column, uint64_t *values, size_t count);
 
+#define MAX_VARINT_SIZE 10
+
+/** Gives the end of what it wrote. */
+static inline char *put_varint(char *at, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = (char)(value | 0x80);
+	*at = (char)value;
+	return at + 1;
+}
+
 static inline uint64_t zigzag(uint64_t value)
 {
 	return value << 1 ^ -(value >> 63);

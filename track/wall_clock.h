@@ -4,7 +4,6 @@
 
 #include "format/model.h"
 
-#define WALL_CLOCK_NAME "wall-clock"
 #define WALL_CLOCK_DESCRIPTION "Time running or waiting, in nanoseconds"
 
 /** Placeholders for time whose stack was not recorded, and for time that spans lost records. */

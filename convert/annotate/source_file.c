@@ -73,19 +73,6 @@ static struct opa_error *check_text(const struct annotator *annotator, opa_text 
 		opa_text_get(profile, opa_images(profile)[image].path).data);
 }
 
-static struct opa_error *split_lines(struct source_file *file)
-{
-	struct opa_bytes text = bytes_at(file->text.items, file->text.count);
-	struct cursor cursor = cursor_over(bytes_without_mark(text), false);
-	char end = memchr(text.data, '\n', text.size) ? '\n' : '\r';
-	while (cursor.left) {
-		struct opa_bytes line = cursor_until(&cursor, end);
-		line.size -= bytes_end_with(line, "\r");
-		TRY(vector_push(&file->lines, line));
-	}
-	return NULL;
-}
-
 struct opa_error *source_file_load(struct annotator *annotator, opa_text name, opa_index image,
 				   struct source_file *ret)
 {
@@ -102,7 +89,7 @@ struct opa_error *source_file_load(struct annotator *annotator, opa_text name, o
 		return error_no_memory();
 	TRY(vector_append(&ret->text, source->bytes.data, source->bytes.size));
 	TRY(check_text(annotator, name, image, source));
-	return split_lines(ret);
+	return source_split_lines(bytes_at(ret->text.items, ret->text.count), &ret->lines);
 }
 
 struct opa_error *missing_sources_warn(const struct annotator *annotator,

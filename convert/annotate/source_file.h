@@ -9,7 +9,7 @@ struct source_file {
 	bool found;
 	char *path; ///< Of the file on this machine, or NULL.
 	char_vector text;
-	VECTOR(struct opa_bytes) lines; ///< Line 1 is item 0. They have no line ends.
+	source_line_vector lines;
 };
 
 /** Warns if the text is newer than the code of @p image, or if the archive has another. */

@@ -45,6 +45,7 @@ struct exporter {
 	bool is_flat;	   ///< It shows no callers.
 	bool needs_lines;  ///< It shows lines or inlined frames.
 	bool needs_stacks; ///< It has no place for arcs.
+	bool needs_time_bins;
 	struct opa_error *(*write)(const struct export_job *job);
 	/** Instead of write(), for a format that keeps more than a view does. */
 	struct opa_error *(*copy)(const struct copy_job *job);

@@ -1,157 +1,116 @@
-/* A flame graph as one HTML page: the files in page/, with the call tree as JSON. */
-#include "common/json.h"
+/* The HTML page of one view. */
 #include "convert/export/command.h"
-#include "convert/view/call_tree.h"
+#include "convert/export/page/page.h"
 
-#include <inttypes.h>
-
-static const unsigned char markup[] = {
-#include "convert/export/page/flamegraph.html.inc"
-};
-
-static const unsigned char style[] = {
-#include "convert/export/page/flamegraph.css.inc"
-};
-
-static const unsigned char script[] = {
-#include "convert/export/page/flamegraph.js.inc"
-};
-
-struct flames {
-	const struct export_job *job;
-	struct json json;
-	struct intern tree;
-	u32_vector order;
-	u32_vector functions;	      ///< Those in the tree, in the page's order.
-	uint32_t *number_of_function; ///< Its place among them, from 1.
-};
-
-static void flames_deinit(struct flames *flames)
+/** Adds a measure's weight, and its count too if that is of something other than samples. */
+static struct opa_error *add_events(const struct export_job *job, uint32_t measure,
+				    const column_vector *columns, struct page *page)
 {
-	opa_error_destroy(flames->json.error);
-	intern_deinit(&flames->tree);
-	free(flames->order.items);
-	free(flames->functions.items);
-	free(flames->number_of_function);
+	const struct measure *shown = export_measure(job, measure);
+	const struct export_column *count = NULL, *weight = NULL;
+	for (size_t i = 0; i < columns->count; i++)
+		if (columns->items[i].measure == measure)
+			*(columns->items[i].is_weight ? &weight : &count) = &columns->items[i];
+
+	struct page_event by_count = { measure, true, .name = shown->name, .unit = "count",
+				       .count_name = "" };
+	if (count) {
+		by_count.name = count->name;
+		by_count.unit = count->unit;
+	}
+	if (!weight)
+		return vector_push(&page->events, by_count);
+	struct page_event by_weight = {
+		.measure = measure,
+		.lasts = bytes_are(opa_text_get(job->view->profile, shown->event.name),
+				   WALL_CLOCK_NAME),
+		.name = weight->name,
+		.unit = weight->unit,
+	};
+	TRY(view_text(job->view, shown->event.count_name, &by_weight.count_name));
+	bool count_is_first = count && job->value == EXPORT_COUNT && !page->events.count;
+	if (count_is_first)
+		TRY(vector_push(&page->events, by_count));
+	TRY(vector_push(&page->events, by_weight));
+	if (count && !count_is_first && !bytes_end_with(bytes_of(by_weight.count_name), "samples"))
+		TRY(vector_push(&page->events, by_count));
+	return NULL;
 }
 
-static struct opa_error *write_description(struct flames *flames,
-					   const struct export_column *column)
+static struct opa_error *describe(const struct export_job *job, struct page *page)
 {
-	const struct export_job *job = flames->job;
-	struct view *view = job->view;
-	const struct measure *measure = &view->measures.items[job->first_measure];
-	const char *title, *count_name;
-	TRY(export_command(job, &title));
-	TRY(view_text(view, column->is_weight ? measure->event.count_name : 0, &count_name));
-	json_string(json_key(&flames->json, "title"), *title ? title : measure->name);
-	json_string(json_key(&flames->json, "valueName"), column->name);
-	json_string(json_key(&flames->json, "unit"), column->unit);
-	json_string(json_key(&flames->json, "countName"), count_name);
-	json_open(json_key(&flames->json, "caveats"), '[');
+	const struct view *view = job->view;
+	AUTO_FREE column_vector columns = { 0 };
+	TRY(export_columns(job, &columns));
+	for (uint32_t i = 1; i <= job->measure_count; i++) {
+		struct cost total = export_measure(job, i)->total;
+		if (total.count || total.weight)
+			TRY(add_events(job, i, &columns, page));
+	}
+	if (!page->events.count)
+		TRY(add_events(job, 1, &columns, page));
+
+	TRY(export_command(job, &page->title));
+	if (!*page->title)
+		page->title = export_measure(job, page->events.items[0].measure)->name;
 	for (size_t i = 0; i < view->caveats.count; i++)
-		json_string(&flames->json, view->caveats.items[i].text);
-	json_close(&flames->json, ']');
-	return NULL;
-}
-
-/** Four numbers for each node, before its descendants: depth, function, own count and value. */
-static struct opa_error *write_nodes(struct flames *flames, const struct export_column *column)
-{
-	AUTO_FREE uint32_t *depths = NULL;
-	TRY(ALLOCATE(depths, (size_t)flames->tree.count + 1));
-	struct json *json = &flames->json;
-	json_open(json_key(json, "nodes"), '[');
-	for (size_t i = 0; i < flames->order.count; i++) {
-		const struct call_node *node = call_node(&flames->tree, flames->order.items[i]);
-		uint32_t *number = &flames->number_of_function[node->function];
-		if (!*number) {
-			TRY(vector_push(&flames->functions, node->function));
-			*number = (uint32_t)flames->functions.count;
-		}
-		depths[flames->order.items[i]] = depths[node->parent] + 1;
-		json_number(json, depths[node->parent]);
-		json_number(json, *number - 1);
-		json_number(json, node->self.count);
-		json_number(json, export_value(column, node->self));
+		TRY(vector_push(&page->caveats, view->caveats.items[i].text));
+	page->time_bins = &view->time_bins;
+	for (opa_index i = 1; i <= opa_count(view->profile, OPA_RUNS); i++) {
+		int64_t start = opa_runs(view->profile)[i].start_time;
+		if (start > 0 && (!page->start_time || start < page->start_time))
+			page->start_time = start;
 	}
-	json_close(json, ']');
 	return NULL;
 }
 
-/** Each function's label, the number of its image and any longer name; and each image's name. */
-static struct opa_error *write_functions(struct flames *flames)
+static struct opa_error *add_functions(const struct view *view, struct page *page)
 {
-	const struct view *view = flames->job->view;
-	struct json *json = &flames->json;
-	AUTO(string_pool_deinit) struct string_pool images = { 0 };
-	json_open(json_key(json, "functions"), '[');
-	for (size_t i = 0; i < flames->functions.count; i++) {
-		const struct view_function *function =
-			view_function(view, flames->functions.items[i]);
-		uint32_t image = 0;
-		if (function->image)
-			TRY(string_pool_add(
-				&images, bytes_of(view_image_name(view, function->image)), &image));
-		json_open(json, '[');
-		json_string(json, view_function_label(function));
-		json_number(json, image);
-		if (function->long_name)
-			json_string(json, function->long_name);
-		json_close(json, ']');
+	TRY(vector_resize(&page->functions, (size_t)view->functions.count + 1));
+	for (uint32_t i = 1; i <= view->functions.count; i++)
+		page->functions.items[i] = page_function_of(view, i);
+	return NULL;
+}
+
+/** The page says so itself if another event, or some of this one, is negative. */
+static struct opa_error *refuse_negative(const struct export_job *job, const struct page *page)
+{
+	const struct page_event *shown = &page->events.items[0];
+	AUTO_FREE int64_t *own = NULL;
+	TRY(ALLOCATE(own, (size_t)page->tree.count + 1));
+	for (size_t i = 0; i < page->rows.count; i++) {
+		const struct page_row *row = &page->rows.items[i];
+		const struct page_context *context = intern_row(&page->contexts, row->context);
+		if (context->measure == shown->measure)
+			own[row->node] += shown->shows_count ? row->cost.count : row->cost.weight;
 	}
-	json_close(json, ']');
-	json_open(json_key(json, "images"), '[');
-	for (uint32_t i = 0; i <= images.entries.count; i++)
-		json_bytes(json, string_pool_get(&images, i));
-	json_close(json, ']');
+	for (uint32_t i = 1; i <= page->tree.count; i++)
+		if (own[i] < 0)
+			return export_refuse_negative(job, "a flame graph");
 	return NULL;
-}
-
-static int compare_nodes(const void *left, const void *right, void *tree)
-{
-	return COMPARE(call_node(tree, *(const uint32_t *)left)->function,
-		       call_node(tree, *(const uint32_t *)right)->function);
 }
 
 static struct opa_error *write_flamegraph(const struct export_job *job)
 {
-	AUTO(flames_deinit) struct flames flames = { .job = job, .json.out = job->out };
-	struct export_column column;
-	AUTO_FREE uint32_t *groups = NULL;
-	TRY(export_shown_column(job, &column));
-	TRY(export_groups(job, &groups));
-	TRY(call_tree_build(job->view, groups, &flames.tree));
-	for (uint32_t i = 1; i <= flames.tree.count; i++)
-		if (export_value(&column, call_node(&flames.tree, i)->self) < 0)
-			return export_refuse_negative(job, "a flame graph");
-	TRY(call_tree_preorder(&flames.tree, compare_nodes, &flames.tree, &flames.order));
-	TRY(ALLOCATE(flames.number_of_function, (size_t)job->view->functions.count + 1));
-
-	FILE *out = job->out;
-	fwrite(markup, 1, sizeof(markup), out);
-	fputs("<style>\n", out);
-	fwrite(style, 1, sizeof(style), out);
-	fputs("</style>\n<script type=\"application/json\" id=\"profile\">", out);
-	json_open(&flames.json, '{');
-	TRY(write_description(&flames, &column));
-	TRY(write_nodes(&flames, &column));
-	TRY(write_functions(&flames));
-	json_close(&flames.json, '}');
-	TRY(TAKE(flames.json.error));
-	fputs("</script>\n<script>\n", out);
-	fwrite(script, 1, sizeof(script), out);
-	fputs("</script>\n", out);
-	return NULL;
+	AUTO(page_deinit) struct page page = { 0 };
+	page_init(&page);
+	TRY(describe(job, &page));
+	TRY(add_functions(job->view, &page));
+	AUTO_FREE uint32_t *measures = NULL;
+	TRY(export_groups(job, &measures));
+	TRY(page_add_samples(&page,
+			     &(struct page_samples){ job->view, measures, .shows_tasks = true }));
+	TRY(refuse_negative(job, &page));
+	return page_write(&page, job->out);
 }
 
 const struct exporter flamegraph_exporter = {
 	.name = "flamegraph",
 	.summary = "a page for any browser",
 	.patterns = (const char *const[]){ "*.html", "*.htm", NULL },
-	.holds_one_event = true,
 	.is_picture = true,
 	.needs_stacks = true,
 	.needs_lines = true,
+	.needs_time_bins = true,
 	.write = write_flamegraph,
 };

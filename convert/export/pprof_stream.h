@@ -7,22 +7,12 @@
 
 #include "common/intern.h"
 #include "convert/export/gzip_writer.h"
+#include "format/column.h"
 #include "format/model.h"
 #include "spec/pprof.pb-c.h"
 
 /** Sets an optional field, unless it is to be 0. */
 #define PPROF_SET(message, field, value) ((message).has_##field = ((message).field = (value)) != 0)
-
-#define MAX_VARINT_SIZE 10
-
-/** Gives the end of what it wrote. */
-static inline char *put_varint(char *at, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*at++ = (char)(value | 0x80);
-	*at = (char)value;
-	return at + 1;
-}
 
 /** Set gzip.out and zero the rest. */
 struct pprof_stream {

@@ -7,6 +7,7 @@ struct visited_stack {
 
 struct building {
 	const struct view *view;
+	const struct call_tree_options *options;
 	struct intern *tree;
 	struct visited_stack *visited;
 	u32_vector unvisited;
@@ -25,11 +26,19 @@ static struct opa_error *add_nodes(struct building *building, opa_index stack, u
 	const struct opa_stack *stacks = opa_stacks(view->profile);
 	opa_index parent = stacks[stack].parent, location = stacks[stack].location;
 	const struct view_place *place = &view->places[location];
+	const struct call_tree_options *options = building->options;
+	uint32_t root = options->roots ? options->roots[group] : 0;
 
-	struct call_node node = { .parent = parent ? building->visited[parent].node : 0,
+	struct call_node node = { .parent = parent ? building->visited[parent].node : root,
 				  .group = group };
 	for (uint32_t i = 0; i < place->frame_count; i++) {
-		node.function = view->frames.items[place->first_frame + i].function;
+		uint32_t frame = place->first_frame + i;
+		node.function = options->namer.function_of
+					? options->namer.function_of(options->namer.context,
+								     location, frame)
+					: view->frames.items[frame].function;
+		if (!node.function)
+			continue;
 		uint32_t added;
 		TRY(intern_add(building->tree, &node, &added));
 		node.parent = added;
@@ -62,14 +71,14 @@ static int compare_groups(const void *a, const void *b, void *context)
 	return COMPARE(groups[*(const uint32_t *)a], groups[*(const uint32_t *)b]);
 }
 
-struct opa_error *call_tree_build(const struct view *view, const uint32_t *groups,
-				  struct intern *tree)
+struct opa_error *call_tree_add(const struct view *view, const struct call_tree_options *options,
+				struct intern *tree)
 {
 	const struct opa_profile *profile = view->profile;
-	*tree = INTERN_OF(struct call_node, group);
+	const uint32_t *groups = options->groups;
 	TRY(intern_reserve(tree, 0));
 	AUTO(building_deinit)
-	struct building building = { .view = view, .tree = tree };
+	struct building building = { .view = view, .options = options, .tree = tree };
 	TRY(ALLOCATE(building.visited, (size_t)opa_count(profile, OPA_STACKS) + 1));
 
 	AUTO_FREE u32_vector samples = { 0 };
@@ -77,10 +86,21 @@ struct opa_error *call_tree_build(const struct view *view, const uint32_t *group
 		if (groups[i])
 			TRY(vector_push(&samples, i));
 	vector_sort(&samples, compare_groups, (void *)groups);
-	for (size_t i = 0; i < samples.count; i++)
-		TRY(add_sample(&building, &opa_samples(profile)[samples.items[i]],
-			       groups[samples.items[i]]));
+	for (size_t i = 0; i < samples.count; i++) {
+		const struct opa_sample *sample = &opa_samples(profile)[samples.items[i]];
+		TRY(add_sample(&building, sample, groups[samples.items[i]]));
+		if (options->node_of_sample)
+			options->node_of_sample[samples.items[i]] =
+				building.visited[sample->stack].node;
+	}
 	return NULL;
+}
+
+struct opa_error *call_tree_build(const struct view *view, const uint32_t *groups,
+				  struct intern *tree)
+{
+	*tree = INTERN_OF(struct call_node, group);
+	return call_tree_add(view, &(struct call_tree_options){ .groups = groups }, tree);
 }
 
 struct opa_error *call_tree_preorder(const struct intern *tree,

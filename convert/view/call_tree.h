@@ -13,10 +13,26 @@ struct call_node {
 	struct cost self;
 };
 
-/**
- * Fills @p tree, which need not be initialised, with struct call_node, for inlined functions too.
- * @p groups is by sample: different groups share no nodes, and group 0 is left out.
- */
+/** Zeroed means that a frame's function is the view's. */
+struct frame_namer {
+	/** Gives 0 to leave the frame out. @p frame is in the view. */
+	uint32_t (*function_of)(const void *context, opa_index location, uint32_t frame);
+	const void *context;
+};
+
+struct call_tree_options {
+	/** By sample: different groups share no nodes, and group 0 is left out. */
+	const uint32_t *groups;
+	const uint32_t *roots; ///< Optional, by group: the node below which its stacks go.
+	struct frame_namer namer;
+	uint32_t *node_of_sample; ///< Optional: gets each sample's innermost node.
+};
+
+/** Adds a view's samples to @p tree, a table of struct call_node, with inlined functions too. */
+struct opa_error *call_tree_add(const struct view *view, const struct call_tree_options *options,
+				struct intern *tree);
+
+/** Likewise into a @p tree that need not be initialised, with no options but @p groups. */
 struct opa_error *call_tree_build(const struct view *view, const uint32_t *groups,
 				  struct intern *tree);
 

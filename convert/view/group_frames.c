@@ -133,7 +133,7 @@ struct opa_error *view_frame_groups(struct view *view)
 	for (struct opa_sample *sample = samples.items; sample < samples.items + samples.count;
 	     sample++) {
 		TRY(copy_stack(&framing, view_group_of(sample), &sample->stack));
-		sample->time = 0;
+		sample->time -= view_group_of(sample);
 		TRY(opa_add_sample(profile, sample, NULL));
 	}
 	view->groups.keys.count = 0;

@@ -8,6 +8,7 @@ struct loading {
 	struct opa_profile *profile;
 	struct groups *groups;
 	struct sample_facts *facts;
+	struct time_bins *time_bins; ///< NULL if times are not kept.
 	struct cost magnitude;
 	struct opa_sample waiting[INTERN_PREFETCH_ROWS]; ///< Several are added faster than one.
 	size_t waiting_count;
@@ -34,13 +35,15 @@ static struct opa_error *sum_sample(void *context, const struct opa_sample *samp
 	struct loading *loading = context;
 	TRY(add_magnitude(&loading->magnitude.count, sample->count));
 	TRY(add_magnitude(&loading->magnitude.weight, sample->weight));
-	uint32_t group = 0;
+	uint32_t group = 0, rough_time = 0;
+	if (loading->time_bins)
+		TRY(time_bins_add(loading->time_bins, loading->profile, sample, &rough_time));
 	if (loading->groups->keys.count)
 		TRY(groups_place(loading->groups, loading->facts, loading->profile, sample,
 				 &group));
 	struct opa_sample *summed = &loading->waiting[loading->waiting_count++];
 	*summed = *sample;
-	summed->time = group;
+	summed->time = (uint64_t)rough_time << 32 | group;
 	if (!(opa_runs(loading->profile)[sample->run].separate & OPA_SEPARATE_CPUS))
 		summed->cpu_plus_1 = 0;
 	return loading->waiting_count == ARRAY_SIZE(loading->waiting) ? add_waiting(loading) : NULL;
@@ -75,10 +78,12 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 	TRY(opa_profile_create(&view->profile));
 
 	groups_init(&view->groups, &options->by);
+	time_bins_init(&view->time_bins);
 	selection->sink_needs = group_keys_needs(&options->by);
 	struct loading loading = { .profile = view->profile,
 				   .groups = &view->groups,
-				   .facts = &selection->facts };
+				   .facts = &selection->facts,
+				   .time_bins = options->time_bins ? &view->time_bins : NULL };
 	struct import_target target = {
 		.profile = view->profile,
 		.sink = { sum_sample, &loading },
@@ -86,7 +91,7 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 		.notices = notices,
 		.reader_flags = OPA_READ_AHEAD |
 				(options->lines || options->contents ? 0 : OPA_SKIP_ATTACHMENTS) |
-				OPA_SKIP_TIMES | (options->flat ? OPA_SKIP_CALLERS : 0),
+				(options->time_bins ? 0 : OPA_SKIP_TIMES) | (options->flat ? OPA_SKIP_CALLERS : 0),
 	};
 	TRY(selection_read(selection, &target, NULL));
 	view->was_selected = selection->dropped_any;
@@ -118,6 +123,7 @@ void view_destroy(struct view *view)
 	opa_profile_destroy(view->profile);
 	arena_deinit(&view->arena);
 	groups_deinit(&view->groups);
+	time_bins_deinit(&view->time_bins);
 	intern_deinit(&view->functions);
 	free(view->measures.items);
 	free(view->measure_of_event);

@@ -8,7 +8,7 @@
 #include "common/intern.h"
 #include "common/notices.h"
 #include "convert/view/grouping.h"
-#include "format/model.h"
+#include "convert/view/time_bins.h"
 #include "input/caveat_list.h"
 #include "input/selection.h"
 #include "symbols/debug/demangle.h"
@@ -80,7 +80,8 @@ struct view_place {
 };
 
 struct view {
-	struct opa_profile *profile; ///< In place of times, its samples have their groups.
+	struct opa_profile *profile; ///< In place of times, its samples have groups and rough times.
+	struct time_bins time_bins;
 	struct opa_lookup *lookup;
 	struct arena arena;
 	const char *name;	      ///< Of the input, for messages.
@@ -112,6 +113,7 @@ struct view_options {
 	bool lines_optional; ///< They were not asked for, so a file without them is no news.
 	bool whole_lines;    ///< Also for the unsampled instructions of sampled functions.
 	bool flat;	     ///< No output will show callers, so stacks may lose them.
+	bool time_bins;	     ///< Keep rough times.
 	bool contents;	     ///< Keep attachments, for symbols/debug/contents.h.
 };
 
@@ -135,6 +137,12 @@ static inline uint32_t view_group_of(const struct opa_sample *sample)
 
 /** Groups a view of wall-clock by thread name, if it has several and no other groups. */
 struct opa_error *view_group_busy_threads(struct view *view);
+
+/** A sample's bin, counting from 1; or 0 if it has none, or times were not kept. */
+static inline uint32_t view_time_bin_of(const struct view *view, const struct opa_sample *sample)
+{
+	return time_bins_find(&view->time_bins, &opa_runs(view->profile)[sample->run], (uint32_t)(sample->time >> 32));
+}
 
 /** Turns any groups into the outermost frames. Call it after view_list_caveats(). */
 struct opa_error *view_frame_groups(struct view *view);

@@ -267,3 +267,15 @@ struct opa_error *contents_source(struct contents *contents, opa_text file, opa_
 	*ret = source->path || source->is_archived ? source : NULL;
 	return NULL;
 }
+
+struct opa_error *source_split_lines(struct opa_bytes text, source_line_vector *ret)
+{
+	struct cursor cursor = cursor_over(bytes_without_mark(text), false);
+	char end = text.size && memchr(text.data, '\n', text.size) ? '\n' : '\r';
+	while (cursor.left) {
+		struct opa_bytes line = cursor_until(&cursor, end);
+		line.size -= bytes_end_with(line, "\r");
+		TRY(vector_push(ret, line));
+	}
+	return NULL;
+}

@@ -44,4 +44,10 @@ struct source_text {
 struct opa_error *contents_source(struct contents *contents, opa_text file, opa_index image,
 				  const char *elsewhere, const struct source_text **ret);
 
+/** Line 1 is item 0. They have no line ends. */
+typedef VECTOR(struct opa_bytes) source_line_vector;
+
+/** Appends the lines of @p text, which they borrow from. */
+struct opa_error *source_split_lines(struct opa_bytes text, source_line_vector *ret);
+
 #endif

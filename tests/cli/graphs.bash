@@ -5,13 +5,14 @@ browse() {
 	HOME=$BATS_FILE_TMPDIR chromium --headless --no-sandbox --disable-gpu --no-first-run \
 		--disable-background-networking --disable-component-update --disable-sync \
 		--host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir="$BATS_FILE_TMPDIR/chromium" \
-		--window-size=1000,600 "${@:2}" "file://$(realpath "$1")" 2>/dev/null
+		--window-size=1000,600 "${@:2}" "file://$PWD/$1" 2>/dev/null
 }
 
-# drive PAGE SCRIPT: what SCRIPT says, with tests/programs/drive_flamegraph.js.
+# drive PAGE[#VIEW] SCRIPT: what SCRIPT says, with tests/programs/drive_page.js.
 drive() {
-	cat "$1" - >driven.html <<<"<script>$(<"$SOURCE_DIR/tests/programs/drive_flamegraph.js") $2</script>"
-	browse driven.html --dump-dom | python3 -c '
+	local driver=$SOURCE_DIR/tests/programs/drive_page.js page=${1%%#*}
+	cat "$page" - >driven.html <<<"<script>$(<"$driver") drive(async () => { $2 })</script>"
+	browse "driven.html${1#"$page"}" --virtual-time-budget=5000 --dump-dom | python3 -c '
 import html, re, sys
 page = sys.stdin.buffer.read().decode()
 said = re.search("<pre id=\"results\"[^>]*>(.*?)</pre>", page, re.S)[1]

@@ -1,0 +1,54 @@
+#include "convert/export/page/columns.h"
+
+#include "format/column.h"
+
+#include <zlib.h>
+
+void page_column_deinit(struct page_column *column)
+{
+	free(column->bytes.items);
+	opa_error_destroy(column->error);
+}
+
+void page_column_add(struct page_column *column, uint64_t number)
+{
+	char varint[MAX_VARINT_SIZE];
+	size_t size = (size_t)(put_varint(varint, number) - varint);
+	if (!column->error)
+		column->error = vector_append(&column->bytes, varint, size);
+}
+
+void page_column_add_signed(struct page_column *column, int64_t number)
+{
+	page_column_add(column, zigzag((uint64_t)number));
+}
+
+static struct opa_error *to_base64(const unsigned char *bytes, size_t size, char_vector *ret)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	// A browser needs no padding.
+	TRY(vector_resize(ret, (4 * size + 2) / 3));
+	for (size_t i = 0; i < ret->count; i++) {
+		size_t at = 6 * i / 8;
+		unsigned pair = (unsigned)bytes[at] << 8 | (at + 1 < size ? bytes[at + 1] : 0);
+		ret->items[i] = digits[pair >> (10 - 6 * i % 8) & 63];
+	}
+	return NULL;
+}
+
+struct opa_error *page_column_write(struct page_column *column, struct json *json)
+{
+	TRY(TAKE(column->error));
+	uLongf size = compressBound(column->bytes.count);
+	AUTO_FREE unsigned char *deflated = NULL;
+	TRY(ALLOCATE(deflated, size));
+	if (compress(deflated, &size, (const Bytef *)column->bytes.items, column->bytes.count) !=
+	    Z_OK)
+		return error_no_memory();
+	column->bytes.count = 0;
+	AUTO_FREE char_vector text = { 0 };
+	TRY(to_base64(deflated, size, &text));
+	json_bytes(json, bytes_at(text.items, text.count));
+	return NULL;
+}

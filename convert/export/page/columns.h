@@ -1,0 +1,24 @@
+/* A column of numbers in a page: varints, compressed by zlib and written in base64. */
+#ifndef CONVERT_EXPORT_PAGE_COLUMNS_H
+#define CONVERT_EXPORT_PAGE_COLUMNS_H
+
+#include "common/json.h"
+#include "common/vector.h"
+
+/** Zeroed means empty. */
+struct page_column {
+	char_vector bytes;
+	struct opa_error *error; ///< The first failure, which page_column_write() gives.
+};
+
+void page_column_deinit(struct page_column *column);
+
+void page_column_add(struct page_column *column, uint64_t number);
+
+/** For a number that may be negative. */
+void page_column_add_signed(struct page_column *column, int64_t number);
+
+/** Writes it as a string, and empties it. */
+struct opa_error *page_column_write(struct page_column *column, struct json *json);
+
+#endif
