@@ -1,6 +1,7 @@
 /* opdiff: says what costs more or less than it did, beyond noise. */
 #include "common/output.h"
 #include "convert/diff/output.h"
+#include "convert/export/exporter.h"
 #include "convert/reading.h"
 
 #include <sys/stat.h>
@@ -33,7 +34,8 @@ static const struct option_spec options[] = {
 	{ OPTION_EVENT, "event", "NAME", "compare this event (default: the first that both have)" },
 	{ OPTION_PER, "per", "run|second",
 	  "what costs are for (default: a second if recordings ran for a set time, else a run)" },
-	{ 'o', "output", "OUT", "write to OUT" },
+	{ 'o', "output", "OUT",
+	  "write to OUT; a name that ends in .html gets a page, besides the usual output" },
 	{ 0 },
 };
 
@@ -130,6 +132,21 @@ static struct opa_error *add_braces(const struct operands *operands, word_vector
 	return vector_append(ret, braced, ARRAY_SIZE(braced));
 }
 
+static bool names_a_page(const char *path)
+{
+	const struct exporter *exporter;
+	AUTO_ERROR struct opa_error *error = exporter_for_path(path, &exporter);
+	return !error && exporter == &flamegraph_exporter;
+}
+
+static struct opa_error *write_page(const struct comparison *comparison, const char *path)
+{
+	AUTO(output_guard) struct output *output = NULL;
+	TRY(output_create(path, DEFFILEMODE, &output));
+	TRY(diff_write_page(comparison, output->stream));
+	return output_finish(output);
+}
+
 static struct opa_error *compare(struct settings *settings, const struct operands *operands,
 				 struct notices *notices)
 {
@@ -144,8 +161,11 @@ static struct opa_error *compare(struct settings *settings, const struct operand
 	AUTO(comparison_guard) struct comparison *comparison = NULL;
 	TRY(comparison_create(old, new, &settings->comparison, notices, &comparison));
 
+	bool wants_page = names_a_page(settings->output);
+	if (wants_page)
+		TRY(write_page(comparison, settings->output));
 	AUTO(output_guard) struct output *output = NULL;
-	TRY(output_create(settings->output, DEFFILEMODE, &output));
+	TRY(output_create(wants_page ? "-" : settings->output, DEFFILEMODE, &output));
 	progress_writing(notices->progress, output->stream);
 	struct diff_job job = settings->job;
 	job.comparison = comparison;

@@ -6,6 +6,9 @@
 
 #include <stdio.h>
 
+#define SAMPLING_ALONE                                                                             \
+	"Intervals come from sampling alone. Runs vary by more than that, so give several on each side."
+
 struct diff_job {
 	const struct comparison *comparison;
 	FILE *out;
@@ -27,5 +30,6 @@ static inline bool diff_job_fails(const struct diff_job *job)
 
 struct opa_error *diff_write_text(const struct diff_job *job);
 struct opa_error *diff_write_json(const struct diff_job *job);
+struct opa_error *diff_write_page(const struct comparison *comparison, FILE *out);
 
 #endif

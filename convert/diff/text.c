@@ -58,10 +58,8 @@ static void print_heading(const struct diff_job *job)
 	if (strcmp(comparison->unit, comparison->event) != 0)
 		fprintf(job->out, " of %s", comparison->event);
 	fprintf(job->out, ", per %s.\n", comparison->source.is_per_second ? "second" : "run");
-	fputs(comparison->has_spread
-		      ? "Intervals come from the spread between runs.\n\n"
-		      : "Intervals come from sampling alone. Runs vary by more than that, so give"
-			" several on each side.\n\n",
+	fputs(comparison->has_spread ? "Intervals come from the spread between runs.\n\n"
+				     : SAMPLING_ALONE "\n\n",
 	      job->out);
 }
 

@@ -15,7 +15,8 @@ struct rough_time {
 
 void time_bins_init(struct time_bins *bins)
 {
-	*bins = (struct time_bins){ .width = FIRST_WIDTH, .rough_times = INTERN_OF(struct rough_time, time) };
+	*bins = (struct time_bins){ .width = FIRST_WIDTH,
+				    .rough_times = INTERN_OF(struct rough_time, time) };
 }
 
 void time_bins_deinit(struct time_bins *bins)
@@ -37,7 +38,7 @@ static void widen_to_fit(struct time_bins *bins, struct time_span span)
 }
 
 struct opa_error *time_bins_add(struct time_bins *bins, const struct opa_profile *profile,
-		       const struct opa_sample *sample, uint32_t *ret)
+				const struct opa_sample *sample, uint32_t *ret)
 {
 	const struct opa_run *run = &opa_runs(profile)[sample->run];
 	if (!sample->time)
@@ -54,7 +55,8 @@ struct opa_error *time_bins_add(struct time_bins *bins, const struct opa_profile
 	span->first = span->end ? MIN(span->first, time) : time;
 	span->end = MAX(span->end, end);
 	widen_to_fit(bins, *span);
-	return intern_add(&bins->rough_times, &(struct rough_time){ time - time % bins->width }, ret);
+	return intern_add(&bins->rough_times, &(struct rough_time){ time - time % bins->width },
+			  ret);
 }
 
 struct time_span time_bins_span(const struct time_bins *bins)
@@ -65,7 +67,8 @@ struct time_span time_bins_span(const struct time_bins *bins)
 	return span;
 }
 
-uint32_t time_bins_find(const struct time_bins *bins, const struct opa_run *run, uint32_t rough_time)
+uint32_t time_bins_find(const struct time_bins *bins, const struct opa_run *run,
+			uint32_t rough_time)
 {
 	if (!rough_time || (bins->dated.end && !has_date(run)))
 		return 0;

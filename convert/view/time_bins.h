@@ -21,8 +21,8 @@ struct time_span {
 struct time_bins {
 	uint64_t width; ///< In nanoseconds.
 	unsigned widenings;
-	struct time_span dated;	  ///< Since 1970.
-	struct time_span undated; ///< Since the start of each run that has no date.
+	struct time_span dated;	   ///< Since 1970.
+	struct time_span undated;  ///< Since the start of each run that has no date.
 	struct intern rough_times; ///< Each was rounded down to the width that bins then had.
 };
 
@@ -31,12 +31,13 @@ void time_bins_deinit(struct time_bins *bins);
 
 /** Gives a number that stands for the sample's rough time, or leaves it if there is none. */
 struct opa_error *time_bins_add(struct time_bins *bins, const struct opa_profile *profile,
-		       const struct opa_sample *sample, uint32_t *ret);
+				const struct opa_sample *sample, uint32_t *ret);
 
 /** The span that is shown: the calendar, unless no run has a date. It starts at a bin's start. */
 struct time_span time_bins_span(const struct time_bins *bins);
 
 /** The bin of a rough time in @p run, counting from 1; or 0 if it has no place in the span. */
-uint32_t time_bins_find(const struct time_bins *bins, const struct opa_run *run, uint32_t rough_time);
+uint32_t time_bins_find(const struct time_bins *bins, const struct opa_run *run,
+			uint32_t rough_time);
 
 #endif

@@ -91,7 +91,8 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 		.notices = notices,
 		.reader_flags = OPA_READ_AHEAD |
 				(options->lines || options->contents ? 0 : OPA_SKIP_ATTACHMENTS) |
-				(options->time_bins ? 0 : OPA_SKIP_TIMES) | (options->flat ? OPA_SKIP_CALLERS : 0),
+				(options->time_bins ? 0 : OPA_SKIP_TIMES) |
+				(options->flat ? OPA_SKIP_CALLERS : 0),
 	};
 	TRY(selection_read(selection, &target, NULL));
 	view->was_selected = selection->dropped_any;

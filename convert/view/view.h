@@ -80,7 +80,8 @@ struct view_place {
 };
 
 struct view {
-	struct opa_profile *profile; ///< In place of times, its samples have groups and rough times.
+	struct opa_profile
+		*profile; ///< In place of times, its samples have groups and rough times.
 	struct time_bins time_bins;
 	struct opa_lookup *lookup;
 	struct arena arena;
@@ -141,7 +142,8 @@ struct opa_error *view_group_busy_threads(struct view *view);
 /** A sample's bin, counting from 1; or 0 if it has none, or times were not kept. */
 static inline uint32_t view_time_bin_of(const struct view *view, const struct opa_sample *sample)
 {
-	return time_bins_find(&view->time_bins, &opa_runs(view->profile)[sample->run], (uint32_t)(sample->time >> 32));
+	return time_bins_find(&view->time_bins, &opa_runs(view->profile)[sample->run],
+			      (uint32_t)(sample->time >> 32));
 }
 
 /** Turns any groups into the outermost frames. Call it after view_list_caveats(). */

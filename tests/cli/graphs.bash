@@ -1,5 +1,10 @@
 # Reading opconvert's graphs with a real browser and the real Graphviz.
 
+example() {
+	printf '%s\n' 'main;parse;lex 400' 'main;parse;parse;alloc 200' 'main;draw;alloc 300' \
+		'main 99' 'main;rare 1' >in
+}
+
 # browse PAGE [OPTION...]: headless Chromium, which can resolve no host.
 browse() {
 	HOME=$BATS_FILE_TMPDIR chromium --headless --no-sandbox --disable-gpu --no-first-run \
