@@ -17,9 +17,6 @@
 /** Where a merge sums the JIT code whose addresses other code had too. */
 #define AMBIGUOUS_JIT_IMAGE "[jit-ambiguous]"
 
-/** The event whose samples each stand for the nanoseconds of their weight, from their time on. */
-#define WALL_CLOCK_NAME "wall-clock"
-
 /** The kinds of caveat that readers treat in their own ways. */
 #define CAVEAT_SELECTION "selection"
 #define CAVEAT_STILL_RECORDING "still-recording"

@@ -1,6 +1,6 @@
 #include "track/event_types.h"
 
-#include "track/wall_clock.h"
+#include "format/wall_clock.h"
 
 #include <linux/perf_event.h>
 

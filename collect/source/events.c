@@ -3,7 +3,7 @@
 #include "collect/source/native_events.h"
 #include "common/cursor.h"
 #include "common/program.h"
-#include "track/wall_clock.h"
+#include "format/wall_clock.h"
 
 #include <ctype.h>
 #include <linux/perf_event.h>

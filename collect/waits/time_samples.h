@@ -3,8 +3,8 @@
 #define COLLECT_WAITS_TIME_SAMPLES_H
 
 #include "common/notices.h"
+#include "format/wall_clock.h"
 #include "track/tracker.h"
-#include "track/wall_clock.h"
 
 /** Why some time has a placeholder for its stack. */
 enum time_gap {

@@ -14,7 +14,7 @@
 #define COLLECT_WAITS_WAIT_POOL_H
 
 #include "common/vector.h"
-#include "track/wall_clock.h"
+#include "format/wall_clock.h"
 
 struct wait {
 	uint64_t time;

@@ -1,6 +1,7 @@
 /* The HTML page of one view. */
 #include "convert/export/command.h"
 #include "convert/export/page/page.h"
+#include "format/wall_clock.h"
 
 /** Adds a measure's weight, and its count too if that is of something other than samples. */
 static struct opa_error *add_events(const struct export_job *job, uint32_t measure,
@@ -22,8 +23,8 @@ static struct opa_error *add_events(const struct export_job *job, uint32_t measu
 		return vector_push(&page->events, by_count);
 	struct page_event by_weight = {
 		.measure = measure,
-		.lasts = bytes_are(opa_text_get(job->view->profile, shown->event.name),
-				   WALL_CLOCK_NAME),
+		.has_waits = bytes_are(opa_text_get(job->view->profile, shown->event.name),
+				       WALL_CLOCK_NAME),
 		.name = weight->name,
 		.unit = weight->unit,
 	};

@@ -4,7 +4,7 @@
  * rank.
  */
 #include "convert/view/view.h"
-#include "track/wall_clock.h"
+#include "format/wall_clock.h"
 
 /** An import has wall-clock after the recorded events, and those keep their usual report. */
 static bool leads_with_wall_clock(const struct view *view)

@@ -1,5 +1,7 @@
 #include "convert/view/time_bins.h"
 
+#include "format/wall_clock.h"
+
 #include <sys/param.h>
 
 #define FIRST_WIDTH UINT64_C(1000000)
@@ -47,8 +49,7 @@ struct opa_error *time_bins_add(struct time_bins *bins, const struct opa_profile
 	uint64_t time = MIN(sample->time - MIN(sample->time, run->start_clock), LATEST_TIME);
 	if (has_date(run))
 		time = MIN(time + (uint64_t)run->start_time, LATEST_TIME);
-	opa_text event = opa_events(profile)[sample->event].name;
-	bool lasts = sample->weight > 0 && bytes_are(opa_text_get(profile, event), WALL_CLOCK_NAME);
+	bool lasts = sample->weight > 0 && sample_is_wait(profile, sample);
 	uint64_t end = time + (lasts ? MIN((uint64_t)sample->weight, LATEST_TIME) : 1);
 
 	struct time_span *span = has_date(run) ? &bins->dated : &bins->undated;

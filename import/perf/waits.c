@@ -1,8 +1,8 @@
 #include "import/perf/waits.h"
 
+#include "format/wall_clock.h"
 #include "import/perf/wait_sources.h"
 #include "track/placeholder.h"
-#include "track/wall_clock.h"
 
 #include <sys/param.h>
 

@@ -189,7 +189,7 @@ search"
 	craft in '
 	r.event(USUAL | CHAIN | IDENTIFIER, flags=[SWITCHES])
 	ms = 10**6
-	r.file(r.comm("app", time=ms), r.mmap("/app", time=ms), r.switch(time=ms), r.sample(time=2 * ms, period=ms),
+	r.file(r.comm("app", time=ms), r.mmap("/app", time=ms), r.switch(time=ms), r.sample(time=251 * ms, period=250 * ms),
 	       r.switch(True, time=251 * ms), r.switch(time=1001 * ms), r.exit(time=1001 * ms))'
 	reads opconvert -o page.html in
 	equal "$(drive page.html "
@@ -210,7 +210,8 @@ wall-clock: 250 ms, 0 ms of it waiting (25.00% of the profile)"
 		sed -n '3p;5,$p')" "100.00% | 100.00% | std::vector::push_back
 100.00% | 100.00% | $whole"
 	reads opconvert -o page.html "$SOURCE_DIR/tests/data/v1/x86_64.opa" time:0-1
-	contains "$(drive page.html "say(shown('caveats').offsetHeight > 0 && shown('caveats').textContent)")" 'time:0-1'
+	contains "$(drive page.html "say(shown('caveats').offsetHeight > 0 && shown('caveats').textContent)")" \
+		'only a selection'
 }
 
 @test "hot lines come from the archive's sources, and never from this machine's" {

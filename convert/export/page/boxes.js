@@ -75,7 +75,8 @@ class CalleeBox extends Box {
 	findChildren() {
 		const { end } = profile.tree, children = [];
 		for (let node = this.node + 1; node < end[this.node]; node = end[node])
-			if (sums.ofNode.part(node, VALUE)) children.push(new CalleeBox(this, node));
+			if (sums.ofNode.part(node, VALUE))
+				children.push(new CalleeBox(this, node));
 		return children;
 	}
 }
@@ -97,8 +98,10 @@ class CallerBox extends Box {
 	 * @param {number} next
 	 */
 	add(stack, next) {
-		for (let part = 0; part < 3; part++) this.cost[part] += sums.ofStack.part(stack, part);
-		if (next) this.stacks.push(stack, next);
+		for (let part = 0; part < 3; part++)
+			this.cost[part] += sums.ofStack.part(stack, part);
+		if (next)
+			this.stacks.push(stack, next);
 	}
 
 	/** @returns {Box[]} */
@@ -109,7 +112,8 @@ class CallerBox extends Box {
 		for (let i = 0; i < this.stacks.length; i += 2) {
 			const node = this.stacks[i + 1];
 			let child = children.get(fn[node]);
-			if (!child) children.set(fn[node], child = new CallerBox(this, fn[node]));
+			if (!child)
+				children.set(fn[node], child = new CallerBox(this, fn[node]));
 			child.add(this.stacks[i], parent[node]);
 		}
 		return [...children.values()];
@@ -126,7 +130,8 @@ class RestBox extends Box {
 		super(parent, -1 - drawn);
 		this.members = parent.children.slice(drawn);
 		for (const member of this.members)
-			for (let part = 0; part < 3; part++) this.cost[part] += member.cost[part];
+			for (let part = 0; part < 3; part++)
+				this.cost[part] += member.cost[part];
 	}
 
 	/** @returns {Box[]} */
@@ -137,10 +142,12 @@ class RestBox extends Box {
 
 /** @returns {Box} */
 function rootBox() {
-	if (!state.isInverted) return new CalleeBox(null, 0);
+	if (!state.isInverted)
+		return new CalleeBox(null, 0);
 	const root = new CallerBox(null, 0);
 	for (let stack = 1; stack < profile.nodeOfStack.length; stack++)
-		if (sums.ofStack.part(stack, VALUE)) root.add(stack, profile.nodeOfStack[stack]);
+		if (sums.ofStack.part(stack, VALUE))
+			root.add(stack, profile.nodeOfStack[stack]);
 	return root;
 }
 
@@ -153,7 +160,8 @@ function boxAfter(box, steps) {
 	for (const step of steps) {
 		const next =
 			step < 0 ? new RestBox(box, -1 - step) : box.children.find(({ fn }) => fn === step);
-		if (!next || !next.cost[VALUE]) break;
+		if (!next || !next.cost[VALUE])
+			break;
 		box = next;
 	}
 	return box;
@@ -174,17 +182,21 @@ function layOut(zoomed, width, mostRows) {
 	while (rows.length < mostRows) {
 		const row = [];
 		for (let { box, x } of rows[rows.length - 1]) {
-			if (box instanceof RestBox && box !== zoomed) continue;
+			if (box instanceof RestBox && box !== zoomed)
+				continue;
 			let drawn = box.children.findIndex(({ cost }) => cost[VALUE] * scale < LEAST_BOX_WIDTH);
-			if (drawn < 0) drawn = box.children.length;
+			if (drawn < 0)
+				drawn = box.children.length;
 			const shown = box.children.slice(0, drawn);
-			if (drawn < box.children.length) shown.push(new RestBox(box, drawn));
+			if (drawn < box.children.length)
+				shown.push(new RestBox(box, drawn));
 			for (const child of shown) {
 				row.push({ box: child, x, width: child.cost[VALUE] * scale });
 				x += child.cost[VALUE] * scale;
 			}
 		}
-		if (!row.length) break;
+		if (!row.length)
+			break;
 		rows.push(row);
 	}
 	return rows;

@@ -10,7 +10,8 @@ const input = (id) => /** @type {HTMLInputElement} */ (element(id));
 function showTooltip({ clientX, clientY }, text) {
 	const tooltip = element('tooltip');
 	tooltip.hidden = !text;
-	if (!text) return;
+	if (!text)
+		return;
 	tooltip.textContent = text;
 	tooltip.style.left = '0';
 	const { offsetWidth, offsetHeight } = tooltip;
@@ -23,14 +24,15 @@ function showHeading() {
 	document.title = `${stored.title} - ${stored.difference ? 'difference' : 'profile'}`;
 	document.body.classList.toggle('difference', Boolean(stored.difference));
 	element('title').textContent = element('title').title = stored.title;
-	for (const text of stored.caveats) append(element('caveats'), 'li', text);
+	for (const text of stored.caveats)
+		append(element('caveats'), 'li', text);
 }
 
 /** @returns {[string, string][]} Colours and what they mean. */
 function legend() {
 	if (stored.difference)
 		return [['#f8665a', 'dearer'], ['#5a9ff8', 'cheaper'], [NEUTRAL_COLOUR, 'within noise']];
-	return shownEvent().lasts ? [[RUNNING_COLOUR, 'running'], [WAITING_COLOUR, 'waiting']] : [];
+	return shownEvent().hasWaits ? [[RUNNING_COLOUR, 'running'], [WAITING_COLOUR, 'waiting']] : [];
 }
 
 function showControls() {
@@ -40,7 +42,8 @@ function showControls() {
 		stored.difference.summary :
 		`${shownEvent().name}: ${formatCost(all)}${part}`;
 	element('matched').textContent = describeMatches();
-	if (input('search').value !== state.search) input('search').value = state.search;
+	if (input('search').value !== state.search)
+		input('search').value = state.search;
 	input('inverted').checked = state.isInverted;
 	input('whole').checked = state.hasWholeNames;
 	input('reset').disabled = !isNarrowed && !state.zoom.length && !state.chosen;
@@ -80,7 +83,8 @@ function pressKey(event) {
 		['?', () => element('keys').toggleAttribute('open')],
 	]);
 	const action = actions.get(isHeld ? event.key === 'f' ? '/' : '' : event.key);
-	if (isSearching && event.key === 'Enter') element('canvas').focus();
+	if (isSearching && event.key === 'Enter')
+		element('canvas').focus();
 	if (!action || isSearching || event.altKey ||
 		event.target instanceof HTMLSelectElement && event.key !== 'Escape')
 		return;

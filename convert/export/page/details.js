@@ -12,8 +12,10 @@ const MOST_DETAIL_ROWS = 30;
 function appendList(parent, heading, costs, appendName) {
 	const listed = [];
 	for (let index = 1; index < costs.numbers.length / 3; index++)
-		if (costs.part(index, VALUE)) listed.push(index);
-	if (!listed.length) return;
+		if (costs.part(index, VALUE))
+			listed.push(index);
+	if (!listed.length)
+		return;
 	listed.sort((a, b) => costs.part(b, VALUE) - costs.part(a, VALUE));
 	append(parent, 'h3', heading);
 	const table = append(parent, 'table');
@@ -46,7 +48,8 @@ function showDetails() {
 	const fn = state.chosen;
 	element('details').hidden = !fn;
 	refill('details', (parent) => {
-		if (!fn) return;
+		if (!fn)
+			return;
 		const { callers, callees } = sumCalls(fn), sides = stored.difference ? ', old and new' : '';
 		append(parent, 'h2', functions[fn].wholeName);
 		const facts = [

@@ -12,8 +12,10 @@ function costsOfValues() {
 		for (const [key, values] of cost ? profile.contexts[i].values : []) {
 			const costs = filters.get(key) || new Map();
 			filters.set(key, costs);
-			for (const value of values) costs.set(value, (costs.get(value) || 0) + cost);
-			if (key === 'thread') threads.set(values[values.length - 1], values);
+			for (const value of values)
+				costs.set(value, (costs.get(value) || 0) + cost);
+			if (key === 'thread')
+				threads.set(values[values.length - 1], values);
 		}
 	});
 	// A thread needs no entry of its own if it is the only one of its name.
@@ -49,7 +51,8 @@ function showFilters() {
 	for (const [key, costs] of menus.sort(
 			 ([a], [b]) => order(b) - order(a) || a.localeCompare(b))) {
 		const chosen = state.filters.get(key) || '';
-		if (!chosen && [...costs.values()].every((cost) => cost === sums.whole)) continue;
+		if (!chosen && [...costs.values()].every((cost) => cost === sums.whole))
+			continue;
 		const options = [...costs]
 							.sort((a, b) => b[1] - a[1])
 							.filter(([value], i) => i < MOST_OPTIONS || value === chosen)
@@ -58,7 +61,8 @@ function showFilters() {
 		appendMenu(key, [['', 'all'], ...options], chosen);
 	}
 	for (const menu of filters.querySelectorAll('select'))
-		if (active instanceof HTMLSelectElement && active.name === menu.name) menu.focus();
+		if (active instanceof HTMLSelectElement && active.name === menu.name)
+			menu.focus();
 }
 
 /**

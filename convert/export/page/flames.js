@@ -37,7 +37,8 @@ function paintFlames() {
 		}
 	}
 	const cursor = document.activeElement === element('canvas') && placedAt(flames.cursor);
-	if (cursor) painter.outline(cursor, cursor.box.depth * ROW_HEIGHT - scrollTop, '#1a56db', 2.5);
+	if (cursor)
+		painter.outline(cursor, cursor.box.depth * ROW_HEIGHT - scrollTop, '#1a56db', 2.5);
 }
 
 /** Each row of the inverted graph takes a pass over the stacks, so it ends just out of sight. */
@@ -58,7 +59,8 @@ function layOutFlames() {
 
 /** @param {boolean} sumsAreNew */
 function showFlames(sumsAreNew) {
-	if (sumsAreNew) flames.root = rootBox();
+	if (sumsAreNew)
+		flames.root = rootBox();
 	const box = flames.zoomed = boxAfter(flames.root, state.zoom);
 	element('status').textContent = box.parent ?
 		`Zoomed to ${formatShare(box.cost[VALUE])}: ${labelOf(box)}` :
@@ -72,7 +74,8 @@ function describeBox(box) {
 	const lines =
 		box instanceof RestBox ? [`${labelOf(box)}: click to spread out`] : [wholeName, image];
 	lines.push(describeCost('total', box.cost));
-	if (box.own[VALUE]) lines.push(describeCost('self', box.own));
+	if (box.own[VALUE])
+		lines.push(describeCost('self', box.own));
 	lines.push(describeChange(box.fn));
 	return lines.filter(Boolean).join('\n');
 }
@@ -111,7 +114,8 @@ function neighbour(from, key) {
 /** @param {KeyboardEvent} event */
 function pressKeyOnFlames(event) {
 	const from = placedAt(flames.cursor) || placedAt(flames.zoomed.path);
-	if (!from || !/^(Arrow|Enter)/.test(event.key)) return;
+	if (!from || !/^(Arrow|Enter)/.test(event.key))
+		return;
 	event.preventDefault();
 	if (event.key === 'Enter') {
 		zoomTo(from.box);

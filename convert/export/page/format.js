@@ -24,7 +24,8 @@ function formatValue(value, isShort = false) {
 		const [size, symbol] = steps.find(([least]) => Math.abs(value) >= least) || steps[1];
 		return `${NUMBER.format(value / size)} ${symbol}`;
 	}
-	if (isShort) return (Math.abs(value) < 1e5 ? NUMBER : SHORT_NUMBER).format(value);
+	if (isShort)
+		return (Math.abs(value) < 1e5 ? NUMBER : SHORT_NUMBER).format(value);
 	return `${NUMBER.format(value)} ${unit === 'count' ? name : unit}`;
 }
 
@@ -47,8 +48,9 @@ function formatCost(cost) {
 	if (stored.difference)
 		return `${formatValue(cost[OLD])} to ${formatValue(cost[NEW])}, ${
 			formatChange(cost[NEW] - cost[OLD])}`;
-	const { countName, lasts } = shownEvent();
-	if (lasts) return `${formatValue(cost[VALUE])}, ${formatValue(cost[WAITING])} of it waiting`;
+	const { countName, hasWaits } = shownEvent();
+	if (hasWaits)
+		return `${formatValue(cost[VALUE])}, ${formatValue(cost[WAITING])} of it waiting`;
 	return (countName ? `${NUMBER.format(cost[COUNT])} ${countName}, ` : '') +
 		formatValue(cost[VALUE]);
 }
@@ -65,7 +67,8 @@ const describeCost = (kind, cost) =>
  * @param {number} fn
  */
 function describeChange(fn) {
-	if (!stored.difference || functions[fn].isTask) return '';
+	if (!stored.difference || functions[fn].isTask)
+		return '';
 	const total = sums.total.at(fn);
 	const presence = !total[NEW] ? 'Only in the old runs. ' :
 		!total[OLD]				 ? 'Only in the new runs. ' :
@@ -85,6 +88,7 @@ function describeChange(fn) {
 function append(parent, tag, text = '', className = '') {
 	const child = parent.appendChild(document.createElement(tag));
 	child.textContent = text;
-	if (className) child.className = className;
+	if (className)
+		child.className = className;
 	return child;
 }

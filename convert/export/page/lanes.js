@@ -14,7 +14,8 @@ function busyThreads() {
 	valuesOfContexts().forEach((value, i) => {
 		const { values, isWaiting } = profile.contexts[i];
 		const names = values.get('thread') || [], name = names[0], withId = names[1] || name;
-		if (!sums.isChosen[i] || isWaiting) return;
+		if (!sums.isChosen[i] || isWaiting)
+			return;
 		byName.set(name, (byName.get(name) || 0) + value);
 		byId.set(withId, (byId.get(withId) || 0) + value);
 		total += value;
@@ -25,7 +26,8 @@ function busyThreads() {
 			value]) => value >= LEAST_LANE_SHARE * total);
 	const covered = busiest(byId).reduce((sum, [, value]) => sum + value, 0);
 	const threads = covered >= 0.8 * total ? byId : byName;
-	return threads.size > 1 ? busiest(threads).map(([thread]) => thread) : [];
+	const busy = busiest(threads).map(([thread]) => thread);
+	return busy.length > 1 || shownEvent().hasWaits && threads.size > 1 ? busy : [];
 }
 
 /**
@@ -46,7 +48,8 @@ function sumLanes(bins) {
 	});
 	let total = 0, timeless = 0;
 	for (let row = 0; row < values.length; row++) {
-		if (!sums.isChosen[rows.context[row]]) continue;
+		if (!sums.isChosen[rows.context[row]])
+			continue;
 		total += values[row];
 		if (!rows.bin[row]) {
 			timeless += values[row];
@@ -57,7 +60,8 @@ function sumLanes(bins) {
 		for (let left = length, bin = rows.bin[row] - 1; left > 0; left--, bin++) {
 			const value = values[row] * Math.min(1, left) / length;
 			shared[bin] += value;
-			if (own) own[bin] += value;
+			if (own)
+				own[bin] += value;
 		}
 	}
 	return { lanes, timelessShare: total ? timeless / total : 0 };

@@ -9,8 +9,10 @@ function show(changes) {
 		chooseContexts();
 		showFilters();
 	}
-	if (sumsAreNew) addUp();
-	if ('search' in changes) findMatches();
+	if (sumsAreNew)
+		addUp();
+	if ('search' in changes)
+		findMatches();
 	showControls();
 	showStrip(contextsAreNew);
 	showFlames(sumsAreNew || 'isInverted' in changes);

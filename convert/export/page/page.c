@@ -1,6 +1,7 @@
 #include "convert/export/page/page.h"
 
 #include "common/text.h"
+#include "format/wall_clock.h"
 
 #include <inttypes.h>
 
@@ -157,11 +158,11 @@ static struct opa_error *add_task_node(struct adding *adding, uint32_t name, uin
 			  &(struct call_node){ .parent = *node, .function = task->function }, node);
 }
 
-static bool lasts(const struct page *page, uint32_t measure)
+static bool has_waits(const struct page *page, uint32_t measure)
 {
 	for (size_t i = 0; i < page->events.count; i++)
 		if (page->events.items[i].measure == measure)
-			return page->events.items[i].lasts;
+			return page->events.items[i].has_waits;
 	return false;
 }
 
@@ -182,7 +183,7 @@ static struct opa_error *add_roots(struct adding *adding)
 		if (processes_differ)
 			TRY(add_task_node(adding, context->process, &root));
 		// Otherwise idle threads would bury the others.
-		if (threads_differ && lasts(page, context->measure))
+		if (threads_differ && has_waits(page, context->measure))
 			TRY(add_task_node(adding, context->thread, &root));
 		TRY(intern_add(&adding->roots, &root, &origin->group));
 	}
@@ -208,6 +209,9 @@ static struct opa_error *add_rows(struct adding *adding)
 			.line = line_of_location[view_leaf(view, sample)],
 			.cost = view_cost(view, sample),
 		};
+		// The page takes the length of a wait from how many there were.
+		if (sample_is_wait(view->profile, sample))
+			row.cost.count = sample->count;
 		TRY(vector_push(&page->rows, row));
 	}
 	return NULL;

@@ -25,7 +25,7 @@ struct page_function {
 struct page_event {
 	uint32_t measure;
 	bool shows_count;
-	bool lasts; ///< A sample stands for the time from its own on, for as long as it weighs.
+	bool has_waits; ///< It is wall-clock.
 	const char *name;
 	const char *unit;
 	const char *count_name; ///< If a count is shown beside the weight; otherwise "".

@@ -37,14 +37,16 @@ function hatching(pen) {
 	tilePen.fillStyle = '#e4e0da';
 	tilePen.fillRect(0, 0, HATCH_SIZE, HATCH_SIZE);
 	tilePen.fillStyle = '#8d8780';
-	for (let i = 0; i < HATCH_SIZE; i++) tilePen.fillRect(i, HATCH_SIZE - 1 - i, 1, 1);
+	for (let i = 0; i < HATCH_SIZE; i++)
+		tilePen.fillRect(i, HATCH_SIZE - 1 - i, 1, 1);
 	return /** @type {CanvasPattern} */ (pen.createPattern(tile, 'repeat'));
 }
 
 /** @param {string} text */
 function hash(text) {
 	let value = 0;
-	for (let i = 0; i < text.length; i++) value = (value * 31 + text.charCodeAt(i)) % 65521;
+	for (let i = 0; i < text.length; i++)
+		value = (value * 31 + text.charCodeAt(i)) % 65521;
 	return value;
 }
 
@@ -71,7 +73,8 @@ function changeColour(box) {
 	const isInclusive = stored.difference && stored.difference.isInclusive;
 	const isSampled = box instanceof CallerBox && box.path.filter((step) => step > 0).length === 1;
 	const cost = isInclusive || isSampled ? box.cost : box.own;
-	if (!functions[box.fn].hasChanged || cost[NEW] === cost[OLD]) return NEUTRAL_COLOUR;
+	if (!functions[box.fn].hasChanged || cost[NEW] === cost[OLD])
+		return NEUTRAL_COLOUR;
 	const growth = (cost[NEW] - cost[OLD]) / Math.max(cost[NEW], cost[OLD]);
 	return `hsl(${growth > 0 ? 4 : 212} 92% ${88 - 24 * Math.sqrt(Math.abs(growth))}%)`;
 }
@@ -82,13 +85,15 @@ function changeColour(box) {
  * @param {number} room
  */
 function shorten(name, room) {
-	if (name.length > room) name = name.replace(/^[\w.@~/-]*\/(?=.)/, '');
+	if (name.length > room)
+		name = name.replace(/^[\w.@~/-]*\/(?=.)/, '');
 	return name.length > room ? `${[...name].slice(0, room - 1).join('')}…` : name;
 }
 
 /** @param {Box} box */
 function labelOf(box) {
-	if (!(box instanceof RestBox)) return nameOf(box.fn);
+	if (!(box instanceof RestBox))
+		return nameOf(box.fn);
 	const count = box.members.length;
 	return `${NUMBER.format(count)} narrow ${count === 1 ? 'box' : 'boxes'}`;
 }
@@ -113,9 +118,12 @@ class BoxPainter {
 	 *     share.
 	 */
 	fillOf(box) {
-		if (box instanceof RestBox) return [this.hatching];
-		if (this.isMatch[box.fn]) return [MATCH_COLOUR];
-		if (stored.difference) return [changeColour(box)];
+		if (box instanceof RestBox)
+			return [this.hatching];
+		if (this.isMatch[box.fn])
+			return [MATCH_COLOUR];
+		if (stored.difference)
+			return [changeColour(box)];
 		const waiting = box.cost[WAITING] / box.cost[VALUE];
 		if (functions[box.fn].isTask)
 			return waiting ? [NEUTRAL_COLOUR, RUNNING_COLOUR, 1 - waiting] : [NEUTRAL_COLOUR];
@@ -139,10 +147,12 @@ class BoxPainter {
 			pen.fillRect(x, y + ROW_HEIGHT - 4, inner * barShare, 3);
 		}
 		pen.globalAlpha = 1;
-		if (width < LEAST_LABEL_WIDTH) return;
+		if (width < LEAST_LABEL_WIDTH)
+			return;
 		const room = Math.floor((width - 7) / this.letterWidth), label = labelOf(box);
 		if (box instanceof RestBox) {
-			if (label.length > room) return;
+			if (label.length > room)
+				return;
 			pen.fillStyle = '#e4e0da';
 			pen.fillRect(x + 1, y + 2, label.length * this.letterWidth + 4, ROW_HEIGHT - 5);
 		}

@@ -27,7 +27,8 @@ let profile;
 /** @param {Column} column */
 async function inflate(column) {
 	const text = atob(column), deflated = new Uint8Array(text.length);
-	for (let i = 0; i < text.length; i++) deflated[i] = text.charCodeAt(i);
+	for (let i = 0; i < text.length; i++)
+		deflated[i] = text.charCodeAt(i);
 	const stream = new DecompressionStream('deflate');
 	const writer = stream.writable.getWriter(), reader = stream.readable.getReader();
 	writer.write(deflated);
@@ -46,16 +47,19 @@ async function readColumn(column, isSigned = false) {
 	const pieces = await inflate(column);
 	let count = 0;
 	for (const piece of pieces)
-		for (let i = 0; i < piece.length; i++) count += 1 - (piece[i] >> 7);
+		for (let i = 0; i < piece.length; i++)
+			count += 1 - (piece[i] >> 7);
 	const numbers = new Float64Array(count);
 	// Bitwise operators stop at 32 bits, and weights do not.
 	let at = 0, number = 0, scale = 1, sign = 0;
 	for (const piece of pieces) {
 		for (let i = 0; i < piece.length; i++) {
-			if (scale === 1) sign = piece[i] & 1;
+			if (scale === 1)
+				sign = piece[i] & 1;
 			number += (piece[i] & 127) * scale;
 			scale *= 128;
-			if (piece[i] >= 128) continue;
+			if (piece[i] >= 128)
+				continue;
 			numbers[at++] = isSigned ? (sign ? -(number + 1) : number) / 2 : number;
 			number = 0;
 			scale = 1;
@@ -111,7 +115,8 @@ async function readRows(tree) {
 	const nodes = [0];
 	for (let row = 0, node = 0, bin = 0; row < nodeSteps.length; row++) {
 		node += nodeSteps[row];
-		if (!tree.stack[node]) tree.stack[node] = nodes.push(node) - 1;
+		if (!tree.stack[node])
+			tree.stack[node] = nodes.push(node) - 1;
 		rows.stack[row] = tree.stack[node];
 		rows.bin[row] = bin += binSteps[row];
 	}
@@ -126,7 +131,8 @@ async function readRows(tree) {
 function readContext([measure, side, host, process, thread, threadId, labelSet], labels) {
 	const threadName = stored.names[thread] || stored.names[process];
 	const threads = [threadName || '[unknown]'];
-	if (threadId) threads.push(`${threads[0]} (${threadId - 1})`);
+	if (threadId)
+		threads.push(`${threads[0]} (${threadId - 1})`);
 	const values = new Map([
 		['host', [stored.names[host] || '[unknown]']],
 		['process', [stored.names[process] || '[unknown]']],
@@ -137,9 +143,9 @@ function readContext([measure, side, host, process, thread, threadId, labelSet],
 		const value = stored.names[labels[3 * label - 1]] || '[empty]';
 		values.set(key, [...new Set([...values.get(key) || [], value])]);
 	}
-	const lasts = stored.events.some((event) => event.measure === measure && event.lasts);
+	const hasWaits = stored.events.some((event) => event.measure === measure && event.hasWaits);
 	const states = values.get('label:state') || [];
-	const isWaiting = lasts && states.some((name) => WAITING_STATES.includes(name));
+	const isWaiting = hasWaits && states.some((name) => WAITING_STATES.includes(name));
 	return { measure, isNew: side === 1, isWaiting, values };
 }
 

@@ -11,7 +11,8 @@ const found = {
  */
 function matcher(text) {
 	const pattern = /^\/(.+)\/$/.exec(text), lowerCase = text.toLowerCase();
-	if (!pattern) return (name) => text !== '' && name.toLowerCase().includes(lowerCase);
+	if (!pattern)
+		return (name) => text !== '' && name.toLowerCase().includes(lowerCase);
 	const expression = new RegExp(pattern[1]);
 	return (name) => expression.test(name);
 }
@@ -29,8 +30,10 @@ function findMatches() {
 }
 
 function describeMatches() {
-	if (!found.isValid) return 'Not a valid pattern';
-	if (!state.search) return '';
+	if (!found.isValid)
+		return 'Not a valid pattern';
+	if (!state.search)
+		return '';
 	const cost = sumMatches(found.isMatch);
 	return `Matched ${stored.difference ? formatCost(cost) : formatShare(cost[VALUE])}`;
 }

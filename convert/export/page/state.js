@@ -55,5 +55,6 @@ function addressOfState() {
 const addressIsCurrent = () => location.hash.slice(1) === addressOfState();
 
 function keepStateInAddress() {
-	if (!addressIsCurrent()) location.replace(`#${addressOfState()}`);
+	if (!addressIsCurrent())
+		location.replace(`#${addressOfState()}`);
 }

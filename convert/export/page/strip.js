@@ -56,8 +56,8 @@ function paintLanes(pen) {
 		pen.fillStyle = '#8882';
 		pen.fillRect(left, laneTop(lane), times.bins * width, height);
 		for (const { bin, bins, running, waiting } of columns) {
-			const x = Math.round(left + bin * width),
-				  size = Math.round(left + (bin + bins) * width) - x;
+			const x = Math.round(left + bin * width);
+			const size = Math.round(left + (bin + bins) * width) - x;
 			pen.fillStyle = WAITING_COLOUR;
 			pen.fillRect(x, bottom, size, waiting > 0 ? -(running + waiting) * scale : 0);
 			pen.fillStyle = RUNNING_COLOUR;
@@ -85,9 +85,11 @@ function paintStripText(pen) {
 
 /** @param {boolean} lanesAreStale */
 function showStrip(lanesAreStale) {
-	if (times.bins > 1 && lanesAreStale) Object.assign(strip, sumLanes(times.bins));
+	if (times.bins > 1 && lanesAreStale)
+		Object.assign(strip, sumLanes(times.bins));
 	element('time').hidden = times.bins <= 1 || strip.timelessShare === 1 && !state.range;
-	if (element('time').hidden) return;
+	if (element('time').hidden)
+		return;
 	const timeless = strip.timelessShare ?
 		` ${formatShare(strip.timelessShare, 1)} of the cost has no time, and is in no range.` :
 		'';
@@ -117,7 +119,8 @@ const binAt = (x) => Math.max(0, Math.min(times.bins - 1, Math.floor(x / binWidt
 /** @param {MouseEvent} event */
 function describePoint(event) {
 	const { x, lane } = pointOnStrip(event);
-	if (x < 0) return lane.thread && `${lane.thread}\nClick to show only this thread.`;
+	if (x < 0)
+		return lane.thread && `${lane.thread}\nClick to show only this thread.`;
 	const first = binAt(x) - binAt(x) % binsInColumn(), running = columnAt(lane.running, first);
 	const waiting = sumOf(columnAt(lane.waiting, first));
 	const cost =
@@ -131,7 +134,8 @@ function movePointerOnStrip(event) {
 	const drag = strip.drag, { x } = pointOnStrip(event);
 	showTooltip(event, drag ? '' : describePoint(event));
 	element('strip').style.cursor = x < 0 ? 'pointer' : '';
-	if (!drag || !drag.hasMoved && Math.abs(x - drag.x) < LEAST_DRAG) return;
+	if (!drag || !drag.hasMoved && Math.abs(x - drag.x) < LEAST_DRAG)
+		return;
 	drag.hasMoved = true;
 	show({ range: [binAt(Math.min(x, drag.x)), binAt(Math.max(x, drag.x)) + 1] });
 }
@@ -158,7 +162,8 @@ function pressKeyOnStrip(event) {
 		['ArrowUp', [first - half, Math.min(2 * size, times.bins)]],
 	]);
 	const [wanted, length] = moves.get(event.key) || [];
-	if (!length) return;
+	if (!length)
+		return;
 	event.preventDefault();
 	const start = Math.max(0, Math.min(wanted, times.bins - length));
 	change({ range: length < times.bins ? [start, start + length] : null });

@@ -51,9 +51,10 @@ const rowValues = () => shownEvent().showsCount ? profile.rows.count : profile.r
 
 /** The value of the shown event in each context, at all times. */
 function valuesOfContexts() {
-	const { rows, contexts } = profile, values = rowValues(),
-						   totals = new Float64Array(contexts.length);
-	for (let row = 0; row < values.length; row++) totals[rows.context[row]] += values[row];
+	const { rows, contexts } = profile, values = rowValues();
+	const totals = new Float64Array(contexts.length);
+	for (let row = 0; row < values.length; row++)
+		totals[rows.context[row]] += values[row];
 	return totals.map((total, i) => contexts[i].measure === shownEvent().measure ? total : 0);
 }
 
@@ -65,12 +66,13 @@ function chooseContexts() {
 }
 
 /**
- * How many bins a row that has a time covers, from the start of its own.
+ * How many bins a row that has a time covers. A wait goes on from the start of its own.
  * @param {number} row
  */
 function binsCovered(row) {
-	if (!stored.times || !shownEvent().lasts) return 1;
-	const { bin, count, weight } = profile.rows;
+	const { bin, context, count, weight } = profile.rows;
+	if (!stored.times || !profile.contexts[context[row]].isWaiting)
+		return 1;
 	const milliseconds = weight[row] / Math.max(1, count[row]) / 1e6;
 	return Math.max(
 		1, Math.min(milliseconds / stored.times.width, stored.times.bins - bin[row] + 1));
@@ -82,10 +84,13 @@ function binsCovered(row) {
  */
 function shareOfRow(row) {
 	const { context, bin } = profile.rows, range = state.range;
-	if (!sums.isChosen[context[row]]) return 0;
-	if (!range) return 1;
+	if (!sums.isChosen[context[row]])
+		return 0;
+	if (!range)
+		return 1;
 	const first = bin[row] - 1;
-	if (first < 0 || first >= range[1]) return 0;
+	if (first < 0 || first >= range[1])
+		return 0;
 	const length = binsCovered(row);
 	return Math.max(0, Math.min(first + length, range[1]) - Math.max(first, range[0])) / length;
 }
@@ -99,7 +104,8 @@ function addRows({ numbers }, indexOf) {
 	const { rows, contexts } = profile, values = rowValues(), difference = stored.difference;
 	for (let row = 0; row < values.length; row++) {
 		const at = 3 * indexOf(row), share = at && shareOfRow(row);
-		if (!share) continue;
+		if (!share)
+			continue;
 		const context = contexts[rows.context[row]], value = share * values[row];
 		if (difference) {
 			const scale = context.isNew ? difference.newScale : difference.oldScale;
@@ -121,17 +127,20 @@ function addUp() {
 		sums.ofNode = new Costs(tree.fn.length);
 	}
 	const { ofStack, ofNode, own, total } = sums;
-	for (const costs of [ofStack, ofNode, own, total]) costs.numbers.fill(0);
+	for (const costs of [ofStack, ofNode, own, total])
+		costs.numbers.fill(0);
 	addRows(ofStack, (row) => rows.stack[row]);
 	sums.hasNegative = false;
 	for (let stack = 1; stack < nodeOfStack.length; stack++) {
-		if (ofStack.part(stack, VALUE) < 0) sums.hasNegative = true;
+		if (ofStack.part(stack, VALUE) < 0)
+			sums.hasNegative = true;
 		ofNode.add(nodeOfStack[stack], ofStack, stack);
 		own.add(tree.fn[nodeOfStack[stack]], ofStack, stack);
 	}
 	for (let node = tree.fn.length - 1; node > 0; node--) {
 		ofNode.add(tree.parent[node], ofNode, node);
-		if (tree.isOutermost[node]) total.add(tree.fn[node], ofNode, node);
+		if (tree.isOutermost[node])
+			total.add(tree.fn[node], ofNode, node);
 	}
 }
 
@@ -142,8 +151,8 @@ function addUp() {
 function sumCalls(fn) {
 	const tree = profile.tree;
 	const callers = new Costs(functions.length), callees = new Costs(functions.length);
-	const callerEnds = new Int32Array(functions.length),
-		  calleeEnds = new Int32Array(functions.length);
+	const callerEnds = new Int32Array(functions.length);
+	const calleeEnds = new Int32Array(functions.length);
 	for (let node = 1; node < tree.fn.length; node++) {
 		const caller = tree.fn[tree.parent[node]], callee = tree.fn[node];
 		if (callee === fn && node >= callerEnds[caller]) {
@@ -176,6 +185,7 @@ function sumLines(fn) {
 function sumMatches(isMatch) {
 	const { fn, end } = profile.tree, costs = new Costs(1);
 	for (let node = 1; node < fn.length; node = isMatch[fn[node]] ? end[node] : node + 1)
-		if (isMatch[fn[node]]) costs.add(0, sums.ofNode, node);
+		if (isMatch[fn[node]])
+			costs.add(0, sums.ofNode, node);
 	return costs.at(0);
 }

@@ -85,11 +85,13 @@ function refill(id, fill) {
 	const holder = active && parent.contains(active) && active.closest('[data-fn], [data-sort]');
 	parent.replaceChildren();
 	fill(parent);
-	if (!(holder instanceof HTMLElement)) return;
+	if (!(holder instanceof HTMLElement))
+		return;
 	const { fn, sort } = holder.dataset;
 	const button = parent.querySelector(`[data-${fn ? `fn="${fn}"` : `sort="${sort}"`}] button`) ||
 		parent.querySelector('button');
-	if (button instanceof HTMLElement) button.focus({ preventScroll: true });
+	if (button instanceof HTMLElement)
+		button.focus({ preventScroll: true });
 }
 
 function showTable() {
@@ -122,19 +124,22 @@ function showTable() {
 /** @param {MouseEvent} event */
 function clickInTable({ target }) {
 	const holder = target instanceof Element && target.closest('[data-fn], [data-sort]');
-	if (!(holder instanceof HTMLElement)) return;
+	if (!(holder instanceof HTMLElement))
+		return;
 	const fn = Number(holder.dataset.fn);
 	change(fn ? { chosen: fn === state.chosen ? 0 : fn } : { sort: holder.dataset.sort });
 }
 
 /** @param {KeyboardEvent} event */
 function pressKeyInTable(event) {
-	if (event.key !== 'ArrowUp' && event.key !== 'ArrowDown') return;
+	if (event.key !== 'ArrowUp' && event.key !== 'ArrowDown')
+		return;
 	const buttons = [...element('side').querySelectorAll('button')];
 	const next = buttons[buttons.findIndex((button) => button === event.target) +
 		(event.key === 'ArrowUp' ? -1 : 1)];
 	event.preventDefault();
-	if (next) next.focus();
+	if (next)
+		next.focus();
 }
 
 function listenToTables() {

@@ -55,8 +55,8 @@ function ticks(mostTicks) {
 	const origin = isOnCalendar ? zoneOffset(times.first) : times.start, marks = [];
 	for (let count = Math.ceil((times.first - origin) / step); origin + count * step < end;
 		 count++) {
-		const round = count * step,
-			  time = round + (isOnCalendar ? zoneOffset(round + origin) : origin);
+		const round = count * step;
+		const time = round + (isOnCalendar ? zoneOffset(round + origin) : origin);
 		const label =
 			!isOnCalendar ? formatElapsed(time) : (round % DAY ? CLOCK : DATE).format(time);
 		marks.push({ bin: (time - times.first) / times.width, label });

@@ -6,8 +6,7 @@ type Column = string;
 interface ShownEvent {
 	measure: number;
 	showsCount: boolean;
-	/** A sample stands for the time from its own on, for as long as it weighs. */
-	lasts: boolean;
+	hasWaits: boolean;
 	name: string;
 	unit: string;
 	/** What is counted beside the weight, if anything. */

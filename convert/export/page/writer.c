@@ -69,7 +69,7 @@ static void write_description(const struct page *page, struct json *json)
 		json_open(json, '{');
 		json_number(json_key(json, "measure"), event->measure);
 		json_flag(json_key(json, "showsCount"), event->shows_count);
-		json_flag(json_key(json, "lasts"), event->lasts);
+		json_flag(json_key(json, "hasWaits"), event->has_waits);
 		json_string(json_key(json, "name"), event->name);
 		json_string(json_key(json, "unit"), event->unit);
 		json_string(json_key(json, "countName"), event->count_name);

@@ -1,4 +1,4 @@
-#include "track/wall_clock.h"
+#include "format/wall_clock.h"
 
 #define STATE_KEY "state"
 
@@ -37,4 +37,13 @@ bool wall_clock_has_state(const struct opa_profile *profile, opa_index labels,
 			return bytes_are(opa_text_get(profile, label->text), state_names[state]);
 	}
 	return false;
+}
+
+bool sample_is_wait(const struct opa_profile *profile, const struct opa_sample *sample)
+{
+	return sample->labels &&
+	       bytes_are(opa_text_get(profile, opa_events(profile)[sample->event].name),
+			 WALL_CLOCK_NAME) &&
+	       (wall_clock_has_state(profile, sample->labels, THREAD_BLOCKED) ||
+		wall_clock_has_state(profile, sample->labels, THREAD_PREEMPTED));
 }

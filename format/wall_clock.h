@@ -1,9 +1,10 @@
 /* The event that measures all of a thread's time, running or not, whoever recorded it. */
-#ifndef TRACK_WALL_CLOCK_H
-#define TRACK_WALL_CLOCK_H
+#ifndef FORMAT_WALL_CLOCK_H
+#define FORMAT_WALL_CLOCK_H
 
 #include "format/model.h"
 
+#define WALL_CLOCK_NAME "wall-clock"
 #define WALL_CLOCK_DESCRIPTION "Time running or waiting, in nanoseconds"
 
 /** Placeholders for time whose stack was not recorded, and for time that spans lost records. */
@@ -30,5 +31,8 @@ struct opa_error *wall_clock_add(struct opa_profile *profile, uint32_t position,
 /** Whether a sample's set of labels has that of @p state. */
 bool wall_clock_has_state(const struct opa_profile *profile, opa_index labels,
 			  enum thread_state state);
+
+/** Whether a sample is a wait, which lasts from its time on for as long as it weighs. */
+bool sample_is_wait(const struct opa_profile *profile, const struct opa_sample *sample);
 
 #endif
