@@ -185,6 +185,7 @@ true
 search"
 }
 
+# The strip starts at the first sample, so it spans just the wait.
 @test "waiting is blue, and counts in a range for as long as it lasts" {
 	craft in '
 	r.event(USUAL | CHAIN | IDENTIFIER, flags=[SWITCHES])
@@ -198,7 +199,7 @@ search"
 		"wall-clock: 1 s, 750 ms of it waiting
 blue
 warm
-wall-clock: 500 ms, 500 ms of it waiting (50.00% of the profile)
+wall-clock: 375 ms, 375 ms of it waiting (37.50% of the profile)
 wall-clock: 250 ms, 0 ms of it waiting (25.00% of the profile)"
 }
 
