@@ -5,7 +5,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 # The public headers include one another by their bare names, as they are when installed.
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote $(srcdir)/common \
 	$(ZSTD_CFLAGS) $(PROTOBUF_C_CFLAGS) $(XXHASH_CFLAGS) $(LIBELF_CFLAGS) $(ZLIB_CFLAGS) \
-	$(LZMA_CFLAGS) $(LIBDW_CFLAGS) $(LIBXML_CFLAGS) $(CMOCKA_CFLAGS) $(JDK_CFLAGS)
+	$(LIBARCHIVE_CFLAGS) $(LIBDW_CFLAGS) $(LIBXML_CFLAGS) $(CMOCKA_CFLAGS) $(JDK_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 \
 	-Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR_CFLAGS)
 

@@ -60,7 +60,7 @@ AM_COND_IF([UNWINDING], [AC_DEFINE([UNWINDING], [1], [Whether the unwinder is bu
 
 AM_COND_IF([ARCHIVER], [
 AC_CHECK_LIB([dl], [dlopen], [AC_SUBST([DL_LIBS], [-ldl])])
-OPA_LIBRARY([LZMA], [liblzma], [5.0], [liblzma-dev], [xz-devel])
+OPA_LIBRARY([LIBARCHIVE], [libarchive], [3.3.3], [libarchive-dev], [libarchive-devel])
 AC_CHECK_LIB([iberty], [rust_demangle_callback], [AC_SUBST([LIBIBERTY_LIBS], [-liberty])],
 	     [OPA_MISSING([libiberty], [libiberty-dev], [binutils-devel])])
 ])

@@ -53,11 +53,17 @@ static inline bool bytes_end_with(struct opa_bytes bytes, const char *suffix)
 	       bytes_are(bytes_at(bytes.data + bytes.size - size, size), suffix);
 }
 
-/** Without white space at either end. */
-static inline struct opa_bytes bytes_trim(struct opa_bytes text)
+static inline struct opa_bytes bytes_trim_end(struct opa_bytes text)
 {
 	while (text.size && isspace((unsigned char)text.data[text.size - 1]))
 		text.size--;
+	return text;
+}
+
+/** Without white space at either end. */
+static inline struct opa_bytes bytes_trim(struct opa_bytes text)
+{
+	text = bytes_trim_end(text);
 	while (text.size && isspace((unsigned char)text.data[0]))
 		text = bytes_at(text.data + 1, text.size - 1);
 	return text;

@@ -14,6 +14,16 @@ void input_deinit(struct input *input)
 	input->buffer = (char_vector){ 0 };
 }
 
+static struct opa_error *read_file(struct input *input)
+{
+	char_vector *buffer = &input->buffer;
+	ssize_t size = RETRY(read(input->fd, buffer->items + buffer->count, READ_SIZE));
+	if (size < 0)
+		return error_system("cannot read %s", input->name);
+	buffer->count += (size_t)size;
+	return NULL;
+}
+
 static struct opa_error *read_more(struct input *input)
 {
 	char_vector *buffer = &input->buffer;
@@ -23,12 +33,11 @@ static struct opa_error *read_more(struct input *input)
 		memmove(buffer->items, buffer->items + input->consumed, buffer->count);
 		input->consumed = 0;
 	}
+	size_t before = buffer->count;
 	TRY(vector_reserve(buffer, buffer->count + READ_SIZE));
-	ssize_t size = RETRY(read(input->fd, buffer->items + buffer->count, READ_SIZE));
-	if (size < 0)
-		return error_system("cannot read %s", input->name);
-	buffer->count += (size_t)size;
-	input->ended = size == 0;
+	TRY(input->filter.read ? input->filter.read(input->filter.context, buffer)
+			       : read_file(input));
+	input->ended = buffer->count == before;
 	return NULL;
 }
 
@@ -36,8 +45,7 @@ struct opa_error *input_peek(struct input *input, size_t wanted, struct opa_byte
 {
 	while (input->buffer.count - input->consumed < (wanted ?: 1) && !input->ended)
 		TRY(read_more(input));
-	*ret = bytes_at(input->buffer.items + input->consumed,
-			input->buffer.count - input->consumed);
+	*ret = input_buffered(input);
 	return NULL;
 }
 
@@ -46,13 +54,16 @@ struct opa_error *input_line(struct input *input, size_t limit, struct opa_bytes
 	for (size_t searched = 0;;) {
 		struct opa_bytes ahead;
 		TRY(input_peek(input, searched + 1, &ahead));
-		const char *newline = memchr(ahead.data + searched, '\n', ahead.size - searched);
+		const char *newline =
+			memchr(ahead.data + searched, input->lines_end_in_returns ? '\r' : '\n',
+			       ahead.size - searched);
 		size_t size = newline ? (size_t)(newline - ahead.data) : ahead.size;
 		if (size > limit)
 			return error_new(OPA_ERROR_LIMIT, "%s has a line of more than %zu bytes",
 					 input->name, limit);
 		if (newline || ahead.size == searched) {
-			*ret = (struct opa_bytes){ ahead.size ? ahead.data : NULL, size };
+			bool is_whole = newline || (size && !input->fault);
+			*ret = is_whole ? bytes_at(ahead.data, size) : (struct opa_bytes){ 0 };
 			input_consume(input, size + (newline != NULL));
 			return NULL;
 		}

@@ -5,6 +5,13 @@
 #include "common/bytes.h"
 #include "common/vector.h"
 
+/** What makes an input's bytes, where they are not those of its file. */
+struct input_filter {
+	/** Appends some bytes, or none at the end. */
+	struct opa_error *(*read)(void *context, char_vector *buffer);
+	void *context;
+};
+
 struct input {
 	int fd;		  ///< Borrowed.
 	const char *name; ///< Borrowed; for messages.
@@ -12,6 +19,9 @@ struct input {
 	char_vector buffer;
 	size_t consumed;
 	bool ended;
+	bool lines_end_in_returns;  ///< And not in newlines.
+	struct input_filter filter; ///< Optional. The descriptor is then not to be read or moved.
+	const char *fault; ///< The damage that the filter met, which ended the input; or NULL.
 };
 
 static inline struct input input_from(int fd, const char *name)
@@ -28,6 +38,13 @@ void input_deinit(struct input *input);
  */
 struct opa_error *input_peek(struct input *input, size_t wanted, struct opa_bytes *ret);
 
+/** The bytes that have been read already, and not consumed. Earlier ones stay valid. */
+static inline struct opa_bytes input_buffered(const struct input *input)
+{
+	return bytes_at(input->buffer.items + input->consumed,
+			input->buffer.count - input->consumed);
+}
+
 /** Consumes bytes that the last peek showed. */
 static inline void input_consume(struct input *input, size_t size)
 {
@@ -37,7 +54,7 @@ static inline void input_consume(struct input *input, size_t size)
 
 /**
  * Takes the next line, without its newline; ret->data is NULL at the end of the input.
- * A line of more than @p limit bytes is an error.
+ * A line of more than @p limit bytes is an error. One that a fault has cut short is left out.
  */
 struct opa_error *input_line(struct input *input, size_t limit, struct opa_bytes *ret);
 

@@ -42,6 +42,8 @@ struct import_source {
 	const char *name;	///< For messages.
 	struct input *input;	///< At the start of the file; NULL for a directory.
 	struct opa_bytes start; ///< The first bytes, for recognising only.
+	/** If `input` is what a compressed file holds: that file, as far as it has been read. */
+	const struct input *packed;
 };
 
 struct importer {
@@ -52,7 +54,10 @@ struct importer {
 				  const struct import_target *target);
 };
 
-/** Reads @p path: a file, a session directory, or "-". Gives its importer unless @p ret is NULL. */
+/**
+ * Reads @p path: a file, which may be compressed, a session directory, or "-". Gives its importer
+ * unless @p ret is NULL.
+ */
 struct opa_error *import_path(const char *path, const struct import_target *target,
 			      const struct importer **ret);
 

@@ -1,9 +1,11 @@
 #include "import/lookalikes.h"
 
+#include "common/decompress.h"
 #include "format/session.h"
 
 #define FORMATS_READ                                                                               \
-	"archives, perf.data, OProfile's sessions, gmon.out, pprof and folded stacks are read"
+	"archives, perf.data, the text of 'perf script', OProfile's sessions, gmon.out, pprof,"    \
+	" gperftools' CPU profiles and folded stacks are read"
 #define REPORT "it is a report; name the recording that it was made from"
 #define UTF_16 "it is UTF-16 text; convert it with 'iconv -f UTF-16 -t UTF-8'"
 
@@ -14,9 +16,6 @@ static const struct {
 	const char *explanation;
 } lookalikes[] = {
 	{ "\177ELF", false, "it is a program; record one with 'operf PROGRAM'" },
-	{ "\x28\xb5\x2f\xfd", false, "it is some other zstd file; unpack it with 'zstd -d'" },
-	{ "\x1f\x8b", false, "it is a gzip file, but not pprof's; unpack it with 'gzip -d'" },
-	{ "\3757zXZ", false, "it is an xz file; unpack it with 'xz -d'" },
 	{ "BZh", false,
 	  "it is a bzip2 file; unpack it, and if 'perf archive' made it, give the folder to --image-path" },
 	{ "PK\3\4", false, "it is a zip file; unpack it with 'unzip'" },
@@ -32,13 +31,16 @@ static const struct {
 	{ "Flat profile:", false, REPORT },
 	{ "\n# Samples: ", true, REPORT },
 	{ "schemaversion=", true, REPORT },
-	{ ": \n\t", true, "it is the text of 'perf script'; name the perf.data itself" },
+	{ "# tracer: ", false,
+	  "it is a trace of ftrace's; record its events with 'perf record -e'" },
 	{ "{", false, "it is JSON; convert it to pprof or folded stacks" },
 	{ "<", false, "it is XML or HTML; " FORMATS_READ },
 };
 
 static const char *explain(struct opa_bytes start)
 {
+	if (compression_of(start))
+		return "it is compressed twice; unpack it once";
 	for (size_t i = 0; i < ARRAY_SIZE(lookalikes); i++) {
 		const char *sign = lookalikes[i].sign;
 		if (lookalikes[i].is_anywhere
@@ -48,7 +50,7 @@ static const char *explain(struct opa_bytes start)
 	}
 	return memchr(start.data, '\0', start.size)
 		       ? "it is binary data of an unknown kind; " FORMATS_READ
-		       : "it is text, but no folded stacks; " FORMATS_READ;
+		       : "it is text, but holds no stacks; " FORMATS_READ;
 }
 
 struct opa_error *explain_unknown_input(const struct import_source *source)

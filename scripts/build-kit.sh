@@ -29,8 +29,8 @@ mkdir -p "$kit"
 exec 9>"$kit/lock"
 flock 9
 
-scripts/debian.sh "$DEBIAN_ARCH" unpack "$kit/libraries" libbz2-dev libdw-dev libelf-dev \
-	libiberty-dev liblzma-dev libprotobuf-c-dev libxxhash-dev zlib1g-dev
+scripts/debian.sh "$DEBIAN_ARCH" unpack "$kit/libraries" libarchive-dev libbz2-dev libdw-dev \
+	libelf-dev libiberty-dev liblz4-dev liblzma-dev libprotobuf-c-dev libxxhash-dev zlib1g-dev
 scripts/debian.sh source unpack build/kit/zstd libzstd
 
 # Debian's build of zstd is made for speed, and is six times the size of this one.
@@ -43,11 +43,13 @@ if [[ build/kit/zstd/.unpacked -nt $kit/zstd/libzstd.a ]]; then
 fi
 
 # These paths are relative to the objects' folder, so that spaces above it do no harm.
+# libarchive's own list of libraries is for all its formats, of which only the filters are linked.
 libraries=../libraries/usr/lib/$("$TRIPLET-gcc" -print-multiarch)
 PKG_CONFIG_SYSROOT_DIR=../libraries scripts/build.sh "$kit/$objects" all \
 	--host="$TRIPLET" "${options[@]}" --enable-static-programs --without-libpfm --disable-man-pages \
 	FILECMD=file MANIFEST_TOOL=: ac_cv_path_PKG_CONFIG=pkg-config PKG_CONFIG_LIBDIR="$libraries/pkgconfig" PKG_CONFIG_PATH= \
 	CC="$TRIPLET-gcc" CPPFLAGS='-isystem ../libraries/usr/include' \
+	LIBARCHIVE_CFLAGS=' ' LIBARCHIVE_LIBS='-larchive -lbz2 -llz4 -llzma -L../zstd -lzstd' \
 	ZSTD_CFLAGS='-isystem ../zstd' ZSTD_LIBS='-L../zstd -lzstd' CFLAGS="$small$tables" \
 	LDFLAGS="-L$libraries -static -s -Wl,--gc-sections" >&2
 echo "$PWD/$kit/$objects/bin"

@@ -1,8 +1,7 @@
 #include "symbols/find/unpack.h"
 
-#include "common/input.h"
+#include "common/decompress.h"
 #include "common/output.h"
-#include "symbols/find/decompress.h"
 
 #include <elfutils/version.h>
 #include <fcntl.h>
@@ -26,14 +25,21 @@ struct opa_error *memory_file_create(struct opa_bytes bytes, int *ret)
 	return NULL;
 }
 
-static struct opa_error *unpack(struct opa_bytes packed, const char *name, struct notices *notices,
+/** Leaves @p ret as it is if @p packed is unreadable, damaged or not compressed. */
+static struct opa_error *unpack(struct input *packed, struct notices *notices,
 				struct elf_file **ret)
 {
-	AUTO_FREE char_vector plain = { 0 };
-	AUTO_ERROR struct opa_error *error = decompress(packed, &plain);
+	struct opa_bytes bytes;
+	AUTO_ERROR struct opa_error *error = input_peek(packed, COMPRESSION_MAGIC_SIZE, &bytes);
+	if (error || !compression_of(bytes))
+		return error && error->kind != OPA_ERROR_SYSTEM ? TAKE(error) : NULL;
+	AUTO(decompressor_guard) struct decompressor *decompressor = NULL;
+	TRY(decompressor_create(packed, compression_of(bytes), ELF_INFLATION, &decompressor));
+	struct input *plain = decompressor_output(decompressor);
+	error = input_peek(plain, SIZE_MAX, &bytes);
 	if (error && error->kind == OPA_ERROR_LIMIT)
-		return notices_warn(notices, "%s gives no names: %s", name, error->message);
-	return error ? TAKE(error) : elf_file_from_memory(bytes_in(&plain), ret);
+		return notices_warn(notices, "%s gives no names: %s", packed->name, error->message);
+	return error || plain->fault ? TAKE(error) : elf_file_from_memory(bytes, ret);
 }
 
 struct opa_error *unpack_open(const char *path, struct notices *notices, struct elf_file **ret)
@@ -44,13 +50,7 @@ struct opa_error *unpack_open(const char *path, struct notices *notices, struct 
 		return NULL;
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	AUTO(input_deinit) struct input input = input_from(fd, path);
-	struct opa_bytes packed;
-	AUTO_ERROR struct opa_error *unreadable =
-		input_peek(&input, COMPRESSED_MAGIC_SIZE, &packed);
-	if (unreadable || !is_compressed(packed))
-		return unreadable && unreadable->kind != OPA_ERROR_SYSTEM ? TAKE(unreadable) : NULL;
-	TRY(input_peek(&input, SIZE_MAX, &packed));
-	return unpack(packed, path, notices, ret);
+	return unpack(&input, notices, ret);
 }
 
 struct opa_error *unpack_mini_debug_info(const struct elf_file *binary, const char *name,
@@ -64,7 +64,9 @@ struct opa_error *unpack_mini_debug_info(const struct elf_file *binary, const ch
 	struct opa_bytes title;
 	TRY(arena_format(&scratch, &title, "the MiniDebugInfo of %s", name));
 	struct cursor packed = elf_section_at(binary, &section, section.header.sh_addr);
-	return unpack(cursor_rest(&packed), title.data, notices, ret);
+	AUTO(input_deinit) struct input input = { .fd = -1, .name = title.data, .ended = true };
+	TRY(vector_append(&input.buffer, packed.next, packed.left));
+	return unpack(&input, notices, ret);
 }
 
 struct opa_error *unpack_cut_abbreviations(const struct elf_file *file, struct arena *arena)

@@ -87,9 +87,6 @@ CLEAN=$'main;parse file;operator new(unsigned long) 300\nmain;draw 200\n'
 	printf %s "$CLEAN" | iconv -t UTF-16 >wide
 	exits 1 opreport ./wide
 	contains "$stderr" "iconv -f UTF-16"
-	printf %s "$CLEAN" | gzip >packed
-	exits 1 opreport ./packed
-	contains "$stderr" "gzip -d"
 }
 
 @test "stacks of one frame, and names that start like other formats, are recognised" {
