@@ -18,7 +18,8 @@ static int compare_functions(const void *left, const void *right, void *context)
 	return compare_texts(profile, first->path, second->path) ?:
 	       compare_texts(profile, first->identity, second->identity) ?:
 	       COMPARE(a->image, b->image) ?: COMPARE(a->start, b->start) ?: COMPARE(b->kind, a->kind) ?:
-	       compare_texts(profile, a->symbol, b->symbol) ?: compare_texts(profile, a->file, b->file);
+	       compare_texts(profile, a->symbol, b->symbol) ?: compare_texts(profile, a->file, b->file) ?:
+	       compare_texts(profile, a->source_name, b->source_name) ?: COMPARE(a->source_line, b->source_line);
 }
 
 struct opa_error *view_order_functions(struct view *view)

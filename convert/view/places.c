@@ -124,7 +124,7 @@ static struct opa_error *note_own_copy(struct naming *naming, const struct opa_l
 }
 
 static struct opa_error *add_frame(struct naming *naming, opa_index row,
-				   const struct view_function *holder)
+				   const struct view_function *holder, bool is_imported)
 {
 	struct view *view = naming->view;
 	const struct opa_frame *frame = &opa_frames(view->profile)[row];
@@ -143,6 +143,8 @@ static struct opa_error *add_frame(struct naming *naming, opa_index row,
 			.image = holder->image,
 			.symbol = source->linkage_name ?: source->name,
 			.file = source->file,
+			.source_name = is_imported ? shown : 0,
+			.source_line = is_imported ? source->start_line : 0,
 			.kind = FUNCTION_FRAME,
 		};
 	}
@@ -177,7 +179,7 @@ static struct opa_error *add_place(struct naming *naming, const struct opa_locat
 	for (opa_index frame = innermost; frame; frame = opa_frames(profile)[frame].parent)
 		TRY(vector_push(&naming->chain, frame));
 	for (size_t i = naming->chain.count; i > 0; i--)
-		TRY(add_frame(naming, naming->chain.items[i - 1], &holder));
+		TRY(add_frame(naming, naming->chain.items[i - 1], &holder, location->frame));
 	if (!innermost) {
 		uint32_t *function = &naming->function_of_symbol[symbol];
 		if (!symbol || !*function)

@@ -48,7 +48,9 @@ struct view_function {
 	opa_index image;
 	opa_text symbol; ///< The mangled name, or 0 if there is no name.
 	opa_text file;
-	uint32_t kind; ///< enum function_kind
+	opa_text source_name; ///< These two are set where a location has its own frames,
+	uint32_t source_line; ///< since other tools give several functions one mangled name.
+	uint32_t kind;	      ///< enum function_kind
 
 	uint64_t address; ///< The link address of the start.
 	uint32_t start_line;

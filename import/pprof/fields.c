@@ -15,7 +15,8 @@ enum {
 	LAST_KNOWN_FIELD = 15,
 };
 
-struct opa_error *pprof_fields_init(struct pprof_fields *fields, struct opa_bytes file)
+struct opa_error *pprof_fields_init(struct pprof_fields *fields, struct opa_bytes file,
+				    uint64_t stored_size)
 {
 	fields->arena.budget = UNPACK_BUDGET;
 	fields->bytes = (struct inflation){ "bytes", .allowance = 16 << 20, .ratio = 256 };
@@ -23,6 +24,7 @@ struct opa_error *pprof_fields_init(struct pprof_fields *fields, struct opa_byte
 	// These are kept, and samples are not.
 	fields->tables = (struct inflation){ "bytes of tables", .allowance = 4 << 20, .ratio = 64 };
 	fields->file_size = file.size;
+	fields->stored_size = stored_size;
 	fields->is_gzip = bytes_start_with(file, GZIP_MAGIC);
 	*(fields->is_gzip ? &fields->file : &fields->ahead) = cursor_over(file, false);
 	if (fields->is_gzip && inflateInit2(&fields->inflater, GZIP_WINDOW_BITS) != Z_OK)
@@ -120,7 +122,8 @@ static uint64_t measure_field(struct cursor head, uint64_t *number)
 
 static struct opa_error *count_field(struct pprof_fields *fields, const struct pprof_field *field)
 {
-	size_t stored = fields->file_size - fields->file.left, size = field->bytes.size;
+	uint64_t stored = MIN(fields->file_size - fields->file.left, fields->stored_size);
+	size_t size = field->bytes.size;
 	fields->offset += size;
 	TRY(inflation_add(&fields->bytes, size, stored));
 	TRY(inflation_add(&fields->records, 1, stored));
@@ -146,9 +149,9 @@ struct opa_error *pprof_fields_next(struct pprof_fields *fields, struct pprof_fi
 		fields->fault = size ? "it is cut short" : "the rest is no pprof record";
 
 	AUTO_ERROR struct opa_error *excess = count_field(fields, ret);
-	return excess ? error_new(OPA_ERROR_LIMIT,
-				  "%s; if it is a real profile, unpack it with 'gzip -d'",
-				  excess->message)
+	return excess ? error_new(OPA_ERROR_LIMIT, "%s; if it is a real profile, unpack it%s",
+				  excess->message,
+				  fields->stored_size < fields->file_size ? "" : " with 'gzip -d'")
 		      : NULL;
 }
 
@@ -168,7 +171,7 @@ struct opa_error *pprof_fields_unpack(struct pprof_fields *fields, const struct 
 static struct opa_error *probe(struct opa_bytes start, bool *ret)
 {
 	AUTO(pprof_fields_deinit) struct pprof_fields fields = { 0 };
-	TRY(pprof_fields_init(&fields, start));
+	TRY(pprof_fields_init(&fields, start, start.size));
 	bool is_binary = false;
 	for (int i = 0; i < FIELDS_PROBED; i++) {
 		struct pprof_field field;

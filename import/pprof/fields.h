@@ -17,6 +17,7 @@
 struct pprof_fields {
 	struct cursor file;
 	size_t file_size;
+	uint64_t stored_size;
 	bool is_gzip;
 	z_stream inflater;
 	bool between_members;
@@ -37,8 +38,9 @@ enum {
 	PPROF_SAMPLE_FIELD = 2
 };
 
-/** @p file is borrowed. */
-struct opa_error *pprof_fields_init(struct pprof_fields *fields, struct opa_bytes file);
+/** @p file is borrowed. The limits on inflation count no more than @p stored_size of its bytes. */
+struct opa_error *pprof_fields_init(struct pprof_fields *fields, struct opa_bytes file,
+				    uint64_t stored_size);
 void pprof_fields_deinit(struct pprof_fields *fields);
 
 /** The field lasts until the next call. Fails if the file inflates too far. */

@@ -15,12 +15,15 @@ enum {
 struct known_frame {
 	uint64_t location_id;
 	opa_index stack;
+	bool has_kept; ///< It, or a caller, has no function that is dropped.
+	bool is_last;  ///< What it calls is dropped.
 };
 
 struct pprof_reading {
 	const struct import_target *target;
 	const struct import_source *source;
 	struct opa_bytes file;
+	uint64_t stored_size; ///< Less than the file's, if that was packed with xz or zstd.
 	struct pprof_tables tables;
 	pprof_event_vector events;
 	opa_index run;
@@ -36,15 +39,6 @@ static void pprof_reading_deinit(struct pprof_reading *reading)
 	free(reading->frames.items);
 }
 
-/** gperftools' CPU profiles start with the words 0 and 3, in their machine's ABI. */
-static bool has_legacy_header(struct opa_bytes start, unsigned bits, bool big_endian)
-{
-	struct cursor words = cursor_over(start, big_endian);
-	uint64_t count = cursor_word(&words, bits), depth = cursor_word(&words, bits);
-	uint64_t version = cursor_word(&words, bits);
-	return count == 0 && depth == 3 && version <= 1 && !words.overrun;
-}
-
 static bool is_legacy(struct opa_bytes start)
 {
 	static const char *const headings[] = {
@@ -54,8 +48,7 @@ static bool is_legacy(struct opa_bytes start)
 	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
 		if (bytes_start_with(start, headings[i]))
 			return true;
-	return has_legacy_header(start, 32, false) || has_legacy_header(start, 32, true) ||
-	       has_legacy_header(start, 64, false) || has_legacy_header(start, 64, true);
+	return false;
 }
 
 static bool recognises(const struct import_source *source)
@@ -66,7 +59,7 @@ static bool recognises(const struct import_source *source)
 static struct opa_error *read_tables(struct pprof_reading *reading)
 {
 	AUTO(pprof_fields_deinit) struct pprof_fields fields = { 0 };
-	TRY(pprof_fields_init(&fields, reading->file));
+	TRY(pprof_fields_init(&fields, reading->file, reading->stored_size));
 	for (;;) {
 		struct pprof_field field;
 		TRY(pprof_fields_next(&fields, &field));
@@ -79,31 +72,55 @@ static struct opa_error *read_tables(struct pprof_reading *reading)
 		if (piece)
 			TRY(pprof_tables_take(&reading->tables, piece));
 	}
+	TRY(pprof_tables_number_functions(&reading->tables));
 	reading->fault = fields.fault;
-	if (reading->tables.has_repeats && !reading->fault)
+	if (reading->fault)
+		return NULL;
+	const struct pprof_tables *tables = &reading->tables;
+	if (tables->is_joined || (tables->repeated.what && tables->empty_strings > 1))
 		return error_new(OPA_ERROR_CORRUPT,
 				 "it defines things twice, as pprof files that were joined with cat"
 				 " do; give the separate files to opmerge");
+	if (tables->repeated.what)
+		return error_new(OPA_ERROR_CORRUPT,
+				 "it has more than one %s with the id %" PRIu64
+				 ", so its stacks are"
+				 " ambiguous; whatever wrote it must give each its own id, from 1",
+				 tables->repeated.what, tables->repeated.id);
 	return NULL;
+}
+
+/** As in pprof, nothing is dropped before a frame that is kept whole, so no stack is emptied. */
+static struct opa_error *add_frame(struct pprof_reading *reading, struct known_frame caller,
+				   uint64_t id)
+{
+	struct pprof_location location = pprof_tables_location(&reading->tables, id);
+	struct known_frame frame = {
+		.location_id = id,
+		.stack = caller.stack,
+		.has_kept = caller.has_kept || !location.has_dropped,
+		.is_last = caller.has_kept && location.has_dropped,
+	};
+	struct opa_stack row = { .parent = caller.stack, .location = location.row };
+	if (!frame.is_last || !location.is_dropped)
+		TRY(opa_add_stack(reading->tables.profile, &row, &frame.stack));
+	return vector_push(&reading->frames, frame);
 }
 
 static struct opa_error *add_stack(struct pprof_reading *reading, const Pprof__Sample *message,
 				   opa_index *ret)
 {
-	*ret = 0;
-	for (size_t depth = 0; depth < message->n_location_ids; depth++) {
+	struct known_frame frame = { 0 };
+	for (size_t depth = 0; depth < message->n_location_ids && !frame.is_last; depth++) {
 		uint64_t id = message->location_ids[message->n_location_ids - 1 - depth];
 		if (depth >= reading->frames.count ||
 		    reading->frames.items[depth].location_id != id) {
-			struct opa_stack row = { .parent = *ret,
-						 .location = pprof_tables_location(&reading->tables,
-										   id) };
-			TRY(opa_add_stack(reading->tables.profile, &row, ret));
 			reading->frames.count = depth;
-			TRY(vector_push(&reading->frames, (struct known_frame){ id, *ret }));
+			TRY(add_frame(reading, frame, id));
 		}
-		*ret = reading->frames.items[depth].stack;
+		frame = reading->frames.items[depth];
 	}
+	*ret = frame.stack;
 	return NULL;
 }
 
@@ -156,7 +173,7 @@ static struct opa_error *take_sample(struct pprof_reading *reading, const Pprof_
 static struct opa_error *read_samples(struct pprof_reading *reading)
 {
 	AUTO(pprof_fields_deinit) struct pprof_fields fields = { 0 };
-	TRY(pprof_fields_init(&fields, reading->file));
+	TRY(pprof_fields_init(&fields, reading->file, reading->stored_size));
 	for (;;) {
 		struct pprof_field field;
 		const Pprof__Profile *piece;
@@ -179,15 +196,20 @@ static struct opa_error *read_all(struct pprof_reading *reading)
 	TRY(pprof_add_runs(&reading->tables, reading->source, reading->file, &reading->run));
 	TRY(pprof_add_events(&reading->tables, &reading->events));
 	TRY(pprof_tables_add_code(&reading->tables, reading->target));
+	static const struct caveat unpruned = {
+		.kind = "frames-not-dropped",
+		.cause =
+			"frames that the pprof file asks to hide are shown, since its expression for them is not understood",
+		.cure = "'go tool pprof -proto' writes a copy without them",
+	};
+	if (reading->tables.pruning.is_unsupported)
+		TRY(profile_add_caveat(reading->tables.profile, reading->run, 0, &unpruned));
 	return read_samples(reading);
 }
 
 static struct opa_error *report_condition(const struct pprof_reading *reading, const char *name,
 					  struct notices *notices)
 {
-	if (reading->tables.drop_frames)
-		TRY(notices_warn(notices, "%s asks pprof to hide some frames; here they are kept",
-				 name));
 	if (reading->left_out)
 		TRY(notices_damage(notices,
 				   "%s is damaged: %" PRIu64
@@ -213,6 +235,7 @@ static struct opa_error *read_pprof(const struct import_source *source,
 				 " 'go tool pprof -proto -output=NEW PROGRAM FILE'",
 				 source->name);
 	TRY(whole_input(source->input, MAX_FILE_SIZE, &reading.file));
+	reading.stored_size = source->packed ? source->packed->offset : reading.file.size;
 	struct opa_error *error = read_all(&reading);
 	return error ? error_prefix(error, "%s", source->name)
 		     : report_condition(&reading, source->name, target->notices);

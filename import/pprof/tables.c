@@ -19,15 +19,21 @@ void pprof_tables_deinit(struct pprof_tables *tables)
 	intern_deinit(&tables->mappings);
 	intern_deinit(&tables->functions);
 	intern_deinit(&tables->locations);
+	free(tables->unnumbered.items);
 	free(tables->lines.items);
 	free(tables->comments.items);
+	pruning_deinit(&tables->pruning);
 }
 
-static struct opa_error *keep(struct pprof_tables *tables, struct intern *table, const void *row)
+static struct opa_error *keep(struct pprof_tables *tables, struct intern *table, const char *what,
+			      const void *row)
 {
 	uint32_t index, before = table->count;
 	TRY(intern_add(table, row, &index));
-	tables->has_repeats |= index <= before;
+	if (index <= before && !tables->repeated.what) {
+		tables->repeated.what = what;
+		memcpy(&tables->repeated.id, row, sizeof(tables->repeated.id));
+	}
 	return NULL;
 }
 
@@ -45,7 +51,16 @@ static struct opa_error *keep_location(struct pprof_tables *tables, const Pprof_
 		TRY(vector_push(&tables->lines, (struct pprof_line){ line->function_id, line->line,
 								     line->column }));
 	}
-	return keep(tables, &tables->locations, &location);
+	return keep(tables, &tables->locations, "location", &location);
+}
+
+static struct opa_error *keep_function(struct pprof_tables *tables, const Pprof__Function *message)
+{
+	struct pprof_function function = { message->id, message->name_text,
+					   message->system_name_text, message->file_text,
+					   .start_line = message->start_line };
+	return function.id ? keep(tables, &tables->functions, "function", &function)
+			   : vector_push(&tables->unnumbered, function);
 }
 
 struct opa_error *pprof_tables_take(struct pprof_tables *tables, const Pprof__Profile *piece)
@@ -53,19 +68,15 @@ struct opa_error *pprof_tables_take(struct pprof_tables *tables, const Pprof__Pr
 	if (piece->n_strings) {
 		opa_text text;
 		TRY(opa_text_add(tables->profile, protobuf_to_bytes(*piece->strings), &text));
+		tables->empty_strings += !text;
 		return vector_push(&tables->texts, text);
 	}
 	if (piece->n_locations)
 		return keep_location(tables, *piece->locations);
-	if (piece->n_functions) {
-		const Pprof__Function *function = *piece->functions;
-		return keep(tables, &tables->functions,
-			    &(struct pprof_function){ function->id, function->name_text,
-						      function->system_name_text,
-						      function->file_text, function->start_line });
-	}
+	if (piece->n_functions)
+		return keep_function(tables, *piece->functions);
 	if (piece->n_mappings)
-		return keep(tables, &tables->mappings,
+		return keep(tables, &tables->mappings, "mapping",
 			    &(struct pprof_mapping){ .id = (*piece->mappings)->id,
 						     .message = **piece->mappings });
 	if (piece->n_sample_types && tables->sample_types.count == PPROF_MAX_SAMPLE_TYPES)
@@ -76,14 +87,43 @@ struct opa_error *pprof_tables_take(struct pprof_tables *tables, const Pprof__Pr
 
 	if (piece->period_type)
 		tables->period_type = *piece->period_type;
-	tables->has_repeats |= tables->start_time && piece->start_time;
+	tables->is_joined |= tables->start_time && piece->start_time;
 	tables->start_time = piece->start_time ?: tables->start_time;
 	tables->duration = piece->duration ?: tables->duration;
 	tables->period = piece->period ?: tables->period;
 	tables->drop_frames = piece->drop_frames_text ?: tables->drop_frames;
+	tables->keep_frames = piece->keep_frames_text ?: tables->keep_frames;
 	tables->default_sample_type =
 		piece->default_sample_type_text ?: tables->default_sample_type;
 	return vector_append(&tables->comments, piece->comment_text, piece->n_comment_text);
+}
+
+/** Pyroscope's .NET agent wrote a function for each location, in order, and left out its id. */
+static bool functions_follow_locations(const struct pprof_tables *tables)
+{
+	if (tables->functions.count || tables->unnumbered.count != tables->locations.count)
+		return false;
+	for (uint32_t i = 1; i <= tables->locations.count; i++) {
+		const struct pprof_location *location = intern_row(&tables->locations, i);
+		if (location->line_count != 1 ||
+		    tables->lines.items[location->first_line].function_id != location->id)
+			return false;
+	}
+	return true;
+}
+
+struct opa_error *pprof_tables_number_functions(struct pprof_tables *tables)
+{
+	bool follow = functions_follow_locations(tables);
+	for (uint32_t i = 0; i < tables->unnumbered.count; i++) {
+		struct pprof_function *function = &tables->unnumbered.items[i];
+		if (follow)
+			function->id =
+				((struct pprof_location *)intern_row(&tables->locations, i + 1))
+					->id;
+		TRY(keep(tables, &tables->functions, "function", function));
+	}
+	return NULL;
 }
 
 opa_text pprof_tables_text(struct pprof_tables *tables, int64_t index)
@@ -101,10 +141,10 @@ static void *find(struct pprof_tables *tables, const struct intern *table, uint6
 	return index ? intern_row(table, index) : NULL;
 }
 
-opa_index pprof_tables_location(struct pprof_tables *tables, uint64_t id)
+struct pprof_location pprof_tables_location(struct pprof_tables *tables, uint64_t id)
 {
 	const struct pprof_location *location = find(tables, &tables->locations, id);
-	return location ? location->row : 0;
+	return location ? *location : (struct pprof_location){ 0 };
 }
 
 /** Leaves @p ret empty if @p text is not hexadecimal, as Go's own build ids are not. */
@@ -171,11 +211,8 @@ static uint32_t line_number(int64_t number)
 
 /** Makes @p *frame the line's, inlined at what it was. A line with no name is passed over. */
 static struct opa_error *add_frame(struct pprof_tables *tables, const struct pprof_line *line,
-				   opa_index *frame)
+				   const struct pprof_function *source, opa_index *frame)
 {
-	const struct pprof_function *source = find(tables, &tables->functions, line->function_id);
-	if (!source)
-		return NULL;
 	opa_text system_name = pprof_tables_text(tables, source->system_name);
 	struct opa_function function = {
 		.name = pprof_tables_text(tables, source->name) ?: system_name,
@@ -198,9 +235,20 @@ static struct opa_error *add_frame(struct pprof_tables *tables, const struct ppr
 static struct opa_error *add_location(struct pprof_tables *tables, struct pprof_location *location)
 {
 	struct opa_location row = { .address = location->address };
-	for (size_t i = location->line_count; i > 0; i--)
-		TRY(add_frame(tables, &tables->lines.items[location->first_line + i - 1],
-			      &row.frame));
+	for (size_t i = location->line_count; i > 0; i--) {
+		const struct pprof_line *line = &tables->lines.items[location->first_line + i - 1];
+		const struct pprof_function *function =
+			find(tables, &tables->functions, line->function_id);
+		if (function && function->is_dropped && !location->has_dropped) {
+			location->has_dropped = true;
+			location->is_dropped = i == location->line_count;
+			// A location that is dropped whole still shows at the root of a stack.
+			if (!location->is_dropped)
+				break;
+		}
+		if (function)
+			TRY(add_frame(tables, line, function, &row.frame));
+	}
 
 	const struct pprof_mapping *mapping = find(tables, &tables->mappings, location->mapping_id);
 	if (mapping && mapping->image) {
@@ -216,9 +264,28 @@ static struct opa_error *add_location(struct pprof_tables *tables, struct pprof_
 	return opa_add_location(tables->profile, &row, &location->row);
 }
 
+static struct opa_bytes string_at(struct pprof_tables *tables, int64_t index)
+{
+	return opa_text_get(tables->profile, pprof_tables_text(tables, index));
+}
+
+static struct opa_error *mark_dropped_functions(struct pprof_tables *tables)
+{
+	TRY(pruning_init(&tables->pruning, string_at(tables, tables->drop_frames),
+			 string_at(tables, tables->keep_frames)));
+	for (uint32_t i = 1; tables->drop_frames && i <= tables->functions.count; i++) {
+		struct pprof_function *function = intern_row(&tables->functions, i);
+		TRY(pruning_drops(&tables->pruning,
+				  string_at(tables, function->name ?: function->system_name),
+				  &function->is_dropped));
+	}
+	return NULL;
+}
+
 struct opa_error *pprof_tables_add_code(struct pprof_tables *tables,
 					const struct import_target *target)
 {
+	TRY(mark_dropped_functions(tables));
 	for (uint32_t i = 1; i <= tables->locations.count; i++) {
 		const struct pprof_location *location = intern_row(&tables->locations, i);
 		struct pprof_mapping *mapping =

@@ -104,8 +104,6 @@ round_trip() {
 @test "legacy formats are recognised, and the remedy is given" {
 	printf 'heap profile: 1: 2 [3: 4] @ heap/1048576\n1: 2 [3: 4] @ 0x1 0x2\n' >legacy.heap
 	printf -- '--- contention:\ncycles/second=1\n' >legacy.contention
-	printf '\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\20\47\0\0\0\0\0\0' >legacy.cpu64
-	printf '\0\0\0\0\0\0\0\3\0\0\0\0\0\0\47\20' >legacy.cpu32
 	for file in legacy.*; do
 		exits 1 opreport "./$file"
 		contains "$stderr" "$file is in one of pprof's legacy formats; convert it first"
@@ -117,11 +115,9 @@ round_trip() {
 	{ printf 'BZh91AY&SY' && head -c 200 /dev/zero; } >bzip2
 	{ printf '2\x20' && head -c 200 /dev/zero; } >binary
 	echo '{ "nodes": [] }' >JSON
-	printf 'app 7 1.5: 250000 cpu-clock: \n\t1040 main+0x4 (/app)\n' >script
 	printf 'Flat profile:\n\nEach sample counts as 0.01 seconds.\n' >report
-	xz -k JSON && mv JSON.xz xz
-	tar -cf tar script
-	for file in bzip2 binary JSON script report xz tar; do
+	tar -czf tar JSON
+	for file in bzip2 binary JSON report tar; do
 		exits 1 opimport -o out.opa $file
 		[[ $stderr == *"$file is not a profile: it is "*$file*'; '* ]] || fail "$stderr"
 	done
@@ -164,6 +160,65 @@ round_trip() {
 	cat one one >two
 	exits 1 opreport two
 	contains "$stderr" "give the separate files to opmerge"
+}
+
+@test "functions that share a system name stay apart" {
+	encode >in <<-END
+		strings: ["", "samples", "count", "a:10", "a:90", "(anonymous)", "a.js"]
+		sample_types: {type_text: 1 unit_text: 2}
+		functions: [{id: 1 name_text: 3 system_name_text: 5 file_text: 6},
+			{id: 2 name_text: 4 system_name_text: 5 file_text: 6},
+			{id: 3 name_text: 4 system_name_text: 5 file_text: 6 start_line: 7}]
+		locations: [{id: 1 lines: {function_id: 1}}, {id: 2 lines: {function_id: 2}},
+			{id: 3 lines: {function_id: 3}}]
+		samples: [{location_ids: 1 values: 1}, {location_ids: 2 values: 90}, {location_ids: 3 values: 9}]
+	END
+	equal "$(folded in)" $'a:10 1\na:90 99'
+	round_trip in
+}
+
+# pruned DROP KEEP: stacks through allocators, some of them inlined.
+pruned() {
+	encode <<-END
+		strings: ["", "samples", "count", "main", "tc_malloc", "grow", "operator new[](unsigned long)",
+			"tc_keep", "$1", "$2"]
+		sample_types: {type_text: 1 unit_text: 2}
+		functions: [{id: 1 name_text: 3}, {id: 2 name_text: 4}, {id: 3 name_text: 5},
+			{id: 4 name_text: 6}, {id: 5 name_text: 7}]
+		locations: [{id: 1 lines: {function_id: 1}}, {id: 2 lines: {function_id: 2}},
+			{id: 3 lines: {function_id: 3}}, {id: 5 lines: {function_id: 5}},
+			{id: 4 lines: [{function_id: 5}, {function_id: 4}, {function_id: 3}]}]
+		samples: [{location_ids: [3, 2, 1] values: 1}, {location_ids: [5, 4, 1] values: 20},
+			{location_ids: [3, 5, 1] values: 300}, {location_ids: [2, 3, 2] values: 4000}]
+		drop_frames_text: 8 keep_frames_text: 9
+	END
+}
+
+@test "drop_frames and keep_frames hide what pprof hides" {
+	for drop in 'tc_.*|operator new(\\[\\])?' '(?i)(?:TC)_\\w+?|^operator\\snew[\\[\\]]*$'; do
+		pruned "$drop" 'tc_k.*' >in
+		equal "$(folded in)" $'main 1\nmain;grow 20\nmain;tc_keep;grow 300\ntc_malloc;grow 4000'
+		round_trip in
+	done
+	pruned '((t+)+){1000}' '' >in
+	opimport -o out.opa in 2>/dev/null
+	contains "$(folded out.opa)" "main;tc_malloc;grow 1"
+	contains "$(zstd -dc out.opa | tr -d '\0')" frames-not-dropped
+}
+
+@test "functions with the id 0 are read if it is clear which is meant" {
+	start='strings: ["", "samples", "count", "f", "g"] sample_types: {type_text: 1 unit_text: 2}
+		samples: {location_ids: [8, 7] values: 1}'
+	encode >in <<<"$start functions: [{name_text: 3}, {id: 1 name_text: 4}]
+		locations: [{id: 7 lines: {}}, {id: 8 lines: {function_id: 1}}]"
+	equal "$(folded in)" "f;g 1"
+	encode >in <<<"$start functions: [{name_text: 3}, {name_text: 4}]
+		locations: [{id: 7 lines: {function_id: 7}}, {id: 8 lines: {function_id: 8}}]"
+	equal "$(folded in)" "f;g 1"
+	encode >in <<<"$start functions: [{name_text: 3}, {name_text: 4}]
+		locations: [{id: 7 lines: {}}, {id: 8 lines: {}}]"
+	exits 1 opreport in
+	contains "$stderr" "more than one function with the id 0"
 }
 
 @test "every public pprof file keeps its stacks and its expected totals" {
