@@ -4,6 +4,12 @@
 
 #include <endian.h>
 
+/** All that `perf script` keeps of a time, and of an address that it turns into an offset. */
+enum {
+	TIME_RESOLUTION = 1000,
+	PAGE_BYTES = 4096,
+};
+
 static struct opa_error *identify_file(const struct whole_run *whole, struct fingerprint *ret)
 {
 	struct stat status;
@@ -35,11 +41,15 @@ struct opa_error *import_whole_run(struct opa_profile *profile, struct whole_run
 	return opa_add_part(profile, &part, NULL);
 }
 
-static struct fingerprint fingerprint_of(struct identifying_sample sample)
+static struct fingerprint fingerprint_of(uint64_t time, uint64_t place, uint64_t thread)
 {
-	uint64_t words[] = { htole64(sample.time), htole64(sample.address),
-			     htole64(sample.thread) };
+	uint64_t words[] = { htole64(time / TIME_RESOLUTION), htole64(place), htole64(thread) };
 	return hash_fingerprint(bytes_at(words, sizeof(words)));
+}
+
+struct fingerprint sample_fingerprint(struct identifying_sample sample)
+{
+	return fingerprint_of(sample.time, sample.address % PAGE_BYTES, sample.thread);
 }
 
 void sample_identity_add(struct sample_identity *identity, struct identifying_sample sample)
@@ -51,7 +61,7 @@ void sample_identity_add(struct sample_identity *identity, struct identifying_sa
 	if (!identity->earliest.time || sample.time < identity->earliest.time)
 		identity->earliest = sample;
 	// A sum, since tools put the samples in other orders.
-	identity->sum += fingerprint_number(fingerprint_of(sample));
+	identity->sum += fingerprint_number(sample_fingerprint(sample));
 }
 
 struct opa_error *sample_identity_store(const struct sample_identity *identity,
@@ -59,11 +69,12 @@ struct opa_error *sample_identity_store(const struct sample_identity *identity,
 {
 	if (!identity->first.time)
 		return NULL;
-	struct identifying_sample all = { identity->earliest.time, identity->sum, 0 };
-	TRY(profile_add_origin(profile, run, OPA_ORIGIN_SAMPLES, fingerprint_of(all)));
+	TRY(profile_add_origin(profile, run, OPA_ORIGIN_SAMPLES,
+			       fingerprint_of(identity->earliest.time, identity->sum, 0)));
 	// A cut file keeps its first sample, and one that was sorted by time starts with the
 	// earliest.
-	TRY(profile_add_origin(profile, run, OPA_ORIGIN_START, fingerprint_of(identity->first)));
+	TRY(profile_add_origin(profile, run, OPA_ORIGIN_START,
+			       sample_fingerprint(identity->first)));
 	return profile_add_origin(profile, run, OPA_ORIGIN_START,
-				  fingerprint_of(identity->earliest));
+				  sample_fingerprint(identity->earliest));
 }

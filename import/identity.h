@@ -39,6 +39,8 @@ struct sample_identity {
 	} first, earliest;
 };
 
+struct fingerprint sample_fingerprint(struct identifying_sample sample);
+
 /** Call in the order of the file. A sample with no time says nothing. */
 void sample_identity_add(struct sample_identity *identity, struct identifying_sample sample);
 

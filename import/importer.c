@@ -20,7 +20,7 @@ enum {
 /** The first that recognises an input reads it, so formats with weak signs come last. */
 static const struct importer *const importers[] = {
 	&archive_importer,    &perf_importer,  &oprofile_importer,    &gmon_importer,
-	&pprof_importer, &folded_importer,
+	&gperftools_importer, &pprof_importer, &perf_script_importer, &folded_importer,
 };
 
 const char *import_name(const char *path)

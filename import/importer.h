@@ -75,9 +75,11 @@ struct opa_error *import_no_samples(const char *path);
 
 extern const struct importer archive_importer;
 extern const struct importer perf_importer;
+extern const struct importer perf_script_importer;
 extern const struct importer oprofile_importer;
 extern const struct importer folded_importer;
 extern const struct importer gmon_importer;
+extern const struct importer gperftools_importer;
 extern const struct importer pprof_importer;
 
 #endif

@@ -195,6 +195,36 @@ def pprof_seeds():
     files = list(converted("pprof"))
     yield files[0]
     yield from map(gzip.decompress, files)
+    yield protoc("encode", "pprof", rb"""
+        strings: ["", "n", "f(int)", "g", "(?:f|x)[a-z\\]]*\\d?", "g.+"] sample_types: {type_text: 1}
+        functions: [{name_text: 2}, {id: 1 name_text: 3}] drop_frames_text: 4 keep_frames_text: 5
+        locations: [{id: 1 lines: [{}, {function_id: 1}]}, {id: 2}]
+        samples: {location_ids: [2, 1, 2] values: 1}""")
+
+
+def perf_script_seeds():
+    yield (b"# captured on: today\n# cmdline : perf record -g\n# event : name = cycles:u, "
+           b"{ sample_period, sample_freq } = 99, freq = 1\n#\n"
+           b"a b  7/8 [001] U 1.000001:   5 cycles:u: \n\tffffffff81000010 f+0x1 ([usb])\n"
+           b"\t  11f4 g+0x24\n  t.c:14 (inlined)\n\t  11f4 h(int)@@V_1 (/a (deleted))\n  t.c:2\n"
+           b"\t  0 [unknown] ([unknown])\n\na 7 1.5: PERF_RECORD_LOST lost 3\n")
+    yield (b"  a     7     250000 cpu_core/cycles/:             1040 f (/a) ABI:2\n"
+           b"  a     7          1 sched:x: p=1     7f0000001000 [unknown]             1040 g (/a")
+    yield b"\n\t            1040 f\n\t            1050 g\n\n"
+
+
+def gperftools_seeds():
+    words = [0, 3, 0, 100, 0, 3, 2, 0x1800, 0x1900, 1, 3, 0x9000, 0x9000, 0x8000, 0, 1, 0]
+    for order, word in "<Q", ">I":
+        yield (struct.pack(order + word * len(words), *words) +
+               b"build=/srv\n1000-2000 r-xp 0 00:00 0 $build/demo\n8000-8800 rwxp 0 00:00 0\n"
+               b"9000-a000 r-xp 0 00:00 0 [vdso]\n")
+
+
+def compressed_seeds():
+    yield gzip.compress(FOLDED, 0) + gzip.compress(FOLDED)
+    yield lzma.compress(next(perf_script_seeds()), check=lzma.CHECK_NONE, preset=0)
+    yield output_of("zstd", "--no-check", given=next(converted("opa")))
 
 
 def jit_dump_seeds():
@@ -236,6 +266,8 @@ def text_seeds():
 SEEDS = {
     "archive": archive_seeds, "perf": perf_seeds, "oprofile": oprofile_seeds, "gmon": gmon_seeds,
     "pprof": pprof_seeds, "folded": lambda: [FOLDED, b"\xef\xbb\xbfa b;c 1.0\n  3\nd -2 4\n"],
+    "perf_script": perf_script_seeds, "gperftools": gperftools_seeds,
+    "compressed": compressed_seeds,
     "jit_map": lambda: [JIT_MAP], "jit_dump": jit_dump_seeds,
     "specification": specification_seeds, "text": text_seeds,
 }

@@ -176,15 +176,12 @@ static void try_text(const struct trial *trial)
 }
 
 static const struct fuzz_target targets[] = {
-	{ "archive", try_archive, true },
-	{ "perf", try_perf, false },
-	{ "oprofile", try_oprofile, false },
-	{ "gmon", try_gmon, false },
-	{ "pprof", try_profile, true },
-	{ "folded", try_profile, false },
-	{ "jit_map", try_jit_map, false },
-	{ "jit_dump", try_jit_dump, false },
-	{ "specification", try_specifications, false },
+	{ "archive", try_archive, true },      { "perf", try_perf, false },
+	{ "oprofile", try_oprofile, false },   { "gmon", try_gmon, false },
+	{ "pprof", try_profile, true },	       { "folded", try_profile, false },
+	{ "perf_script", try_profile, false }, { "gperftools", try_profile, false },
+	{ "compressed", try_profile, false },  { "jit_map", try_jit_map, false },
+	{ "jit_dump", try_jit_dump, false },   { "specification", try_specifications, false },
 	{ "text", try_text, false },
 };
 

@@ -1,0 +1,161 @@
+#include "import/perf_script/samples.h"
+
+#include <sys/param.h>
+
+struct known_thread {
+	uint32_t fields;
+	uint32_t pid, tid;
+	opa_text name;
+
+	opa_index row;
+};
+
+/** The program that a process is running, as far as the names of its threads show. */
+struct known_process {
+	uint32_t pid;
+
+	opa_index row;
+	opa_text name;
+};
+
+struct script_samples script_samples_for(const struct import_source *source,
+					 const struct import_target *target)
+{
+	return (struct script_samples){
+		.source = source,
+		.target = target,
+		.header = script_header_for(target->profile),
+		.stacks = script_stacks_for(target->profile),
+		.threads = INTERN_OF(struct known_thread, name),
+		.processes = INTERN_OF(struct known_process, pid),
+		.earliest = UINT64_MAX,
+	};
+}
+
+void script_samples_deinit(struct script_samples *samples)
+{
+	script_header_deinit(&samples->header);
+	script_stacks_deinit(&samples->stacks);
+	free(samples->name.items);
+	intern_deinit(&samples->threads);
+	intern_deinit(&samples->processes);
+}
+
+struct opa_error *script_samples_begin(struct script_samples *samples,
+				       const struct script_heading *heading)
+{
+	samples->name.count = 0;
+	TRY(vector_append(&samples->name, heading->name.data, heading->name.size));
+	samples->heading = *heading;
+	samples->heading.name = bytes_in(&samples->name);
+	samples->heading.event = samples->heading.rest = bytes_of("");
+	samples->stacks.frames.count = 0;
+	return script_header_event(&samples->header, heading, &samples->event);
+}
+
+/**
+ * The id follows from the first sample, so that a copy which was cut short, saved in another way or
+ * printed with other fields is known for the same run. `--reltime` starts every text at 0.
+ */
+static struct opa_error *add_run(struct script_samples *samples, struct identifying_sample first,
+				 bool has_chain)
+{
+	struct whole_run whole = {
+		.format = "perf script",
+		.content = sample_fingerprint(first),
+		.run = samples->header.run,
+		.file = first.time ? NULL : samples->source,
+	};
+	whole.run.stack_method = has_chain ? OPA_STACKS_IMPORTED : OPA_STACKS_NONE;
+	whole.run.start_clock = first.time;
+	whole.run.time_resolution = samples->heading.time_resolution;
+	return import_whole_run(samples->target->profile, whole, &samples->run);
+}
+
+/** By default perf prints only the thread's id, and threads of one name then share a process. */
+static struct opa_error *add_process(struct script_samples *samples,
+				     const struct known_thread *thread, opa_index *ret)
+{
+	struct opa_process row = { .run = samples->run, .name = thread->name };
+	if (!(thread->fields & FIELD_PID) || thread->pid == UINT32_MAX)
+		return opa_add_process(samples->target->profile, &row, ret);
+	struct known_process *process;
+	TRY(intern_get(&samples->processes, &(struct known_process){ .pid = thread->pid },
+		       &process));
+	if (!process->row || (thread->tid == thread->pid && thread->name != process->name)) {
+		row.has_id = true;
+		row.id = thread->pid;
+		process->name = thread->name;
+		TRY(opa_add_process(samples->target->profile, &row, &process->row));
+	}
+	*ret = process->row;
+	return NULL;
+}
+
+static struct opa_error *find_thread(struct script_samples *samples, opa_index *ret)
+{
+	const struct script_heading *heading = &samples->heading;
+	struct known_thread key = { heading->fields & (FIELD_NAME | FIELD_PID | FIELD_TID),
+				    heading->pid, .tid = heading->tid };
+	*ret = 0;
+	if (!key.fields)
+		return NULL;
+	TRY(opa_text_add(samples->target->profile, heading->name, &key.name));
+	struct known_thread *thread;
+	TRY(intern_get(&samples->threads, &key, &thread));
+	if (!thread->row) {
+		struct opa_thread row = { .name = key.name };
+		row.has_id = key.fields & FIELD_TID && key.tid != UINT32_MAX;
+		row.id = row.has_id ? key.tid : 0;
+		TRY(add_process(samples, thread, &row.process));
+		TRY(opa_add_thread(samples->target->profile, &row, &thread->row));
+	}
+	*ret = thread->row;
+	return NULL;
+}
+
+struct opa_error *script_samples_deliver(struct script_samples *samples, bool has_chain)
+{
+	const struct script_heading *heading = &samples->heading;
+	struct identifying_sample identifying = { heading->time,
+						  script_stacks_leaf_address(&samples->stacks),
+						  heading->tid };
+	if (!samples->run)
+		TRY(add_run(samples, identifying, has_chain));
+	const struct opa_run *run = &opa_runs(samples->target->profile)[samples->run];
+	if (run->start_clock)
+		sample_identity_add(&samples->identity, identifying);
+	struct opa_sample sample = {
+		.run = samples->run,
+		.event = samples->event.row,
+		.cpu_plus_1 = heading->fields & FIELD_CPU ? heading->cpu + 1 : 0,
+		.count = 1,
+		.weight = heading->fields & FIELD_PERIOD ? heading->period : samples->event.period,
+	};
+	// The sums of `perf record --off-cpu` have times from the far end of the clock.
+	if (run->time_resolution && heading->time <= INT64_MAX) {
+		sample.time = heading->time - heading->time % run->time_resolution;
+		samples->earliest = MIN(samples->earliest, sample.time);
+		samples->latest = MAX(samples->latest, sample.time);
+	}
+	TRY(find_thread(samples, &sample.thread));
+	TRY(script_stacks_finish(&samples->stacks, &sample.stack));
+	return samples->target->sink.take(samples->target->sink.context, &sample);
+}
+
+struct opa_error *script_samples_finish(struct script_samples *samples)
+{
+	struct opa_profile *profile = samples->target->profile;
+	if (!samples->run)
+		return NULL;
+	uint64_t span = samples->latest - MIN(samples->earliest, samples->latest);
+	TRY(opa_add_part(profile, &(struct opa_part){ samples->run, .duration = (int64_t)span },
+			 NULL));
+	if (samples->lost)
+		TRY(opa_add_loss(
+			profile,
+			&(struct opa_loss){ samples->run, 0, OPA_LOSS_RECORDS, samples->lost },
+			NULL));
+	TRY(script_header_add_caveats(&samples->header, samples->run));
+	return sample_identity_store(&samples->identity, profile, samples->run);
+}

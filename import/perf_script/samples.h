@@ -1,0 +1,40 @@
+/* Making samples of headings and frames, with the run and the threads that they belong to. */
+#ifndef IMPORT_PERF_SCRIPT_SAMPLES_H
+#define IMPORT_PERF_SCRIPT_SAMPLES_H
+
+#include "import/identity.h"
+#include "import/perf_script/header.h"
+#include "import/perf_script/stacks.h"
+
+struct script_samples {
+	const struct import_source *source;
+	const struct import_target *target;
+	struct script_header header;
+	struct script_stacks stacks; ///< Takes the current sample's frames.
+
+	/** What the current heading said. Its texts are copied, since a line does not last. */
+	struct script_heading heading;
+	char_vector name;
+	struct script_event event;
+
+	opa_index run; ///< 0 until the first sample is whole.
+	struct intern threads, processes;
+	struct sample_identity identity;
+	uint64_t earliest, latest;
+	int64_t lost;
+};
+
+struct script_samples script_samples_for(const struct import_source *source,
+					 const struct import_target *target);
+void script_samples_deinit(struct script_samples *samples);
+
+struct opa_error *script_samples_begin(struct script_samples *samples,
+				       const struct script_heading *heading);
+
+/** Delivers the sample that was begun. @p has_chain: its frames had lines of their own. */
+struct opa_error *script_samples_deliver(struct script_samples *samples, bool has_chain);
+
+/** Stores what is known only at the end. */
+struct opa_error *script_samples_finish(struct script_samples *samples);
+
+#endif
