@@ -35,6 +35,7 @@ struct import_target {
 	/** Optional: is shown each block of an archive, and the sink's context. */
 	struct opa_error *(*watch_block)(void *context, const struct opa_block *block);
 	struct archive_details *archive; ///< Optional.
+	bool was_found; ///< The file lay in a directory, so nobody has said that it is a profile.
 };
 
 struct import_source {

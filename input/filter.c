@@ -195,10 +195,13 @@ static struct opa_error *check_bare_names(const struct selection *selection,
 	for (size_t i = 0; i < names->count; i++) {
 		const struct selection_value *name = &names->items[i];
 		bool found = selection_names_any_image(name, profile);
-		const char *problem = access(name->text, F_OK) == 0
+		bool exists = access(name->text, F_OK) == 0;
+		const char *problem = exists
 					      ? "is a program that has no samples in"
 					      : "is neither a file nor an image of";
-		if (!found && !selection->kept_any)
+		// The default session would be taken for the file that was meant.
+		bool is_mistyped = selection->reads_default && !exists;
+		if (!found && (is_mistyped || (!selection->kept_any && !target->notices->damaged)))
 			return error_new(OPA_ERROR_USAGE, "%s %s %s", name->text, problem,
 					 selection->name);
 		if (!found)
@@ -286,10 +289,8 @@ struct opa_error *selection_read(struct selection *selection, const struct impor
 	selection->kept_any |= profile_has_measurements(profile);
 	TRY(warn_of_undecided(&filtering, target->notices));
 
-	if (target->notices->damaged)
-		return NULL;
 	TRY(check_bare_names(selection, target));
-	if (selection->kept_any)
+	if (selection->kept_any || target->notices->damaged)
 		return NULL;
 	return selection->dropped_any ? error_nothing_chosen(selection)
 				      : import_no_samples(selection->name);

@@ -12,6 +12,7 @@
 void inputs_deinit(struct inputs *inputs)
 {
 	free(inputs->paths.items);
+	free(inputs->found.items);
 	arena_deinit(&inputs->storage);
 }
 
@@ -72,6 +73,7 @@ static struct opa_error *visit(struct inputs *inputs, FTS *walk, FTSENT *entry, 
 	if (entry->fts_info == FTS_DP || entry->fts_info == FTS_DC ||
 	    entry->fts_info == FTS_DEFAULT)
 		return NULL;
+	TRY(vector_push(&inputs->found, (uint32_t)inputs->paths.count));
 	return add_path(inputs, entry->fts_path);
 }
 

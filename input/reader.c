@@ -12,6 +12,7 @@ enum {
 
 struct listed_input {
 	const char *path;
+	bool was_found;
 	/** Between reading it and taking it. A pipe stays for both passes. */
 	struct loaded_input *loaded;
 	bool is_left_out; ///< So its entries in the index do not count.
@@ -48,6 +49,8 @@ struct opa_error *input_reader_create(const struct inputs *inputs,
 	for (size_t i = 0; i < inputs->paths.count; i++)
 		TRY(vector_push(&reader->inputs,
 				(struct listed_input){ .path = inputs->paths.items[i] }));
+	for (size_t i = 0; i < inputs->found.count; i++)
+		reader->inputs.items[inputs->found.items[i]].was_found = true;
 	TRY(vector_resize(&reader->searches,
 			  MAX(MIN((size_t)options->threads, inputs->paths.count), 1U) - 1));
 	for (size_t i = 0; i < reader->searches.count; i++)
@@ -87,6 +90,7 @@ static struct opa_error *load(void *context, unsigned worker, size_t index)
 	TRY(options->consumer.open(options->consumer.context, &input->loaded->target));
 	input->loaded->target.search =
 		worker ? &reader->searches.items[worker - 1] : options->search;
+	input->loaded->target.was_found = input->was_found;
 	// With one input, it is the bytes that show how far the work is.
 	if (reader->inputs.count == 1)
 		input->loaded->notices.progress = options->notices->progress;
@@ -140,7 +144,8 @@ struct opa_error *input_reader_skip_duplicates(struct input_reader *reader)
 		struct listed_input *input = &reader->inputs.items[i];
 		if (!candidate->found_in) {
 			reader->inputs.items[kept++] =
-				(struct listed_input){ input->path, .loaded = TAKE(input->loaded) };
+				(struct listed_input){ input->path, input->was_found,
+						       .loaded = TAKE(input->loaded) };
 			continue;
 		}
 		unload(reader, input);

@@ -70,6 +70,7 @@ struct selection {
 	VECTOR(const char *) paths;
 	const char *name; ///< Of the inputs together, for messages.
 	const char *tree; ///< The folder that archive: names, or NULL.
+	bool reads_default; ///< Nothing named an input, a session or its directory.
 
 	// What has been found out about the profile that is being filtered.
 	struct sample_facts facts;

@@ -71,6 +71,7 @@ static struct opa_error *add_archive(struct selection *selection, const char *pa
 
 static struct opa_error *add_default(struct selection *selection)
 {
+	selection->reads_default = !selection->tags[TAG_SESSION].count;
 	if (access(SESSION_DIR, F_OK) == 0)
 		return add_input(selection, SESSION_DIR);
 	if (access(SYSTEM_SESSION_DIR, F_OK) == 0)

@@ -27,7 +27,7 @@ struct folded_reading {
 	u32_vector location_of_name;
 	struct intern totals;
 	uint64_t line_number;
-	struct line_tally stacks, two_counts, no_count, commented_out;
+	struct line_tally stacks, with_callers, two_counts, no_count, commented_out;
 };
 
 static void folded_reading_deinit(struct folded_reading *reading)
@@ -115,6 +115,8 @@ static struct opa_error *take_line(struct folded_reading *reading, struct opa_by
 	if (line.kind != FOLDED_STACK)
 		return NULL;
 	tally_line(reading, &reading->stacks);
+	if (folded_has_callers(line.stack))
+		tally_line(reading, &reading->with_callers);
 	if (line.has_two_counts)
 		tally_line(reading, &reading->two_counts);
 	return line.count ? add_stack(reading, &line) : NULL;
@@ -166,6 +168,19 @@ static struct opa_error *report_doubts(const struct folded_reading *reading, con
 	return NULL;
 }
 
+/** A list of figures, such as "Cores 8", cannot be told by its content from a flat profile. */
+static struct opa_error *refuse_note(const struct folded_reading *reading, const char *path)
+{
+	const char *name = bytes_base_name(bytes_of(path)).data;
+	if (reading->with_callers.count > reading->no_count.count || strcasestr(name, ".folded") ||
+	    strcasestr(name, ".collapsed"))
+		return NULL;
+	return error_new(OPA_ERROR_UNSUPPORTED,
+			 "%s is not a profile: its lines end in numbers, but are not stacks; move it"
+			 " out of the directory, or if it is one, end its name in .folded",
+			 path);
+}
+
 /** Comes last, since the run's id needs the whole file. */
 static struct opa_error *deliver(const struct folded_reading *reading,
 				 const struct import_source *source, const struct sample_sink *sink)
@@ -201,6 +216,8 @@ static struct opa_error *read_folded(const struct import_source *source,
 	};
 	TRY(hasher_create(&reading.hasher));
 	TRY(take_lines(&reading, source->input));
+	if (target->was_found)
+		TRY(refuse_note(&reading, source->name));
 	TRY(report_doubts(&reading, source->name, target->notices));
 	struct opa_error *error = deliver(&reading, source, &target->sink);
 	return error ? error_prefix(error, "%s", source->name) : NULL;

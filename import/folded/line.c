@@ -85,6 +85,14 @@ struct folded_line folded_parse_line(struct opa_bytes text)
 	return line;
 }
 
+bool folded_has_callers(struct opa_bytes stack)
+{
+	for (size_t i = 1; i < stack.size; i++)
+		if (stack.data[i - 1] == ';' && !is_among(stack.data[i], SPACE))
+			return true;
+	return false;
+}
+
 /** Whether a line with no semicolon could be a function's name, and not prose or a table. */
 static bool could_be_name(struct opa_bytes text)
 {

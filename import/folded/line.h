@@ -23,6 +23,9 @@ struct folded_line {
 /** Passes over a byte-order mark, and space around the stack and the count. */
 struct folded_line folded_parse_line(struct opa_bytes text);
 
+/** Whether it has a semicolon that no space follows, as one does in a sentence. */
+bool folded_has_callers(struct opa_bytes stack);
+
 /** Whether a file that begins with @p start holds folded stacks. It may go on, if @p is_cut. */
 bool folded_starts_here(struct opa_bytes start, bool is_cut);
 

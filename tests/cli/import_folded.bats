@@ -123,3 +123,18 @@ CLEAN=$'main;parse file;operator new(unsigned long) 300\nmain;draw 200\n'
 	equal "$(folded "$SHARED_DIR/corpus/public/folded/recursion.txt" |
 		awk '{ sum += $2 } END { print sum, NR }')" "10 7"
 }
+
+@test "in a directory, a note whose lines end in numbers is no profile" {
+	mkdir runs
+	echo 'main;f 3' >runs/a.txt
+	echo 'g 4' >runs/flat.folded
+	equal "$(folded runs)" $'g 4\nmain;f 3'
+	for note in 'MemTotal 16000000\nCores 8\n' 'Ran twice; cores 8\n'; do
+		printf %b "$note" >runs/machine.txt
+		exits 1 opreport runs
+		contains "$stderr" "runs/machine.txt is not a profile"
+		exits 3 opmerge --keep-going -o out.opa runs
+		equal "$(info out.opa .samples)" 7
+	done
+	equal "$(folded runs/machine.txt | awk '{ print $NF }')" 8
+}

@@ -103,6 +103,9 @@ load reports
 	refuses 'perf.dta is neither a file nor an image of s' s perf.dta
 	exits 0 opreport s /app perf.dta
 	contains "$stderr" 'perf.dta is neither a file nor an image of s'
+	cp -r s oprofile_data
+	refuses 'perf.dta is neither a file nor an image of oprofile_data' perf.dta '*'
+	refuses 'run*.dta is neither a file nor an image of oprofile_data' 'run*.dta' /app
 	refuses "'tid:main': 'main' is not a whole number" s tid:main
 	refuses "'image:': a value is missing" s image:
 	refuses 'give a range of seconds' s time:3
