@@ -91,6 +91,11 @@ static struct opa_error *inflate_more(void *context, char_vector *buffer)
 		return TAKE(decompressor->read_error);
 	if (status < ARCHIVE_OK && archive_errno(decompressor->archive) == ENOMEM)
 		return error_no_memory();
+	// libarchive takes a failure before the first byte for an empty file.
+	if (!block.size && !decompressor->output.offset && !buffer->count) {
+		decompressor->output.fault = "its compressed data is cut short, corrupt or empty";
+		return NULL;
+	}
 	if (status < ARCHIVE_OK) {
 		decompressor->output.fault =
 			decompressor->packed_ended
@@ -104,7 +109,7 @@ static struct opa_error *inflate_more(void *context, char_vector *buffer)
 		gzip_check_inflated(&decompressor->check, block, stored);
 		if (!block.size && !gzip_check_passed(&decompressor->check, stored))
 			decompressor->output.fault =
-				"it fails gzip's checksum, or other bytes follow, so values may be wrong";
+				"it fails gzip's checksum, or does not end with one, so values may be wrong";
 	}
 	struct opa_error *excess = inflation_add(&decompressor->limit, block.size, stored);
 	decompressor->passed_limit = excess;

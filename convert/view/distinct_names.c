@@ -6,6 +6,7 @@
 enum qualifier {
 	BY_IMAGE,
 	BY_PLACE,
+	BY_LINE,
 	BY_NUMBER,
 	QUALIFIER_COUNT,
 };
@@ -19,6 +20,10 @@ static struct opa_error *qualify(struct view *view, uint32_t index, enum qualifi
 		TRY(arena_format(&view->arena, &name, "%s [%s]", function->name, image));
 	} else if (qualifier == BY_NUMBER) {
 		TRY(arena_format(&view->arena, &name, "%s [%s #%u]", function->name, image, index));
+	} else if (qualifier == BY_LINE && function->file && function->source_line) {
+		TRY(view_text(view, function->file, &file));
+		TRY(arena_format(&view->arena, &name, "%s [%s:%u]", function->name, file,
+				 function->source_line));
 	} else if (function->kind == FUNCTION_FRAME && function->file) {
 		TRY(view_text(view, function->file, &file));
 		TRY(arena_format(&view->arena, &name, "%s [%s]", function->name, file));

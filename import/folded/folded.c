@@ -1,4 +1,5 @@
 /* Folded stacks, the text that flame graph tools read. */
+#include "common/decompress.h"
 #include "import/folded/line.h"
 #include "import/identity.h"
 #include "import/importer.h"
@@ -39,7 +40,7 @@ static void folded_reading_deinit(struct folded_reading *reading)
 
 static bool recognises(const struct import_source *source)
 {
-	return !bytes_start_with(source->start, "# callgrind") &&
+	return !bytes_start_with(source->start, "# callgrind") && !compression_of(source->start) &&
 	       folded_starts_here(source->start, source->start.size == IMPORT_PROBE_SIZE);
 }
 
@@ -175,10 +176,11 @@ static struct opa_error *refuse_note(const struct folded_reading *reading, const
 	if (reading->with_callers.count > reading->no_count.count || strcasestr(name, ".folded") ||
 	    strcasestr(name, ".collapsed"))
 		return NULL;
-	return error_new(OPA_ERROR_UNSUPPORTED,
-			 "%s is not a profile: its lines end in numbers, but are not stacks; move it"
-			 " out of the directory, or if it is one, end its name in .folded",
-			 path);
+	return error_new(
+		OPA_ERROR_UNSUPPORTED,
+		"%s is not a profile: its lines end in numbers, but are not stacks; move it"
+		" out of the directory, or if it is one, end its name in .folded",
+		path);
 }
 
 /** Comes last, since the run's id needs the whole file. */

@@ -73,7 +73,8 @@ bool script_starts_here(struct opa_bytes start)
 		else
 			evidence.in_stack = false;
 		// The last line may be only the start of one.
-		if (is_last && (evidence.samples || evidence.frames))
+		if (is_last && !bytes_end_with(start, "\n") &&
+		    (evidence.samples || evidence.frames))
 			evidence.others = others;
 		line = next;
 	}

@@ -59,7 +59,7 @@ many_stacks() {
 		exits 3 opconvert -f folded -o out short
 		contains "$stderr" "short is damaged: its compressed data is cut short"
 		equal "$(awk '{ print $NF }' out | uniq)" 12
-		echo 'a;b 1' | $packer | head -c -2 >short
+		echo 'a;b 1' | $packer | head -c -10 >short
 		exits 1 opreport short
 		contains "$stderr" "short cannot be read: its compressed data is cut short"
 	done

@@ -5,7 +5,7 @@
 load helpers
 
 record() {
-	compile program thirds.c -g0 -Wl,--no-as-needed -lprofiler
+	compile program thirds.c -g0 -Wl,--no-as-needed -lprofiler "$@"
 	CPUPROFILE=in.prof CPUPROFILE_FREQUENCY=1000 ./program 0.3 2>/dev/null
 }
 
@@ -23,10 +23,14 @@ write() {
 }
 
 @test "a real profile has the counts and the time that pprof gives" {
-	record
-	pprof -top -sample_index=samples -nodefraction=0 program in.prof >top 2>/dev/null
+	# Go's pprof names only Go's functions, so addr2line names its addresses.
+	record -no-pie
+	pprof -top -addresses -symbolize=none -sample_index=samples -nodefraction=0 in.prof >top 2>/dev/null
+	awk '$NF == "[program]" { print $1, $(NF - 1) }' top | while read -r count address; do
+		echo "$count $(addr2line -f -e program "$address" | head -n 1)"
+	done >named
 	for function in heavy medium light; do
-		equal "$(samples_in in.prof $function)" "$(awk -v f=$function '$NF == f { print $1 }' top)"
+		equal "$(samples_in in.prof $function)" "$(awk -v f=$function '$2 == f { n += $1 } END { print n }' named)"
 	done
 	total=$(sed -n 's/.* of \([0-9]*\) total$/\1/p' top)
 	equal "$(info in.prof '.events[] | "\(.samples) \(.weight)"')" "$total ${total}000000"

@@ -174,6 +174,7 @@ round_trip() {
 		samples: [{location_ids: 1 values: 1}, {location_ids: 2 values: 90}, {location_ids: 3 values: 9}]
 	END
 	equal "$(folded in)" $'a:10 1\na:90 99'
+	contains "$(opconvert -f callgrind -o - in 2>/dev/null)" 'a:90 [a.js:7]'
 	round_trip in
 }
 
