@@ -90,6 +90,23 @@ void json_decimal(struct json *json, double value)
 	put_literal(json, isfinite(value) ? text : "null");
 }
 
+void json_fixed_point(struct json *json, int64_t value, unsigned places)
+{
+	for (; places && value % 10 == 0; places--)
+		value /= 10;
+	struct number_text room;
+	const char *digits = text_decimal(&room, value) + (value < 0);
+	size_t count = strlen(digits), whole = count > places ? count - places : 0;
+	put_literal(json, value < 0 ? "-" : "");
+	fwrite(whole ? digits : "0", 1, whole ?: 1, json->out);
+	if (!places)
+		return;
+	fputc('.', json->out);
+	for (; count < places; count++)
+		fputc('0', json->out);
+	fputs(digits + whole, json->out);
+}
+
 void json_flag(struct json *json, bool value)
 {
 	put_literal(json, value ? "true" : "false");

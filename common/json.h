@@ -36,6 +36,8 @@ void json_string(struct json *json, const char *value);
 void json_number(struct json *json, int64_t value);
 /** With six significant digits; null if it is not finite. */
 void json_decimal(struct json *json, double value);
+/** @p value divided by 10 to the power of @p places, which is at most 18, with no rounding. */
+void json_fixed_point(struct json *json, int64_t value, unsigned places);
 void json_flag(struct json *json, bool value);
 void json_null(struct json *json);
 

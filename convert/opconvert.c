@@ -156,6 +156,7 @@ static struct opa_error *write_view(struct settings *settings, const struct oper
 	settings->reading.view.lines = settings->exporter->needs_lines;
 	settings->reading.view.lines_optional = true;
 	settings->reading.view.time_bins = settings->exporter->needs_time_bins;
+	settings->reading.view.times = settings->exporter->needs_times;
 	if (settings->exporter->is_picture && !settings->reading.has_demangle)
 		settings->reading.view.demangle = DEMANGLE_SHORT;
 	AUTO(view_guard) struct view *view = NULL;

@@ -18,6 +18,9 @@
 /** Starts a comment that gives a caveat to people. The lines above are what is read again. */
 #define CAVEAT_PREFIX "Caveat: "
 
+/** Names a comment that gives the start of the recording, on the clock of its samples. */
+#define START_CLOCK_KEY "start clock"
+
 /** Shows each line to @p take. It lasts only for the call. */
 struct opa_error *provenance_write(const struct opa_profile *profile,
 				   struct opa_error *(*take)(void *context, const char *line),

@@ -41,6 +41,18 @@ struct opa_error *import_whole_run(struct opa_profile *profile, struct whole_run
 	return opa_add_part(profile, &part, NULL);
 }
 
+struct opa_error *import_exported_runs(struct opa_profile *profile, struct whole_run whole,
+				       const struct intern *exported, opa_index *ret)
+{
+	TRY(profile_add_string(profile, whole.format, &whole.run.sampler));
+	for (uint32_t i = 1; i <= exported->count; i++) {
+		whole.run.id = opa_runs(profile)[*(opa_index *)intern_row(exported, i)].id;
+		TRY(opa_add_run(profile, &whole.run, ret));
+		TRY(profile_add_origin(profile, *ret, OPA_ORIGIN_EXPORT, whole.content));
+	}
+	return NULL;
+}
+
 static struct fingerprint fingerprint_of(uint64_t time, uint64_t place, uint64_t thread)
 {
 	uint64_t words[] = { htole64(time / TIME_RESOLUTION), htole64(place), htole64(thread) };

@@ -6,6 +6,7 @@
 #define IMPORT_IDENTITY_H
 
 #include "common/hash.h"
+#include "common/intern.h"
 #include "import/importer.h"
 
 /** A file that holds all of one run. */
@@ -25,6 +26,13 @@ struct whole_run {
 /** Adds the run and its one part. */
 struct opa_error *import_whole_run(struct opa_profile *profile, struct whole_run whole,
 				   opa_index *ret);
+
+/**
+ * For an export whose comments have named the runs that it came from, and have given their parts.
+ * @p exported holds their numbers. Gives the last.
+ */
+struct opa_error *import_exported_runs(struct opa_profile *profile, struct whole_run whole,
+				       const struct intern *exported, opa_index *ret);
 
 /**
  * What a recording's samples say of it, whatever tool has rewritten or cut its file. Zeroed means

@@ -196,9 +196,8 @@ static struct opa_error *check_bare_names(const struct selection *selection,
 		const struct selection_value *name = &names->items[i];
 		bool found = selection_names_any_image(name, profile);
 		bool exists = access(name->text, F_OK) == 0;
-		const char *problem = exists
-					      ? "is a program that has no samples in"
-					      : "is neither a file nor an image of";
+		const char *problem = exists ? "is a program that has no samples in"
+					     : "is neither a file nor an image of";
 		// The default session would be taken for the file that was meant.
 		bool is_mistyped = selection->reads_default && !exists;
 		if (!found && (is_mistyped || (!selection->kept_any && !target->notices->damaged)))

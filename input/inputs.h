@@ -8,7 +8,7 @@
 /** Zeroed means none. */
 struct inputs {
 	VECTOR(const char *) paths; ///< Each for import_path().
-	u32_vector found;	    ///< The places of those that a directory gave, and nobody named.
+	u32_vector found; ///< The places of those that a directory gave, and nobody named.
 	struct arena storage;
 	bool has_standard;
 };

@@ -68,8 +68,8 @@ struct selection {
 
 	// Set by selection_find_inputs().
 	VECTOR(const char *) paths;
-	const char *name; ///< Of the inputs together, for messages.
-	const char *tree; ///< The folder that archive: names, or NULL.
+	const char *name;   ///< Of the inputs together, for messages.
+	const char *tree;   ///< The folder that archive: names, or NULL.
 	bool reads_default; ///< Nothing named an input, a session or its directory.
 
 	// What has been found out about the profile that is being filtered.

@@ -5,8 +5,9 @@
 #include <fnmatch.h>
 
 static const struct exporter *const exporters[] = {
-	&pprof_exporter, &folded_exporter, &callgrind_exporter, &flamegraph_exporter, &dot_exporter,
-	&gprof_exporter, &text_exporter,   &xml_exporter,	&opa_exporter,
+	&pprof_exporter, &folded_exporter, &callgrind_exporter, &flamegraph_exporter,
+	&dot_exporter,	 &gprof_exporter,  &firefox_exporter,	&perf_script_exporter,
+	&text_exporter,	 &xml_exporter,	   &opa_exporter,
 };
 
 struct opa_error *exporter_named(const char *name, const struct exporter **ret)
@@ -39,7 +40,7 @@ void exporters_print_help(FILE *out)
 {
 	fputs("\nFormats, and the names of OUT that imply them:\n", out);
 	for (size_t i = 0; i < ARRAY_SIZE(exporters); i++) {
-		fprintf(out, "  %-12s%s:", exporters[i]->name, exporters[i]->summary);
+		fprintf(out, "  %-13s%s:", exporters[i]->name, exporters[i]->summary);
 		for (const char *const *pattern = exporters[i]->patterns; *pattern; pattern++)
 			fprintf(out, " %s", *pattern);
 		fputc('\n', out);
@@ -53,6 +54,17 @@ struct opa_error *export_groups(const struct export_job *job, uint32_t **ret)
 	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
 		(*ret)[i] = export_measure_of(job, &opa_samples(profile)[i]);
 	return NULL;
+}
+
+struct opa_bytes export_process_name(const struct view *view, opa_index process)
+{
+	const struct opa_process *row = &opa_processes(view->profile)[process];
+	struct opa_bytes name = opa_text_get(view->profile, row->name);
+	if (bytes_trim(name).size)
+		return name;
+	opa_text path = opa_images(view->profile)[row->application].path;
+	name = bytes_base_name(opa_text_get(view->profile, path));
+	return bytes_trim(name).size ? name : bytes_of("unknown");
 }
 
 uint32_t export_next_measure(const struct view *view, uint32_t from)

@@ -46,6 +46,7 @@ struct exporter {
 	bool needs_lines;  ///< It shows lines or inlined frames.
 	bool needs_stacks; ///< It has no place for arcs.
 	bool needs_time_bins;
+	bool needs_times; ///< It is written from the view's timeline.
 	struct opa_error *(*write)(const struct export_job *job);
 	/** Instead of write(), for a format that keeps more than a view does. */
 	struct opa_error *(*copy)(const struct copy_job *job);
@@ -54,6 +55,7 @@ struct exporter {
 extern const struct exporter callgrind_exporter, folded_exporter, pprof_exporter;
 extern const struct exporter dot_exporter, flamegraph_exporter, gprof_exporter;
 extern const struct exporter opa_exporter, text_exporter, xml_exporter;
+extern const struct exporter firefox_exporter, perf_script_exporter;
 
 struct opa_error *exporter_named(const char *name, const struct exporter **ret);
 struct opa_error *exporter_for_path(const char *path, const struct exporter **ret);
@@ -75,6 +77,16 @@ static inline const struct measure *export_measure(const struct export_job *job,
 {
 	return &job->view->measures.items[job->first_measure + measure - 1];
 }
+
+/** For a format with one value for one measure: whether that is the weight, or else the count. */
+static inline bool export_shows_weights(const struct export_job *job)
+{
+	return job->value == EXPORT_USUAL_VALUE ? export_measure(job, 1)->weights_differ
+						: job->value == EXPORT_WEIGHT;
+}
+
+/** Never empty. It is followed by a NUL, and is not escaped. */
+struct opa_bytes export_process_name(const struct view *view, opa_index process);
 
 /** The first of the view's measures, from @p from on, that has any cost; or their number. */
 uint32_t export_next_measure(const struct view *view, uint32_t from);

@@ -78,8 +78,7 @@ static struct opa_error *write_folded(const struct export_job *job)
 	TRY(export_groups(job, &groups));
 	TRY(call_tree_build(view, groups, &folding.tree));
 	TRY(ALLOCATE(folding.ends, (size_t)folding.tree.count + 1));
-	bool weights = job->value == EXPORT_USUAL_VALUE ? export_measure(job, 1)->weights_differ
-							: job->value == EXPORT_WEIGHT;
+	bool weights = export_shows_weights(job);
 
 	AUTO_FREE u32_vector order = { 0 };
 	TRY(call_tree_preorder(&folding.tree, compare_names, &folding, &order));

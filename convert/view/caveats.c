@@ -36,6 +36,12 @@ struct opa_error *view_list_caveats(struct view *view, bool shows_callers, struc
 		.was_selected = view->was_selected,
 	};
 	TRY(caveat_list_make(&request, &view->caveats));
+	if (timeline_invents_times(&view->timeline, view->shows_event))
+		TRY(caveat_list_add(
+			&view->caveats,
+			(struct listed_caveat){ "no-times", .share = SHARE_UNKNOWN,
+						.is_news = true },
+			"samples that have no times are laid end to end, so their order means nothing; a merge keeps times with --keep=time"));
 	return caveat_list_warn(&view->caveats, view->name, notices);
 }
 

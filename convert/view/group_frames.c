@@ -136,6 +136,9 @@ struct opa_error *view_frame_groups(struct view *view)
 		sample->time -= view_group_of(sample);
 		TRY(opa_add_sample(profile, sample, NULL));
 	}
+	for (size_t i = 0; i < view->timeline.samples.count; i++)
+		TRY(copy_stack(&framing, timeline_group(&view->timeline, i),
+			       &view->timeline.samples.items[i].stack));
 	view->groups.keys.count = 0;
 	return NULL;
 }

@@ -9,6 +9,7 @@ struct loading {
 	struct groups *groups;
 	struct sample_facts *facts;
 	struct time_bins *time_bins; ///< NULL if times are not kept.
+	struct timeline *timeline;   ///< Or NULL.
 	struct cost magnitude;
 	struct opa_sample waiting[INTERN_PREFETCH_ROWS]; ///< Several are added faster than one.
 	size_t waiting_count;
@@ -41,6 +42,8 @@ static struct opa_error *sum_sample(void *context, const struct opa_sample *samp
 	if (loading->groups->keys.count)
 		TRY(groups_place(loading->groups, loading->facts, loading->profile, sample,
 				 &group));
+	if (loading->timeline)
+		TRY(timeline_add(loading->timeline, loading->profile, sample, group));
 	struct opa_sample *summed = &loading->waiting[loading->waiting_count++];
 	*summed = *sample;
 	summed->time = (uint64_t)rough_time << 32 | group;
@@ -75,6 +78,7 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 	view->notices = notices;
 	view->excludes_dependent = selection->exclude_dependent;
 	view->functions = INTERN_OF(struct view_function, kind);
+	view->timeline = timeline_empty();
 	TRY(opa_profile_create(&view->profile));
 
 	groups_init(&view->groups, &options->by);
@@ -83,7 +87,8 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 	struct loading loading = { .profile = view->profile,
 				   .groups = &view->groups,
 				   .facts = &selection->facts,
-				   .time_bins = options->time_bins ? &view->time_bins : NULL };
+				   .time_bins = options->time_bins ? &view->time_bins : NULL,
+				   .timeline = options->times ? &view->timeline : NULL };
 	struct import_target target = {
 		.profile = view->profile,
 		.sink = { sum_sample, &loading },
@@ -91,7 +96,7 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 		.notices = notices,
 		.reader_flags = OPA_READ_AHEAD |
 				(options->lines || options->contents ? 0 : OPA_SKIP_ATTACHMENTS) |
-				(options->time_bins ? 0 : OPA_SKIP_TIMES) |
+				(options->time_bins || options->times ? 0 : OPA_SKIP_TIMES) |
 				(options->flat ? OPA_SKIP_CALLERS : 0),
 	};
 	TRY(selection_read(selection, &target, NULL));
@@ -106,6 +111,7 @@ struct opa_error *view_load(struct selection *selection, struct view_options *op
 	progress_show(notices->progress, "summing", 0, 0);
 	TRY(check_arcs(&loading));
 
+	TRY(timeline_finish(&view->timeline, view->profile));
 	TRY(opa_lookup_create(view->profile, &view->lookup));
 	TRY(view_group_events(view, selection->dropped_any));
 	TRY(view_name_images(view));
@@ -120,6 +126,7 @@ void view_destroy(struct view *view)
 {
 	if (!view)
 		return;
+	timeline_deinit(&view->timeline);
 	opa_lookup_destroy(view->lookup);
 	opa_profile_destroy(view->profile);
 	arena_deinit(&view->arena);

@@ -9,6 +9,7 @@
 #include "common/notices.h"
 #include "convert/view/grouping.h"
 #include "convert/view/time_bins.h"
+#include "convert/view/timeline.h"
 #include "input/caveat_list.h"
 #include "input/selection.h"
 #include "symbols/debug/demangle.h"
@@ -85,6 +86,7 @@ struct view {
 	struct opa_profile
 		*profile; ///< In place of times, its samples have groups and rough times.
 	struct time_bins time_bins;
+	struct timeline timeline; ///< Empty unless the options ask for times.
 	struct opa_lookup *lookup;
 	struct arena arena;
 	const char *name;	      ///< Of the input, for messages.
@@ -117,6 +119,7 @@ struct view_options {
 	bool whole_lines;    ///< Also for the unsampled instructions of sampled functions.
 	bool flat;	     ///< No output will show callers, so stacks may lose them.
 	bool time_bins;	     ///< Keep rough times.
+	bool times;	     ///< Keep each sample in the timeline too.
 	bool contents;	     ///< Keep attachments, for symbols/debug/contents.h.
 };
 

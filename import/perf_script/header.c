@@ -1,6 +1,8 @@
 #include "import/perf_script/header.h"
 
+#include "format/provenance.h"
 #include "track/event_types.h"
+#include "track/wall_clock.h"
 
 #include <linux/perf_event.h>
 
@@ -27,6 +29,7 @@ struct script_header script_header_for(struct opa_profile *profile)
 {
 	return (struct script_header){
 		.profile = profile,
+		.exported = INTERN_OF_NUMBERS,
 		.rates = INTERN_OF(struct event_rate, spelling),
 		.events = INTERN_OF(struct script_event, has_period),
 		.positions = INTERN_OF(struct event_position, excluded),
@@ -36,6 +39,7 @@ struct script_header script_header_for(struct opa_profile *profile)
 void script_header_deinit(struct script_header *header)
 {
 	string_pool_deinit(&header->spellings);
+	intern_deinit(&header->exported);
 	intern_deinit(&header->rates);
 	intern_deinit(&header->events);
 	intern_deinit(&header->positions);
@@ -95,6 +99,11 @@ struct opa_error *script_header_take(struct script_header *header, struct opa_by
 	if (bytes_start_with(comment, "# Samples: "))
 		return error_new(OPA_ERROR_UNSUPPORTED,
 				 "it is a report; name the recording that it was made from");
+	if (bytes_start_with(comment, PROVENANCE_PREFIX)) {
+		opa_index run;
+		TRY(provenance_read(header->profile, comment, &run));
+		return run ? intern_add(&header->exported, &run, &(uint32_t){ 0 }) : NULL;
+	}
 	struct cursor cursor = cursor_over(comment, false);
 	cursor_skip(&cursor, 1);
 	struct opa_bytes key = bytes_trim(cursor_until(&cursor, ':'));
@@ -104,6 +113,8 @@ struct opa_error *script_header_take(struct script_header *header, struct opa_by
 	if (bytes_are(key, "cmdline") && value.size < OPA_MAX_TEXT_SIZE)
 		return take_command(header, value);
 	struct opa_run *run = &header->run;
+	if (bytes_are(key, START_CLOCK_KEY))
+		header->has_start_clock = parse_number(value, 10, &run->start_clock);
 	uint64_t count;
 	if (bytes_are(key, "nrcpus online") && parse_number(value, 10, &count) &&
 	    count <= UINT32_MAX)
@@ -169,7 +180,9 @@ static struct opa_error *add_event_row(struct script_header *header, struct scri
 		row.period = NANOSECONDS_PER_SECOND / row.frequency;
 	event->period = (int64_t)row.period;
 	TRY(event_type_describe(header->profile, &type, &row));
-	if (!name.size)
+	if (bytes_are(name, WALL_CLOCK_NAME))
+		row.count_name = row.count_unit = 0;
+	if (!name.size || bytes_are(name, "samples"))
 		TRY(profile_add_string(header->profile, "period", &row.weight_name));
 	if (!event->has_period && !row.period) {
 		row.weight_name = row.weight_unit = 0;

@@ -18,7 +18,9 @@ struct script_event {
 
 struct script_header {
 	struct opa_profile *profile;
-	struct opa_run run; ///< What the comments have said of it.
+	struct opa_run run;	///< What the comments have said of it.
+	struct intern exported; ///< The runs that opconvert made the text from, if it did.
+	bool has_start_clock;	///< opconvert gives that too, unless it invented the times.
 	struct string_pool spellings;
 	struct intern rates;   ///< Of the events that the comments list.
 	uint32_t listed_event; ///< The last of those.

@@ -1,6 +1,6 @@
 #include "import/perf_script/line.h"
 
-#include "format/model.h"
+#include "format/provenance.h"
 
 enum {
 	/** With the space before them. A thread's id is padded to less than either. */
@@ -404,6 +404,13 @@ bool script_parse_source(struct opa_bytes line, struct script_source *ret)
 
 bool script_line_is_comment(struct opa_bytes line)
 {
+	if (bytes_start_with(line, PROVENANCE_PREFIX))
+		return true;
 	return bytes_start_with(line, "#") &&
 	       (line.size == 1 || isspace((unsigned char)line.data[1]) || line.data[1] == '#');
+}
+
+bool script_comment_starts_header(struct opa_bytes line)
+{
+	return bytes_start_with(line, "# captured on") || bytes_start_with(line, PROVENANCE_PREFIX);
 }

@@ -66,6 +66,9 @@ bool script_parse_source(struct opa_bytes line, struct script_source *ret);
 
 bool script_line_is_comment(struct opa_bytes line);
 
+/** Whether perf or opconvert begins a header with such a line. */
+bool script_comment_starts_header(struct opa_bytes line);
+
 /** What ends the lines of a file that begins with @p start. */
 char script_line_end(struct opa_bytes start);
 

@@ -171,6 +171,32 @@ static void tally_line(const struct script_reading *reading, struct line_tally *
 		tally->first = reading->line_number;
 }
 
+static struct opa_error *finish_run(struct script_reading *reading)
+{
+	struct script_samples *samples = &reading->samples;
+	TRY(end_sample(reading));
+	static const struct caveat lost = {
+		.kind = "lost-records",
+		.cause = "perf said that it had lost records, but the text does not say how many",
+		.cure = "print it with 'perf script --show-lost-events'",
+	};
+	if (reading->perf_lost_records && samples->run && !samples->lost)
+		TRY(profile_add_caveat(samples->target->profile, samples->run, 0, &lost));
+	reading->perf_lost_records = false;
+	reading->has_heading = false;
+	reading->first_fields = 0;
+	reading->first_is_certain = false;
+	return script_samples_finish(samples);
+}
+
+/** Texts that were joined, as with cat, are told apart by their headers. */
+static struct opa_error *take_comment(struct script_reading *reading, struct opa_bytes line)
+{
+	if (reading->has_heading && script_comment_starts_header(line))
+		TRY(finish_run(reading));
+	return script_header_take(&reading->samples.header, line);
+}
+
 /** @p next is what follows the line, or at least its first byte. */
 static struct opa_error *take_line(struct script_reading *reading, struct opa_bytes line,
 				   struct opa_bytes next)
@@ -185,7 +211,7 @@ static struct opa_error *take_line(struct script_reading *reading, struct opa_by
 		return NULL;
 	line = bytes_without_mark(line);
 	if (script_line_is_comment(line))
-		return script_header_take(&reading->samples.header, line);
+		return take_comment(reading, line);
 
 	struct script_heading heading = script_parse_heading(line);
 	bool is_certain = script_heading_is_certain(&heading);
@@ -278,20 +304,6 @@ static struct opa_error *report_doubts(const struct script_reading *reading, con
 	return NULL;
 }
 
-static struct opa_error *finish(struct script_reading *reading)
-{
-	struct script_samples *samples = &reading->samples;
-	TRY(end_sample(reading));
-	static const struct caveat lost = {
-		.kind = "lost-records",
-		.cause = "perf said that it had lost records, but the text does not say how many",
-		.cure = "print it with 'perf script --show-lost-events'",
-	};
-	if (reading->perf_lost_records && samples->run && !samples->lost)
-		TRY(profile_add_caveat(samples->target->profile, samples->run, 0, &lost));
-	return script_samples_finish(samples);
-}
-
 static struct opa_error *read_script(const struct import_source *source,
 				     const struct import_target *target)
 {
@@ -299,7 +311,7 @@ static struct opa_error *read_script(const struct import_source *source,
 	AUTO(script_reading_deinit)
 	struct script_reading reading = { .samples = script_samples_for(source, target) };
 	TRY(take_lines(&reading, source->input));
-	struct opa_error *error = finish(&reading);
+	struct opa_error *error = finish_run(&reading);
 	return error ? error_prefix(error, "%s", source->name)
 		     : report_doubts(&reading, source->name, target->notices);
 }

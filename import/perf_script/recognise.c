@@ -66,7 +66,7 @@ bool script_starts_here(struct opa_bytes start)
 		if (bytes_start_with(line, "# Samples: ") || bytes_start_with(line, "# tracer: "))
 			return false;
 		if (script_line_is_comment(line))
-			evidence.has_header |= bytes_start_with(line, "# captured on") ||
+			evidence.has_header |= script_comment_starts_header(line) ||
 					       bytes_start_with(line, "# cmdline : ");
 		else if (bytes_trim(line).size)
 			weigh_line(&evidence, bytes_trim_end(line), next);

@@ -15,7 +15,7 @@ struct known_process {
 	uint32_t pid;
 
 	opa_index row;
-	opa_text name;
+	opa_text name; ///< Of its main thread, once that has been seen.
 };
 
 struct script_samples script_samples_for(const struct import_source *source,
@@ -69,7 +69,19 @@ static struct opa_error *add_run(struct script_samples *samples, struct identify
 	whole.run.stack_method = has_chain ? OPA_STACKS_IMPORTED : OPA_STACKS_NONE;
 	whole.run.start_clock = first.time;
 	whole.run.time_resolution = samples->heading.time_resolution;
-	return import_whole_run(samples->target->profile, whole, &samples->run);
+	samples->has_run = true;
+	const struct script_header *header = &samples->header;
+	if (!header->exported.count)
+		return import_whole_run(header->profile, whole, &samples->run);
+
+	// An export does not say which of several runs a sample is from, nor so when it was in it.
+	bool is_one_run = header->exported.count == 1;
+	bool has_times = is_one_run && header->has_start_clock;
+	whole.run.start_clock = has_times ? header->run.start_clock : 0;
+	whole.run.time_resolution = has_times ? whole.run.time_resolution : 0;
+	TRY(import_exported_runs(header->profile, whole, &header->exported, &samples->run));
+	samples->run = is_one_run ? samples->run : 0;
+	return NULL;
 }
 
 /** By default perf prints only the thread's id, and threads of one name then share a process. */
@@ -82,12 +94,14 @@ static struct opa_error *add_process(struct script_samples *samples,
 	struct known_process *process;
 	TRY(intern_get(&samples->processes, &(struct known_process){ .pid = thread->pid },
 		       &process));
-	if (!process->row || (thread->tid == thread->pid && thread->name != process->name)) {
+	bool is_main = thread->tid == thread->pid;
+	if (!process->row || (is_main && process->name && thread->name != process->name)) {
 		row.has_id = true;
 		row.id = thread->pid;
-		process->name = thread->name;
 		TRY(opa_add_process(samples->target->profile, &row, &process->row));
 	}
+	if (is_main)
+		process->name = thread->name;
 	*ret = process->row;
 	return NULL;
 }
@@ -120,7 +134,7 @@ struct opa_error *script_samples_deliver(struct script_samples *samples, bool ha
 	struct identifying_sample identifying = { heading->time,
 						  script_stacks_leaf_address(&samples->stacks),
 						  heading->tid };
-	if (!samples->run)
+	if (!samples->has_run)
 		TRY(add_run(samples, identifying, has_chain));
 	const struct opa_run *run = &opa_runs(samples->target->profile)[samples->run];
 	if (run->start_clock)
@@ -143,11 +157,10 @@ struct opa_error *script_samples_deliver(struct script_samples *samples, bool ha
 	return samples->target->sink.take(samples->target->sink.context, &sample);
 }
 
-struct opa_error *script_samples_finish(struct script_samples *samples)
+/** An export's comments give all of this themselves. */
+static struct opa_error *describe_run(struct script_samples *samples)
 {
 	struct opa_profile *profile = samples->target->profile;
-	if (!samples->run)
-		return NULL;
 	uint64_t span = samples->latest - MIN(samples->earliest, samples->latest);
 	TRY(opa_add_part(profile, &(struct opa_part){ samples->run, .duration = (int64_t)span },
 			 NULL));
@@ -158,4 +171,14 @@ struct opa_error *script_samples_finish(struct script_samples *samples)
 			NULL));
 	TRY(script_header_add_caveats(&samples->header, samples->run));
 	return sample_identity_store(&samples->identity, profile, samples->run);
+}
+
+struct opa_error *script_samples_finish(struct script_samples *samples)
+{
+	if (samples->has_run && !samples->header.exported.count)
+		TRY(describe_run(samples));
+	struct script_samples next = script_samples_for(samples->source, samples->target);
+	script_samples_deinit(samples);
+	*samples = next;
+	return NULL;
 }

@@ -17,7 +17,8 @@ struct script_samples {
 	char_vector name;
 	struct script_event event;
 
-	opa_index run; ///< 0 until the first sample is whole.
+	bool has_run;  ///< From when the first sample is whole.
+	opa_index run; ///< 0 in an export of several runs.
 	struct intern threads, processes;
 	struct sample_identity identity;
 	uint64_t earliest, latest;
@@ -34,7 +35,7 @@ struct opa_error *script_samples_begin(struct script_samples *samples,
 /** Delivers the sample that was begun. @p has_chain: its frames had lines of their own. */
 struct opa_error *script_samples_deliver(struct script_samples *samples, bool has_chain);
 
-/** Stores what is known only at the end. */
+/** Stores what is known only at the end. Any further samples are of another run. */
 struct opa_error *script_samples_finish(struct script_samples *samples);
 
 #endif

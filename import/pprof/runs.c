@@ -57,12 +57,7 @@ struct opa_error *pprof_add_runs(struct pprof_tables *tables, const struct impor
 	if (!exported.count)
 		return import_whole_run(profile, whole, ret);
 
-	TRY(profile_add_string(profile, whole.format, &whole.run.sampler));
-	for (uint32_t i = 1; i <= exported.count; i++) {
-		whole.run.id = opa_runs(profile)[*(opa_index *)intern_row(&exported, i)].id;
-		TRY(opa_add_run(profile, &whole.run, ret));
-		TRY(profile_add_origin(profile, *ret, OPA_ORIGIN_EXPORT, whole.content));
-	}
+	TRY(import_exported_runs(profile, whole, &exported, ret));
 	if (exported.count > 1)
 		*ret = 0;
 	return NULL;

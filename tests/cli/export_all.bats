@@ -13,11 +13,13 @@ encode() {
 totals_are() {
 	local expected=$1 out
 	shift
-	for out in out.{folded,pb.gz,callgrind,html,dot,gprof,opa}; do
+	for out in out.{folded,pb.gz,callgrind,html,dot,gprof,opa,json,perf-script}; do
 		opconvert -o "$out" "$@" 2>/dev/null
 	done
 	equal "$(awk '{ n += $NF } END { print n }' out.folded)" "$expected"
 	equal "$(folded out.opa)" "$(<out.folded)"
+	equal "$(folded out.perf-script --weights)" "$(<out.folded)"
+	equal "$(jq '[.threads[].samples.weight[]] | add' out.json)" "$expected"
 	contains "$(pprof -top -sample_index=0 out.pb.gz 2>/dev/null)" "of $expected total"
 	contains "$(callgrind_annotate out.callgrind | grep 'PROGRAM TOTALS')" "$expected (100.0%)"
 	contains "$(drive out.html "say(shown('total').textContent)")" ": $expected "
@@ -42,7 +44,7 @@ totals_are() {
 
 @test "a format with no place for negative values refuses them" {
 	printf 'a;b 5\na;c -2\n' >in
-	for out in out.html out.callgrind; do
+	for out in out.html out.callgrind out.perf-script; do
 		exits 1 opconvert -o "$out" in
 		contains "$stderr" "in has negative values"
 		[ ! -e "$out" ]
@@ -62,7 +64,7 @@ totals_are() {
 	END
 	outer='#a;b\x0a</script><script>say(1)</script>'
 	inner='"q" &amp; \N \x1b[31m \xff é'\\
-	for out in out.{folded,callgrind,html,dot,gprof,pb.gz}; do
+	for out in out.{folded,callgrind,html,dot,gprof,pb.gz,json,perf-script}; do
 		opconvert -o "$out" in
 		zcat -f "$out" | tr -d '\200-\377' | grep -qF '[31m'
 		[[ $out == *.gz ]] || iconv -f UTF-8 -t UTF-8 "$out" >/dev/null
@@ -73,7 +75,8 @@ totals_are() {
 	equal "$(drive out.html 'hover(0.5, 1); hover(0.5, 2); say(shown("title").textContent)' |
 		sed 's/ | .*//')" "$outer"$'\n'"$inner"$'\n''<i>"t"\x0a'
 	for text in "$(drawn out.dot)" "$(<out.gprof)" "$(pprof -top out.pb.gz 2>/dev/null)" \
-		"$(callgrind_annotate --inclusive=yes out.callgrind)"; do
+		"$(callgrind_annotate --inclusive=yes out.callgrind)" "$(<out.perf-script)" \
+		"$(jq -r '.threads[].stringArray[]' out.json)"; do
 		contains "$text" "$outer"
 		contains "$text" "$inner"
 	done

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154 # bats' run sets stderr.
 
 load helpers
+load perf
 
 # Two samples of different weights, in the layout of perf 6.
 sample_text() {
@@ -27,7 +28,7 @@ ours() {
 	folded "$@" | grep -E '(heavy|medium|light) [0-9]+$' | sed 's/^.*;main;/main;/'
 }
 
-@test "real text gives the stacks and weights of its perf.data, with any usual fields" {
+matches_with_any_fields() {
 	record -e cpu-clock:u -F 2000 -g --sample-cpu
 	want=$(ours in.data --weights)
 	(($(wc -l <<<"$want") >= 3))
@@ -41,6 +42,16 @@ ours() {
 		equal "$options: $(ours out.opa --weights)" "$options: $want"
 		equal "$(info out.opa .samples)" "$(info in.data .samples)"
 	done
+}
+
+@test "real text gives the stacks and weights of its perf.data, with any usual fields" {
+	matches_with_any_fields
+}
+
+@test "so does a newer perf's" {
+	needs_newer_perf
+	perf() { "${NEWER_PERF[@]}" "$@"; }
+	matches_with_any_fields
 }
 
 @test "real text without stacks gives each event's functions" {
@@ -63,6 +74,14 @@ ours() {
 	exits 1 opmerge -o out.opa start.txt whole.txt
 	sample_text >other.txt
 	exits 0 opmerge -o out.opa other.txt whole.txt
+}
+
+@test "joined texts with headers are separate runs" {
+	for host in 1 2; do
+		printf '%s\n' '# ========' '# captured on: today' "# hostname : web$host" \
+			"a     1 $host.000001: $host cycles:     1040 f (/app)"
+	done >in
+	equal "$(folded in --weights --by=host)" $'web1;f 1\nweb2;f 2'
 }
 
 @test "headings of old and new versions, and of simpleperf, give the thread and the weight" {

@@ -39,6 +39,8 @@ static const char *const readers[] = {
 	"opconvert -o - -f flamegraph",
 	"opconvert -o - -f dot",
 	"opconvert -o - -f gprof",
+	"opconvert -o - -f firefox",
+	"opconvert -o /dev/full -f perf-script", // A large count is as many samples.
 	"opconvert -o - -f opa time:0-1000",
 	"oparchive -o -",
 	"opimport -o -",
