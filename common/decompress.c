@@ -128,7 +128,7 @@ struct opa_error *decompressor_create(struct input *packed, enum compression com
 		.limit = limit,
 		.output = input_from(packed->fd, packed->name),
 	};
-	decompressor->output.filter = (struct input_filter){ inflate_more, decompressor };
+	decompressor->output.decoder = (struct input_decoder){ inflate_more, decompressor };
 	// Left to choose, libarchive would go on to take apart an archive's own zstd frames.
 	struct archive *archive = decompressor->archive;
 	if (!archive || archive_read_support_format_raw(archive) != ARCHIVE_OK ||

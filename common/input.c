@@ -35,8 +35,8 @@ static struct opa_error *read_more(struct input *input)
 	}
 	size_t before = buffer->count;
 	TRY(vector_reserve(buffer, buffer->count + READ_SIZE));
-	TRY(input->filter.read ? input->filter.read(input->filter.context, buffer)
-			       : read_file(input));
+	TRY(input->decoder.read ? input->decoder.read(input->decoder.context, buffer)
+				: read_file(input));
 	input->ended = buffer->count == before;
 	return NULL;
 }

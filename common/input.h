@@ -6,7 +6,7 @@
 #include "common/vector.h"
 
 /** What makes an input's bytes, where they are not those of its file. */
-struct input_filter {
+struct input_decoder {
 	/** Appends some bytes, or none at the end. */
 	struct opa_error *(*read)(void *context, char_vector *buffer);
 	void *context;
@@ -19,9 +19,9 @@ struct input {
 	char_vector buffer;
 	size_t consumed;
 	bool ended;
-	bool lines_end_in_returns;  ///< And not in newlines.
-	struct input_filter filter; ///< Optional. The descriptor is then not to be read or moved.
-	const char *fault; ///< The damage that the filter met, which ended the input; or NULL.
+	bool lines_end_in_returns;    ///< And not in newlines.
+	struct input_decoder decoder; ///< Optional. The descriptor is then not to be read or moved.
+	const char *fault; ///< The damage that the decoder met, which ended the input; or NULL.
 };
 
 static inline struct input input_from(int fd, const char *name)

@@ -130,7 +130,7 @@ static struct opa_error *read_file(struct perf_data *recording, const struct imp
 	// Standard input may be a file that something else has begun to read.
 	AUTO_CLOSE int copy = -1;
 	struct stat status;
-	if (input->filter.read || fstat(input->fd, &status) != 0 || !S_ISREG(status.st_mode) ||
+	if (input->decoder.read || fstat(input->fd, &status) != 0 || !S_ISREG(status.st_mode) ||
 	    lseek(input->fd, 0, SEEK_CUR) != (off_t)input->buffer.count)
 		TRY(copy_to_temporary_file(input, &copy));
 	int fd = copy >= 0 ? copy : input->fd;

@@ -12,10 +12,14 @@ function printStretches(saved) {
 		let time = profile.startValue;
 		for (const event of profile.events) {
 			if (stack.length && event.at > time)
-				console.log([profile.name, stack.join(';'), time.toFixed(4), event.at.toFixed(4)].join('|'));
+				console.log(
+					[profile.name, stack.join(';'), time.toFixed(4), event.at.toFixed(4)].join(
+						'|'));
 			time = event.at;
-			if (event.type === 'O') stack.push(saved.shared.frames[event.frame].name);
-			else stack.pop();
+			if (event.type === 'O')
+				stack.push(saved.shared.frames[event.frame].name);
+			else
+				stack.pop();
 		}
 	}
 }
@@ -32,7 +36,8 @@ async function main() {
 		await page.goto(`file://${require.resolve('speedscope/dist/release/index.html')}`);
 		await page.setInputFiles('input[type=file]', process.argv[2]);
 		await page.getByText('Left Heavy').waitFor();
-		const [download] = await Promise.all([page.waitForEvent('download'), page.getByText('Export').click()]);
+		const [download] =
+			await Promise.all([page.waitForEvent('download'), page.getByText('Export').click()]);
 		printStretches(JSON.parse(fs.readFileSync(await download.path(), 'utf8')));
 	} finally {
 		await browser.close();
