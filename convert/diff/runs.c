@@ -65,29 +65,45 @@ static struct opa_error *observe_together(const struct view *view, struct run_fa
 	return vector_push(&runs->observations, all);
 }
 
-/** Whether most of the cost is in processes that ran both before the recording and after it. */
+struct process_exits {
+	bool of_any_thread;
+	bool of_main_thread;
+};
+
+static bool outlived_recording(const struct opa_profile *profile, const struct opa_process *process,
+			       struct process_exits exits)
+{
+	// Without times, every process seems to have started at 0 and never to have ended.
+	const struct opa_run *run = &opa_runs(profile)[process->run];
+	if (!process->has_id || !run->time_resolution)
+		return false;
+	if (!process->start_time)
+		return !exits.of_main_thread;
+	// Other samplers do not report exits, so a command that finished looks like one cut short.
+	return bytes_are(opa_text_get(profile, run->sampler), "perf") && !exits.of_any_thread;
+}
+
+/** Whether most of the cost is in processes that were still running when the recording ended. */
 static struct opa_error *watched_running_processes(const struct view *view,
 						   const struct side_runs *runs, bool *ret)
 {
 	const struct opa_profile *profile = view->profile;
-	AUTO_FREE bool *has_ended = NULL;
-	TRY(ALLOCATE(has_ended, (size_t)opa_count(profile, OPA_PROCESSES) + 1));
+	AUTO_FREE struct process_exits *exits = NULL;
+	TRY(ALLOCATE(exits, (size_t)opa_count(profile, OPA_PROCESSES) + 1));
 	for (opa_index i = 1; i <= opa_count(profile, OPA_EXITS); i++) {
 		const struct opa_thread *thread =
 			&opa_threads(profile)[opa_exits(profile)[i].thread];
-		has_ended[thread->process] |=
+		exits[thread->process].of_any_thread = true;
+		exits[thread->process].of_main_thread |=
 			thread->id == opa_processes(profile)[thread->process].id;
 	}
 	double all = 0, watched = 0;
 	for (size_t i = 0; i < runs->samples.count; i++) {
 		const struct opa_sample *sample = &opa_samples(profile)[runs->samples.items[i]];
-		opa_index index = opa_threads(profile)[sample->thread].process;
-		const struct opa_process *process = &opa_processes(profile)[index];
+		opa_index process = opa_threads(profile)[sample->thread].process;
 		double weight = fabs((double)view_cost(view, sample).weight);
 		all += weight;
-		// Without times, every process seems to have started at 0 and never to have ended.
-		if (process->has_id && opa_runs(profile)[sample->run].time_resolution &&
-		    !process->start_time && !has_ended[index])
+		if (outlived_recording(profile, &opa_processes(profile)[process], exits[process]))
 			watched += weight;
 	}
 	*ret = watched > all / 2;

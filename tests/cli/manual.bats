@@ -19,6 +19,9 @@ make_files() {
 	sed 's/ : 2;/ : 0.1;/' "$SOURCE_DIR/examples/thirds.c" >server.c
 	gcc -O1 -g -Dheavy=parse -o server server.c
 	cp server program
+	mkdir old new
+	cp server old
+	sed 's/ : 0.1;/ : 0.05;/' server.c | gcc -O1 -g -Dheavy=parse -o new/server -x c -
 	for name in run monday tuesday before after; do
 		operf -g --label site=east -o $name.opa ./server
 	done
