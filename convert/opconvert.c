@@ -154,9 +154,11 @@ static struct opa_error *write_view(struct settings *settings, const struct oper
 				    struct notices *notices)
 {
 	settings->reading.view.lines = settings->exporter->needs_lines;
-	settings->reading.view.lines_optional = true;
 	settings->reading.view.time_bins = settings->exporter->needs_time_bins;
 	settings->reading.view.times = settings->exporter->needs_times;
+	settings->reading.view.lines_optional = !settings->exporter->needs_code;
+	settings->reading.view.whole_lines = settings->exporter->needs_code;
+	settings->reading.view.contents = settings->exporter->needs_code;
 	if (settings->exporter->is_picture && !settings->reading.has_demangle)
 		settings->reading.view.demangle = DEMANGLE_SHORT;
 	AUTO(view_guard) struct view *view = NULL;
@@ -204,7 +206,8 @@ static struct opa_error *run(int argc, char **argv, struct notices *notices)
 	if (!settings.exporter)
 		TRY(exporter_for_path(settings.output, &settings.exporter));
 	if (settings.reading.view.by.count &&
-	    (settings.exporter->copy || settings.exporter == &xml_exporter))
+	    (settings.exporter->copy || settings.exporter->needs_code ||
+	     settings.exporter == &xml_exporter))
 		return error_new(OPA_ERROR_USAGE, "%s has no place for --by",
 				 settings.exporter->name);
 

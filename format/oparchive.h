@@ -114,6 +114,7 @@ OPA_DEFINE_TABLE(OPA_PART_STARTS, part_start, part_starts)
 OPA_DEFINE_TABLE(OPA_FILTERS, filter, filters)
 OPA_DEFINE_TABLE(OPA_PORTIONS, portion, portions)
 OPA_DEFINE_TABLE(OPA_ALIASES, alias, aliases)
+OPA_DEFINE_TABLE(OPA_DISCRIMINATORS, discriminator, discriminators)
 #undef OPA_DEFINE_TABLE
 
 // Looking up addresses

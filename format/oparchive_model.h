@@ -50,6 +50,7 @@ enum opa_table {
 	OPA_FILTERS,
 	OPA_PORTIONS, ///< Measurements.
 	OPA_ALIASES,
+	OPA_DISCRIMINATORS,
 	OPA_TABLE_COUNT
 };
 
@@ -463,6 +464,16 @@ struct opa_alias {
 	opa_index process;
 
 	opa_text path;
+};
+
+/** What tells some code from other code of its line: DWARF's discriminator, as LLVM packs it. */
+struct opa_discriminator {
+	uint64_t start;
+	uint64_t size;
+	opa_index image;
+	uint32_t depth; ///< Of the frames at these addresses, it is that with so many parents.
+
+	uint32_t value;
 };
 
 #endif

@@ -202,6 +202,12 @@ static const struct column aliases[] = {
 };
 #undef ROW
 
+#define ROW struct opa_discriminator
+static const struct column discriminators[] = {
+	SUBJECT(image, OPA_IMAGES), NUMBER(start), NUMBER(size), NUMBER(depth), NUMBER(value),
+};
+#undef ROW
+
 #define TABLE(columns, type, last_key, ...) \
 	{ #columns, columns, ARRAY_SIZE(columns), sizeof(type), \
 	  offsetof(type, last_key) + sizeof(((type *)0)->last_key), __VA_ARGS__ }
@@ -240,6 +246,7 @@ static const struct table_schema tables[OPA_TABLE_COUNT] = {
 	[OPA_FILTERS] = TABLE(filters, struct opa_filter, partial, DEFINITIONS),
 	[OPA_PORTIONS] = TABLE(portions, struct opa_portion, filter, MEASUREMENTS, PROVENANCE),
 	[OPA_ALIASES] = TABLE(aliases, struct opa_alias, process, DEFINITIONS),
+	[OPA_DISCRIMINATORS] = TABLE(discriminators, struct opa_discriminator, depth, DEFINITIONS),
 };
 // clang-format on
 

@@ -94,6 +94,7 @@ unpack_source() {
 
 	echo "Unpacking the source of $2" >&2
 	[[ ! -f $folder/.unpacked ]] || rm -r "$folder"
+	mkdir -p "$(dirname "$folder")"
 	cd "$state/archives"
 	for version in $versions; do
 		apt-get "${apt[@]}" source --download-only "$2=$version" &>log </dev/null || continue

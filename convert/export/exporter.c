@@ -5,9 +5,10 @@
 #include <fnmatch.h>
 
 static const struct exporter *const exporters[] = {
-	&pprof_exporter, &folded_exporter, &callgrind_exporter, &flamegraph_exporter,
-	&dot_exporter,	 &gprof_exporter,  &firefox_exporter,	&perf_script_exporter,
-	&text_exporter,	 &xml_exporter,	   &opa_exporter,
+	&pprof_exporter,    &folded_exporter, &callgrind_exporter, &flamegraph_exporter,
+	&dot_exporter,	    &gprof_exporter,  &firefox_exporter,   &perf_script_exporter,
+	&text_exporter,	    &xml_exporter,    &opa_exporter,	   &llvm_sample_exporter,
+	&gcc_afdo_exporter,
 };
 
 struct opa_error *exporter_named(const char *name, const struct exporter **ret)

@@ -44,6 +44,7 @@ struct exporter {
 	bool is_picture;   ///< It has little room for names, so they are short by default.
 	bool is_flat;	   ///< It shows no callers.
 	bool needs_lines;  ///< It shows lines or inlined frames.
+	bool needs_code;   ///< It reads the instructions and lines of whole functions.
 	bool needs_stacks; ///< It has no place for arcs.
 	bool needs_time_bins;
 	bool needs_times; ///< It is written from the view's timeline.
@@ -54,6 +55,7 @@ struct exporter {
 
 extern const struct exporter callgrind_exporter, folded_exporter, pprof_exporter;
 extern const struct exporter dot_exporter, flamegraph_exporter, gprof_exporter;
+extern const struct exporter gcc_afdo_exporter, llvm_sample_exporter;
 extern const struct exporter opa_exporter, text_exporter, xml_exporter;
 extern const struct exporter firefox_exporter, perf_script_exporter;
 

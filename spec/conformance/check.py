@@ -13,7 +13,7 @@ from typing import Any, Iterator
 # In the order of archive.proto, so that a table refers only to itself and to those before it.
 TABLES = """labels runs events images loads processes threads exits mappings functions frames
             symbols lines locations stacks histograms attachments parts losses arcs bins samples
-            caveats origins part_starts filters portions aliases""".split()
+            caveats origins part_starts filters portions aliases discriminators""".split()
 TARGETS = {name: name + "s" for name in
            "run event image thread function frame location stack histogram filter".split()}
 TARGETS.update(labels="labels", process="processes", application="images", caller="locations",

@@ -33,7 +33,7 @@ WIDE = """address start offset size total_size time start_time start_clock time_
 SUMS = dict(parts="copies", losses="count", arcs="count", bins="count", samples="count",
             caveats="amount", portions="copies")
 AFTER_KEY = dict(SUMS, runs="start_time", images="path", loads="address", symbols="source",
-                 part_starts="offset", aliases="path")
+                 part_starts="offset", aliases="path", discriminators="value")
 KINDS = dict.fromkeys(SUMS, MEASUREMENTS) | {"attachments": ATTACHMENTS}
 STEPS = ("sibling_steps", "callee_steps", "stated_locations")
 Row = dict[str, Any]

@@ -256,8 +256,10 @@ static struct opa_error *add_rows(struct unit *unit, opa_index image,
 		if (end <= *done)
 			break;
 		line = (struct opa_line){ start, end - start, image, line.frame };
-		if (line.frame)
+		if (line.frame) {
 			TRY(opa_add_line(unit->profile, &line, NULL));
+			TRY(unit_add_discriminators(unit, &line, bias));
+		}
 		*done = end;
 	}
 	return NULL;

@@ -7,12 +7,16 @@ enum {
 	MAX_ORIGINS = 16,
 };
 
+/** Of an inlined call. elfutils has no name for it. */
+#define AT_GNU_DISCRIMINATOR 0x2136
+
 /** A function, or one inlined copy of one. Scope 0 stands for none. */
 struct scope {
 	Dwarf_Die die;
 	uint32_t parent;    ///< What it was inlined into.
 	opa_index function; ///< This and the call are 0 until the scope is first met.
 	opa_index call;
+	uint32_t depth; ///< How many parents it has.
 };
 
 struct source_line {
@@ -27,6 +31,7 @@ void unit_deinit(struct unit *unit)
 	free(unit->scope_ranges.items);
 	free(unit->lines.items);
 	free(unit->line_ranges.items);
+	free(unit->discriminators.items);
 }
 
 static struct opa_error *add_line(struct unit *unit, struct source_line line, uint64_t start,
@@ -67,6 +72,10 @@ static struct opa_error *read_lines(struct unit *unit)
 			unit,
 			(struct source_line){ dwarf_linesrc(row, NULL, NULL), (uint32_t)number },
 			start, end));
+		unsigned value;
+		if (unit->keeps_discriminators && !dwarf_linediscriminator(row, &value) && value)
+			TRY(vector_push(&unit->discriminators,
+					(struct range){ start, end - start, 0, value }));
 	}
 	return NULL;
 }
@@ -95,8 +104,9 @@ static struct opa_error *add_scope(struct unit *unit, Dwarf_Die *die, uint32_t p
 		TRY(vector_push(&unit->scope_ranges,
 				(struct range){ start, end - start, 0, UINT32_MAX - *ret }));
 	}
-	return *ret ? vector_push(&unit->scopes, (struct scope){ .die = *die, .parent = parent })
-		    : NULL;
+	struct scope scope = { .die = *die, .parent = parent };
+	scope.depth = parent ? unit->scopes.items[parent].depth + 1 : 0;
+	return *ret ? vector_push(&unit->scopes, scope) : NULL;
 }
 
 static bool may_hold_code(Dwarf_Die *die, int tag)
@@ -133,6 +143,14 @@ static struct opa_error *read_scopes(struct unit *unit, Dwarf_Die *root)
 	return NULL;
 }
 
+/** GCC has no use for its own discriminators, and they do not mean what LLVM's do. */
+static bool is_by_gcc(Dwarf_Die *root)
+{
+	Dwarf_Attribute attribute;
+	return bytes_start_with(
+		bytes_of(dwarf_formstring(dwarf_attr(root, DW_AT_producer, &attribute))), "GNU ");
+}
+
 struct opa_error *unit_read(struct unit *unit, Dwarf_Die *die, const range_vector *code,
 			    struct package package, struct opa_profile *profile)
 {
@@ -151,9 +169,12 @@ struct opa_error *unit_read(struct unit *unit, Dwarf_Die *die, const range_vecto
 		split = unit->packaged.die;
 	}
 	unit->lacks_functions = is_split && !split.addr;
-	TRY(read_scopes(unit, is_split && split.addr ? &split : die));
+	Dwarf_Die *root = is_split && split.addr ? &split : die;
+	unit->keeps_discriminators = !is_by_gcc(root);
+	TRY(read_scopes(unit, root));
 	TRY(ranges_flatten(&unit->scope_ranges));
-	return read_lines(unit);
+	TRY(read_lines(unit));
+	return ranges_flatten(&unit->discriminators);
 }
 
 /** As dwarf_attr_integrate(), which follows DWARF 5's references to a supplement wrongly. */
@@ -301,4 +322,31 @@ struct opa_error *unit_find(struct unit *unit, uint64_t address, opa_text symbol
 				     &(struct opa_function){ .name = symbol, .file = file },
 				     &scope.function));
 	return add_frame(unit, &scope, file, line.number, &ret->frame);
+}
+
+struct opa_error *unit_add_discriminators(struct unit *unit, const struct opa_line *line,
+					  uint64_t bias)
+{
+	uint64_t start = line->start + bias, end = start + line->size;
+	const struct range *in_scope = ranges_find(&unit->scope_ranges, 0, start);
+	if (!unit->keeps_discriminators || !in_scope)
+		return NULL;
+	struct scope *scope = &unit->scopes.items[UINT32_MAX - in_scope->value];
+	for (const struct range *range;
+	     (range = ranges_first_from(&unit->discriminators, 0, start)) && range->start < end &&
+	     start < end;) {
+		uint64_t from = MAX(start, range->start);
+		start = MIN(end, range->start + range->size);
+		struct opa_discriminator row = { from - bias, start - from, line->image,
+						 scope->depth, range->value };
+		TRY(opa_add_discriminator(unit->profile, &row, NULL));
+	}
+	for (; scope->parent; scope = &unit->scopes.items[scope->parent]) {
+		struct opa_discriminator row = { line->start, line->size, line->image,
+						 scope->depth - 1,
+						 number_of(&scope->die, AT_GNU_DISCRIMINATOR) };
+		if (row.value)
+			TRY(opa_add_discriminator(unit->profile, &row, NULL));
+	}
+	return NULL;
 }

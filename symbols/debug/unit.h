@@ -18,6 +18,8 @@ struct unit {
 	range_vector scope_ranges;
 	VECTOR(struct source_line) lines;
 	range_vector line_ranges;
+	bool keeps_discriminators;
+	range_vector discriminators; ///< Those of the lines, where they are not 0.
 	uint64_t
 		discarded_until; ///< Up to here, rows of code that the linker dropped are mixed in.
 };
@@ -37,5 +39,9 @@ void unit_deinit(struct unit *unit);
  */
 struct opa_error *unit_find(struct unit *unit, uint64_t address, opa_text symbol,
 			    struct opa_line *ret);
+
+/** Adds those of a row that unit_find() gave. With @p bias, its addresses become the DWARF's. */
+struct opa_error *unit_add_discriminators(struct unit *unit, const struct opa_line *line,
+					  uint64_t bias);
 
 #endif

@@ -71,15 +71,18 @@ follow_weights() {
 @test "no export holds the command's arguments, unless it is asked to" {
 	formats=$(opconvert --help | sed -n '/^Formats/,/^$/s/^  \([^ ]*\) .*/\1/p' | grep -vx opa)
 	contains "$formats" callgrind
+	# Profiles for compilers need lines.
+	compile lined thirds.c
+	operf -o lined.opa ./lined 0.1 --password=hunter2
 	# Servers rewrite their command line as one string.
-	operf -o titled.opa bash -c 'exec -a "server --password=hunter2" ./one 5' 3>&- &
+	operf -o titled.opa bash -c 'exec -a "server --password=hunter2" ./lined 5' 3>&- &
 	recorder=$!
 	eventually pgrep -P $recorder -f '^server '
 	server=$(pgrep -P $recorder)
 	operf -p "$server" --duration 0.2 -o attached.opa
 	kill "$server"
 	wait $recorder || true
-	for input in one.opa attached.opa; do
+	for input in lined.opa attached.opa; do
 		contains "$(reads opinfo $input)" hunter2
 		for format in $formats; do
 			reads opconvert -f "$format" -o out $input

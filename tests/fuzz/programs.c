@@ -4,8 +4,8 @@
 #include "tests/fuzz/target.h"
 
 typedef int main_function(int argc, char **argv);
-main_function opannotate_main, oparchive_main, opconvert_main, opgprof_main, opimport_main,
-	opinfo_main, opmerge_main, opreport_main;
+main_function opannotate_main, oparchive_main, opconvert_main, opdiff_main, opgprof_main,
+	opimport_main, opinfo_main, opmerge_main, opreport_main;
 
 static const struct {
 	const char *name;
@@ -13,9 +13,10 @@ static const struct {
 	bool finds_files;
 } programs[] = {
 	{ "opannotate", opannotate_main, true }, { "oparchive", oparchive_main, true },
-	{ "opconvert", opconvert_main, true },	 { "opgprof", opgprof_main, true },
-	{ "opimport", opimport_main, true },	 { "opinfo", opinfo_main, false },
-	{ "opmerge", opmerge_main, false },	 { "opreport", opreport_main, true },
+	{ "opconvert", opconvert_main, true },	 { "opdiff", opdiff_main, true },
+	{ "opgprof", opgprof_main, true },	 { "opimport", opimport_main, true },
+	{ "opinfo", opinfo_main, false },	 { "opmerge", opmerge_main, false },
+	{ "opreport", opreport_main, true },
 };
 
 /** Their number is a prime, so that inputs of every alignment meet each. */
@@ -30,6 +31,10 @@ static const char *const readers[] = {
 	"opreport --inclusive",
 	"opreport -X -d",
 	"opreport -X -c",
+	"opreport --json",
+	"opreport --by=process,thread",
+	"opdiff --all",
+	"opdiff --all --inclusive --json",
 	"opannotate -s",
 	"opannotate -s -a",
 	"opgprof -o /dev/full", // One large count can rightly make it write a gigabyte.
@@ -41,6 +46,8 @@ static const char *const readers[] = {
 	"opconvert -o - -f gprof",
 	"opconvert -o - -f firefox",
 	"opconvert -o /dev/full -f perf-script", // A large count is as many samples.
+	"opconvert -o - -f llvm-sample",
+	"opconvert -o - -f gcc-afdo",
 	"opconvert -o - -f opa time:0-1000",
 	"oparchive -o -",
 	"opimport -o -",
@@ -69,7 +76,8 @@ static void run_reader(const char *reader, const char *operands)
 {
 	AUTO(arena_deinit) struct arena arena = { 0 };
 	struct opa_bytes line;
-	OK(arena_format(&arena, &line, "%s %s", reader, operands));
+	const char *sides = bytes_start_with(bytes_of(reader), "opdiff") ? " { } { }" : "";
+	OK(arena_format(&arena, &line, "%s %s%s", reader, operands, sides));
 	AUTO_FREE VECTOR(char *) words = { 0 };
 	size_t own_size = strlen(reader);
 	for (char *rest = (char *)line.data, *word; (word = strsep(&rest, " "));) {
