@@ -36,8 +36,8 @@ static struct opa_error *take_sample(void *context, const struct opa_sample *sam
 	if (sample->run != loading->last_run)
 		TRY(note_run(loading, sample->run));
 	input->has_measurements = true;
-	input->count += fabs((double)sample->count);
-	input->weight += fabs((double)sample->weight);
+	input->count += (double)sample->count;
+	input->weight += (double)sample->weight;
 	return input->target.sink.take(input->target.sink.context, sample);
 }
 
@@ -94,7 +94,7 @@ static struct fingerprint identify_damage(const struct loaded_input *input)
 	for (size_t i = 0; i < checksums->count; i++)
 		words[1] = words[1] * UINT64_C(0x100000001b3) + checksums->items[i];
 	if (!checksums->count)
-		words[1] = (uint64_t)fmod(input->count + input->weight, 0x1p63);
+		words[1] = (uint64_t)fmod(fabs(input->count) + fabs(input->weight), 0x1p63);
 	uint64_t stored[] = { htole64(words[0]), htole64(words[1]) };
 	return hash_fingerprint(bytes_at(stored, sizeof(stored)));
 }

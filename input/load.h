@@ -14,7 +14,7 @@ struct loaded_input {
 	struct notices notices;
 	struct archive_details archive; ///< Zeroed for other formats.
 	bool has_measurements;
-	double count; ///< The magnitudes of its samples' counts, added up.
+	double count; ///< Of its samples, with their signs, so that a merge keeps the sum.
 	double weight;
 };
 
