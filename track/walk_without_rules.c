@@ -127,6 +127,8 @@ struct opa_error *step_without_rule(struct walk *walk, enum step_result *ret)
 		TRY(step_from_leaf(walk, ret));
 	if (*ret == STEP_DONE || use == FRAME_POINTER_UNSET)
 		return NULL;
+	if (use == FRAME_POINTER_MAYBE && step_into_generated_code(walk, ret))
+		return NULL;
 
 	struct frame_state caller = walk->frame;
 	enum step_result result = step_by_frame_pointer(&walk->stack, &caller);

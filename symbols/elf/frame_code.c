@@ -10,6 +10,7 @@ enum {
 	X86_INDIRECT = 0xff,
 	X86_PUSH = 0x50,
 	X86_RETURN = 0xc3,
+	X86_RETURN_AND_POP = 0xc2,
 	MAX_PUSHES = 16,
 	/** No file's code is as large, and it is what most other bytes would give. */
 	FAR_AWAY = 1 << 28,
@@ -207,7 +208,8 @@ void guess_frame(unsigned machine, struct opa_bytes code, uint64_t offset,
 	struct cursor whole = cursor_over(code, false), next = whole;
 	uint64_t done = offset - guess->start;
 	cursor_skip(&next, done);
-	bool is_leaving = cursor_u8(&next) == X86_RETURN;
+	uint8_t operation = cursor_u8(&next);
+	bool is_leaving = operation == X86_RETURN || operation == X86_RETURN_AND_POP;
 
 	bool is_wide = machine == EM_X86_64;
 	struct prologue prologue = { is_wide, whole, .size = is_wide ? 8 : 4 };

@@ -138,6 +138,19 @@ rows_of() {
 	equal "$(share_of perf.data ';JS:outer [^;]*;JS:tiny [^;]*$')" 0
 }
 
+@test "V8's builtins have the function that called them, though they make no frame" {
+	cat >shapes.js <<-'END'
+		const objects = Array.from({ length: 20 }, (_, i) => ({ ['k' + i]: 1, x: i }));
+		function inner(object) { return object.x + (object.x + 'y' === object.z); }
+		function outer() { let s = 0; for (let i = 0; i < 50000; i++) s += inner(objects[i % 20]); return s; }
+		console.log(process.pid);
+		while (process.cpuUsage().user < 7e5) outer();
+	END
+	record run.opa node --perf-basic-prof --no-turbo-inlining shapes.js
+	[[ $(folded run.opa) == *Builtins_* ]] || skip "this Node has no names for its builtins"
+	between "$(share_of run.opa ';JS:inner [^;]*;[^ ]*Megamorphic ' 'Megamorphic ')" 95 100
+}
+
 @test "python -X perf has whole stacks" {
 	for python in ${PERF_PYTHONS:-python3}; do
 		"$python" -c 'import sys; sys.exit(sys.version_info < (3, 12))' ||
