@@ -4,6 +4,9 @@ import harness
 import workloads
 
 FORMATS = ["firefox", "perf-script"]
+SAMPLE_OF_NUMBER = r'''{
+    printf "app 1/%d %.6f: 1000 cpu-clock: 10 f%d (/app)\n", $1 % 8, $1 / 1e6, $1 % 100
+}'''
 
 
 def run(bench: harness.Bench) -> None:
@@ -19,8 +22,7 @@ def run(bench: harness.Bench) -> None:
     # The same few stacks, so that only the samples differ.
     counts = bench.scaled(500_000), bench.scaled(4_000_000)
     for count in counts:
-        bench.shell(f"seq {count} | awk '{{ printf \"app 1/%d %.6f: 1000 cpu-clock: 10 f%d (/app)\\n\","
-                    f" $1 % 8, $1 / 1e6, $1 % 100 }}' | opimport -o {count}.opa -")
+        bench.shell(f"seq {count} | awk '{SAMPLE_OF_NUMBER}' | opimport -o {count}.opa -")
     for name in FORMATS:
         few, many = bench.compare({f"{name}, {count} samples":
                                    f"opconvert -f {name} -o - {count}.opa" for count in counts})

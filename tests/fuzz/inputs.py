@@ -196,7 +196,8 @@ def pprof_seeds():
     yield files[0]
     yield from map(gzip.decompress, files)
     yield protoc("encode", "pprof", rb"""
-        strings: ["", "n", "f(int)", "g", "(?:f|x)[a-z\\]]*\\d?", "g.+"] sample_types: {type_text: 1}
+        strings: ["", "n", "f(int)", "g", "(?:f|x)[a-z\\]]*\\d?", "g.+"]
+        sample_types: {type_text: 1}
         functions: [{name_text: 2}, {id: 1 name_text: 3}] drop_frames_text: 4 keep_frames_text: 5
         locations: [{id: 1 lines: [{}, {function_id: 1}]}, {id: 2}]
         samples: {location_ids: [2, 1, 2] values: 1}""")
