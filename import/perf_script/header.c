@@ -1,8 +1,8 @@
 #include "import/perf_script/header.h"
 
 #include "format/provenance.h"
+#include "format/wall_clock.h"
 #include "track/event_types.h"
-#include "track/wall_clock.h"
 
 #include <linux/perf_event.h>
 
