@@ -16,7 +16,7 @@ struct known_line {
 	opa_index locations[2]; ///< With no inlined frames or source: as a leaf, and as a caller.
 	bool is_inlined;
 	bool is_kernel;
-	bool is_unmapped; ///< In user code.
+	bool is_unmapped;
 };
 
 struct script_stacks script_stacks_for(struct opa_profile *profile)
@@ -87,8 +87,7 @@ static struct opa_error *learn_line(struct script_stacks *stacks, const struct s
 	line->is_inlined = frame->is_inlined;
 	line->is_kernel = kind == OPA_IMAGE_KERNEL || kind == OPA_IMAGE_MODULE ||
 			  is_kernel_address(frame->address);
-	line->is_unmapped =
-		frame->names_image && !line->image && !line->function && !line->is_kernel;
+	line->is_unmapped = frame->names_image && !line->image && !line->function;
 	stacks->names_images |= frame->names_image;
 	return intern_add(&stacks->lines, line, ret);
 }
@@ -154,13 +153,24 @@ static struct opa_error *add_location(struct script_stacks *stacks, size_t first
 	return NULL;
 }
 
+/**
+ * Code without frame pointers leaves junk, which is left out as it is from a perf.data. Junk can be
+ * any number, so only the frames inside all user code are taken for the kernel's.
+ */
+static size_t count_without_junk(const struct script_stacks *stacks)
+{
+	size_t count = stacks->frames.count, in_kernel = 0;
+	while (in_kernel < count && line_of(stacks, in_kernel)->is_kernel)
+		in_kernel++;
+	while (count > 1 && count > in_kernel && line_of(stacks, count - 1)->is_unmapped)
+		count--;
+	return count;
+}
+
 /** Fills `locations`, and gives the reason for which callers are missing. */
 static struct opa_error *add_locations(struct script_stacks *stacks, enum opa_cut *ret)
 {
-	// Code without frame pointers leaves junk, which is left out as it is from a perf.data.
-	size_t count = stacks->frames.count;
-	while (count > 1 && line_of(stacks, count - 1)->is_unmapped)
-		count--;
+	size_t count = count_without_junk(stacks);
 	stacks->locations.count = 0;
 	for (size_t first = 0, last; first < count; first = last + 1) {
 		last = first;

@@ -115,7 +115,7 @@ matches_with_any_fields() {
 	printf '%s\n' 'a 1 1.0: 1 cycles: ' $'\t  11f4 churn+0x24' '  t.c:14 (inlined)' \
 		$'\t  11f4 heavy+0x24 (/app (deleted))' '  t.c:24' $'\t  20 read@@GLIBC_2.2.5 (/libc.so+0x20)' \
 		$'\t  30 RegExp:(a|b) ?[(] (/tmp/perf-1.map)' $'\t  40 libx.so[+40] (/libx.so)' \
-		$'\t  50 [unknown] ([unknown])' >in
+		$'\t  50 [unknown] ([unknown])' $'\tffffffffffffffff [unknown] ([unknown])' >in
 	equal "$(folded in)" "/libx.so;RegExp:(a|b) ?[(];read;heavy;churn 1"
 	opconvert -o out.pb.gz in 2>/dev/null
 	contains "$(pprof -raw -symbolize=none out.pb.gz 2>/dev/null)" "churn t.c:14"
