@@ -1,5 +1,6 @@
 #include "collect/destination.h"
 
+#include "common/input.h"
 #include "common/path.h"
 #include "format/container.h"
 #include "format/model.h"
@@ -29,7 +30,12 @@ static struct opa_error *open_to_append(struct destination *destination, const c
 		return error_system("cannot append to %s", path);
 	uint64_t cut;
 	TRY(opa_prepare_append(destination->fd, path, &cut));
+	// It was compacted between the opening and the locking, so nobody would find what is added.
+	if (file_has_no_name(destination->fd))
+		return error_being_written(path);
 	destination->appended_at = lseek(destination->fd, 0, SEEK_CUR);
+	destination->file.start = (uint64_t)destination->appended_at;
+	destination->is_named_file = true;
 	return cut ? notices_warn(notices,
 				  "%s ended in a torn block of %" PRIu64 " bytes, now removed",
 				  path, cut)
@@ -66,6 +72,7 @@ static struct opa_error *open_afresh(struct destination *destination, const char
 	TRY(output_create(path, ARCHIVE_MODE, &destination->output));
 	TRY(output_check_not_terminal(destination->output));
 	destination->name = destination->output->name;
+	destination->is_named_file = destination->output->path;
 	destination->fd = fileno(destination->output->stream);
 	return opa_lock(destination->fd, destination->name);
 }
@@ -126,6 +133,8 @@ struct opa_error *destination_publish(struct destination *destination)
 
 struct opa_error *destination_close(struct destination *destination)
 {
+	if (fstat(destination->fd, &destination->file.status) != 0)
+		return error_system("cannot write to %s", destination->name);
 	if (destination->output)
 		return output_finish(destination->output);
 	return close(take_fd(&destination->fd))

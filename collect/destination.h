@@ -2,6 +2,7 @@
 #ifndef COLLECT_DESTINATION_H
 #define COLLECT_DESTINATION_H
 
+#include "collect/compaction.h"
 #include "common/notices.h"
 #include "common/output.h"
 
@@ -14,6 +15,8 @@ struct destination_options {
 struct destination {
 	int fd; ///< Locked, and positioned where the new segment starts.
 	const char *name;
+	bool is_named_file; ///< It is no pipe, device or standard output, so its name is its path.
+	struct finished_file file; ///< Without its path. Its status is set when it is closed.
 
 	struct output *output;	///< NULL when appending.
 	const char *new_folder; ///< To remove if the recording never begins, or NULL.

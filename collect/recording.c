@@ -1,10 +1,12 @@
 #include "collect/recording.h"
 
+#include "collect/compactor.h"
 #include "collect/source/family.h"
 #include "collect/waits/observation.h"
 #include "track/clock.h"
 
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #define SWEEP_INTERVAL NANOSECONDS_PER_SECOND
@@ -22,6 +24,8 @@ struct recording {
 	struct recorder *recorder;
 	struct destination *destination;
 	int64_t swept_at;
+	struct compactor compactor;
+	struct recording_totals totals; ///< Once it is finished.
 };
 
 /** Each event on each CPU takes a descriptor, as does each mapped file. */
@@ -65,7 +69,8 @@ struct opa_error *recording_create(struct recording_options *options,
 {
 	AUTO(recording_guard) struct recording *recording = NULL;
 	TRY(ALLOCATE(recording, 1));
-	*recording = (struct recording){ options, destination, .notices = notices };
+	*recording = (struct recording){ options, destination, .notices = notices,
+					 .compactor.notices = notices };
 	raise_file_limit();
 	if (options->sampling.target.kind != TARGET_SYSTEM)
 		TRY(family_create(&options->sampling.target, &options->sampling.family));
@@ -89,6 +94,7 @@ void recording_destroy(struct recording *recording)
 	recording->options->sampler->destroy(recording->source);
 	recorder_destroy(recording->recorder);
 	destination_destroy(recording->destination);
+	compactor_deinit(&recording->compactor);
 	free(recording);
 }
 
@@ -121,7 +127,8 @@ struct opa_error *recording_step(struct recording *recording, const int *others,
 	TRY(recorder_prepare(recording->recorder));
 	TRY(sampler->deliver(recording->source));
 	TRY(sweep_family(recording));
-	return recorder_tick(recording->recorder);
+	TRY(recorder_tick(recording->recorder));
+	return compactor_step(&recording->compactor);
 }
 
 struct opa_error *recording_flush(struct recording *recording)
@@ -145,6 +152,8 @@ struct opa_error *recording_switch_file(struct recording *recording, const char 
 	TRY(end_file(recording));
 	if (keep_as ? rename(name, keep_as) : unlink(name))
 		return error_system("cannot %s %s", keep_as ? "rename" : "remove", name);
+	if (keep_as)
+		TRY(compactor_add(&recording->compactor, recording->destination->file, keep_as));
 
 	struct destination *next;
 	TRY(destination_create(recording->destination_options, recording->notices, &next));
@@ -152,6 +161,22 @@ struct opa_error *recording_switch_file(struct recording *recording, const char 
 	recording->destination = next;
 	TRY(recorder_begin_file(recording->recorder, next->fd, next->name));
 	return destination_publish(next);
+}
+
+/** Compacts the files that are left, with the memory that sampling took. */
+static struct opa_error *compact_last(struct recording *recording)
+{
+	const struct destination *destination = recording->destination;
+	recording->totals = recorder_totals(recording->recorder);
+	recording->options->sampler->destroy(TAKE(recording->source));
+	recorder_destroy(TAKE(recording->recorder));
+	if (!destination->is_named_file)
+		return NULL;
+	TRY(compactor_add(&recording->compactor, destination->file, destination->name));
+	TRY(compactor_finish(&recording->compactor));
+	recording->totals.file_bytes -=
+		MIN(recording->compactor.saved, recording->totals.file_bytes);
+	return NULL;
 }
 
 struct opa_error *recording_finish(struct recording *recording)
@@ -167,7 +192,8 @@ struct opa_error *recording_finish(struct recording *recording)
 	if (family && family_has_survivors(family))
 		TRY(notices_caveat(recording->notices, survivors,
 				   "the recording ended while child processes were still running"));
-	return end_file(recording);
+	TRY(end_file(recording));
+	return compact_last(recording);
 }
 
 const char *recording_name(const struct recording *recording)
@@ -177,7 +203,7 @@ const char *recording_name(const struct recording *recording)
 
 struct recording_totals recording_totals(const struct recording *recording)
 {
-	return recorder_totals(recording->recorder);
+	return recording->totals;
 }
 
 uint64_t recording_file_size(const struct recording *recording)

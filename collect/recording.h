@@ -25,13 +25,14 @@ struct opa_error *recording_flush(struct recording *recording);
 
 /**
  * Finishes the file, renames it to @p keep_as or with NULL removes it, and carries on in a new
- * one. No sample is lost in between.
+ * one. No sample is lost in between. The old file is compacted while sampling goes on.
  */
 struct opa_error *recording_switch_file(struct recording *recording, const char *keep_as);
 
+/** Stops sampling, finishes the file and compacts it. */
 struct opa_error *recording_finish(struct recording *recording);
 
-/** The file's name, and what has been recorded so far. */
+/** The file's name, and what a finished recording holds. */
 const char *recording_name(const struct recording *recording);
 struct recording_totals recording_totals(const struct recording *recording);
 

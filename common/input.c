@@ -105,6 +105,12 @@ bool file_is_regular(int fd)
 	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+bool file_has_no_name(int fd)
+{
+	struct stat status;
+	return fstat(fd, &status) == 0 && !status.st_nlink;
+}
+
 bool file_has_writer(int fd)
 {
 	if (!file_is_regular(fd))

@@ -66,6 +66,9 @@ struct opa_error *read_optional_file(const char *path, char_vector *ret);
 
 bool file_is_regular(int fd);
 
+/** Whether the file has been removed or replaced, or never had a name. */
+bool file_has_no_name(int fd);
+
 /** Whether some other open file holds an exclusive lock, as a running recording does. */
 bool file_has_writer(int fd);
 

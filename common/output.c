@@ -8,7 +8,9 @@
 
 #include <fcntl.h>
 #include <libgen.h>
-#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#define ACCESS_LIST "system.posix_acl_access"
 
 static bool is_standard_stream(const char *path)
 {
@@ -24,6 +26,11 @@ bool output_is_standard(const char *path)
 static bool same_file(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool file_is_unchanged(const struct stat *now, const struct stat *before)
+{
+	return same_file(now, before) && now->st_size == before->st_size;
 }
 
 static struct opa_error *folder_of(const char *path, char **ret)
@@ -117,7 +124,7 @@ struct opa_error *output_check_no_writer(const struct output *output)
 	return file_has_writer(fd) ? error_being_written(output->name) : NULL;
 }
 
-struct opa_error *output_create(const char *path, mode_t mode, struct output **ret)
+static struct opa_error *open_output(const char *path, mode_t mode, struct output **ret)
 {
 	if (!*path)
 		return error_new(OPA_ERROR_USAGE, "the name of the output is empty");
@@ -127,11 +134,44 @@ struct opa_error *output_create(const char *path, mode_t mode, struct output **r
 
 	AUTO_CLOSE int fd = -1;
 	TRY(open_target(output, path, mode, &fd));
-	TRY(output_check_no_writer(output));
 	output->stream = fdopen(fd, "w");
 	if (!output->stream)
 		return error_system("cannot write to %s", output->name);
 	take_fd(&fd);
+	*ret = TAKE(output);
+	return NULL;
+}
+
+struct opa_error *output_create(const char *path, mode_t mode, struct output **ret)
+{
+	AUTO(output_guard) struct output *output = NULL;
+	TRY(open_output(path, mode, &output));
+	TRY(output_check_no_writer(output));
+	*ret = TAKE(output);
+	return NULL;
+}
+
+/** Without the list, the mode's bits for the group would give more than they did. */
+static bool copy_access_list(int from, int to)
+{
+	char list[4096];
+	ssize_t size = fgetxattr(from, ACCESS_LIST, list, sizeof(list));
+	if (size >= 0)
+		return fsetxattr(to, ACCESS_LIST, list, (size_t)size, 0) == 0;
+	// The folder may have given the new file one.
+	return errno == ENOTSUP ||
+	       (errno == ENODATA && (fremovexattr(to, ACCESS_LIST) == 0 || errno == ENODATA));
+}
+
+struct opa_error *output_create_successor(const char *path, int old_fd, struct output **ret)
+{
+	AUTO(output_guard) struct output *output = NULL;
+	TRY(open_output(path, S_IRUSR | S_IWUSR, &output));
+	int fd = fileno(output->stream);
+	struct stat old;
+	if (fstat(old_fd, &old) != 0 || fchown(fd, old.st_uid, old.st_gid) != 0 ||
+	    !copy_access_list(old_fd, fd) || fchmod(fd, old.st_mode & ACCESSPERMS) != 0)
+		return error_system("cannot keep the owner and permissions of %s", path);
 	*ret = TAKE(output);
 	return NULL;
 }
@@ -165,11 +205,8 @@ void interrupts_release(const sigset_t *before)
 	pthread_sigmask(SIG_SETMASK, before, NULL);
 }
 
-struct opa_error *output_publish(struct output *output)
+static struct opa_error *give_name(struct output *output)
 {
-	if (!output->path || output->published)
-		return NULL;
-	TRY(output_check_no_writer(output));
 	AUTO(interrupts_release) sigset_t before = interrupts_hold(true);
 	if (!output->temporary) {
 		// Only rename() replaces a file atomically, and it needs a name to start from.
@@ -185,6 +222,24 @@ struct opa_error *output_publish(struct output *output)
 		return error_system("cannot create %s", output->name);
 	output->published = true;
 	return NULL;
+}
+
+struct opa_error *output_publish(struct output *output)
+{
+	if (!output->path || output->published)
+		return NULL;
+	TRY(output_check_no_writer(output));
+	return give_name(output);
+}
+
+struct opa_error *output_succeed(struct output *output, const struct stat *old, bool *has_replaced)
+{
+	if (fsync(fileno(output->stream)) != 0)
+		return error_system("cannot write to %s", output->name);
+	struct stat now;
+	*has_replaced =
+		output->path && stat(output->path, &now) == 0 && file_is_unchanged(&now, old);
+	return *has_replaced ? give_name(output) : NULL;
 }
 
 struct opa_error *output_finish(struct output *output)

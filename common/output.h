@@ -10,7 +10,7 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 /** For a new folder, before the umask. */
 #define FOLDER_MODE 0777
@@ -42,6 +42,18 @@ struct opa_error *output_publish(struct output *output);
 
 /** Reports any earlier failure of the stream, publishes the file and closes it. */
 struct opa_error *output_finish(struct output *output);
+
+/** Whether it is the same file, with the same size. */
+bool file_is_unchanged(const struct stat *now, const struct stat *before);
+
+/**
+ * Like output_create(), for a new version of the file @p old_fd at @p path, which the caller has
+ * locked. It gets the same owner and permissions.
+ */
+struct opa_error *output_create_successor(const char *path, int old_fd, struct output **ret);
+
+/** Syncs it, and puts it in the old file's place, unless that has moved or grown since @p old. */
+struct opa_error *output_succeed(struct output *output, const struct stat *old, bool *has_replaced);
 
 /** Makes the missing folders that lead to @p path. */
 struct opa_error *output_make_parents(const char *path);

@@ -17,9 +17,10 @@ struct opa_error *opa_lock(int fd, const char *name)
 	// A reader holds the lock for an instant to look for writers, so one refusal proves
 	// nothing.
 	for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
-		// A file system without locks is no reason to refuse a recording.
+		// A file system without locks is no reason to refuse a recording. But a writer
+		// that was waited for may have put another file in the place of this one.
 		if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
-			return NULL;
+			return attempt && file_has_no_name(fd) ? error_being_written(name) : NULL;
 		usleep(LOCK_PAUSE_MICROSECONDS);
 	}
 	return error_being_written(name);
