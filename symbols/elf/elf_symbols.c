@@ -18,6 +18,7 @@ struct reading {
 	range_vector code;		///< The executable sections.
 	const struct elf_file *binary;	///< Has the descriptors, which a debug file lacks.
 	struct elf_section descriptors; ///< ppc64 ELFv1's .opd, if its handle is set.
+	GElf_Shdr indirect_stubs; ///< Of .iplt, where lld puts the names of indirect functions.
 	bool linker_folds;
 	struct symbol_table resolvers; ///< Of indirect functions.
 };
@@ -102,6 +103,9 @@ static struct opa_error *add_named(struct reading *reading, struct symbol symbol
 {
 	AUTO(arena_deinit) struct arena scratch = { 0 };
 	struct opa_bytes name = plt_symbol_target(reading->file, stored);
+	if (!name.size && GELF_ST_TYPE(entry->st_info) == STT_FUNC &&
+	    entry->st_value - reading->indirect_stubs.sh_addr < reading->indirect_stubs.sh_size)
+		name = bytes_of(stored);
 	if (name.size) {
 		TRY(arena_format(&scratch, &name, "%.*s@plt", BYTES_FORMAT(name)));
 		symbol.source = OPA_SOURCE_STUB;
@@ -212,6 +216,9 @@ static struct opa_error *add_entries(struct reading *reading)
 			versions = elf_section_at(file, &section, section.header.sh_addr);
 	}
 	reading->linker_folds = linker_folds(file);
+	struct elf_section stubs;
+	if (elf_find_section(file, ".iplt", &stubs))
+		reading->indirect_stubs = stubs.header;
 	while (next_entry(&entries))
 		TRY(add_entry(reading, &entries.entry, entries.name,
 			      cursor_u16(&versions) & HIDDEN_VERSION));

@@ -39,7 +39,7 @@ plt_stub() {
 # target_of CALLER: where its last direct call leads.
 target_of() {
 	objdump -d --no-show-raw-insn --disassemble="$1" program |
-		awk '$2 ~ /^(call|bl|jal)$/ && $0 !~ /get_pc_thunk|<'"$1"'\+/ { target = $3 } END { print target }'
+		awk '$2 ~ /^(call|bl|jal)$/ { target = $3 } END { print target }'
 }
 
 # has_stubs WHAT: the calls in via_one and via_two lead to their stubs, in ./program and stripped.
