@@ -287,6 +287,7 @@ enum opa_cut {
 	OPA_CUT_UNWIND,	    ///< The next caller could not be found.
 	OPA_CUT_LOST,	    ///< The callers were in a damaged block.
 	OPA_CUT_STACK_SIZE, ///< The callers lay beyond the part of the stack that was copied.
+	OPA_CUT_GO_GROWTH,  ///< Go's runtime had left the goroutine's stack, to grow it.
 };
 
 /** A location, called from the parent stack. */

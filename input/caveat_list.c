@@ -127,6 +127,8 @@ static struct opa_error *list_cut_stacks(const struct caveat_request *request,
 				   "by damage to the archive; use a whole copy if there is one" },
 		[OPA_CUT_STACK_SIZE] = { "stack-size",
 					 "where the copy of the stack ended; record with --call-graph=dwarf,32768 or more" },
+		[OPA_CUT_GO_GROWTH] = { "go-stack-growth",
+					"where Go's runtime grows a goroutine's stack; only Go's own profiler sees those callers" },
 		[CUT_OF_LATER_RELEASE] = { "cut-stacks",
 					   "for a reason that only a later release knows" },
 	};

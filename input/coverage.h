@@ -13,7 +13,7 @@ static inline bool is_notable(double part, double whole)
 }
 
 enum {
-	CUT_OF_LATER_RELEASE = OPA_CUT_STACK_SIZE + 1,
+	CUT_OF_LATER_RELEASE = OPA_CUT_GO_GROWTH + 1,
 	CUT_COUNT,
 };
 

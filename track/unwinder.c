@@ -278,6 +278,9 @@ static struct opa_error *walk_beyond_copy(struct unwinder *unwinder, struct walk
 	if (!chain.left && result == STEP_OTHER_STACK && unwinder->is_live)
 		TRY(cgo_callers_find(&unwinder->cgo_callers, walk, record, &chain));
 	*ret = result == STEP_OTHER_STACK ? OPA_CUT_UNWIND : OPA_CUT_STACK_SIZE;
+	// Current releases of Go clear the frame pointer there.
+	if (!chain.left && walk->point.kind == CODE_GO && walk->point.go.role == GO_GROWTH)
+		*ret = OPA_CUT_GO_GROWTH;
 	if (!chain.left)
 		return NULL;
 	TRY(walk_chain(walk, chain, &result));

@@ -31,6 +31,16 @@ go_build() {
 		';runtime.callers.func1')" 99 100
 }
 
+@test "the growth of a stack has its goroutine's callers, or a caveat says why not" {
+	operf -g -o run.opa program growth
+	between "$(share_of run.opa runtime.copystack)" 10 100
+	if [[ $(info run.opa '.caveats[].kind') == *go-stack-growth* ]]; then
+		between "$(share_of run.opa '^runtime.morestack;runtime.newstack' runtime.copystack)" 99 100
+	else
+		between "$(share_of run.opa '^runtime.goexit.*;main.deep;.*runtime.newstack' runtime.copystack)" 95 100
+	fi
+}
+
 @test "C code has its Go callers" {
 	operf -g -o run.opa program c
 	between "$(share_of run.opa "$ROOT;main.plainC;.*;runtime.cgocall;runtime.asmcgocall[^;]*;(_cgo[^;]*;)?c_plain;c_leaf" \

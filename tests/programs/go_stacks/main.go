@@ -69,6 +69,21 @@ func alone() { C.c_alone(); sink++ }
 //go:noinline
 func callsBack() { C.c_calls_back(); sink++ }
 
+//go:noinline
+func deep(depth int) {
+	if depth > 0 {
+		deep(depth - 1)
+	}
+	sink++
+}
+
+// A new goroutine's stack is small, so it has to grow several times.
+func growStack() {
+	done := make(chan bool)
+	go func() { deep(100); done <- true }()
+	<-done
+}
+
 //export calledBack
 func calledBack() { middle() }
 
@@ -78,6 +93,8 @@ func main() {
 		repeat(300, middle)
 	case "system":
 		repeat(300, onSystemStack)
+	case "growth":
+		repeat(300, growStack)
 	case "c":
 		repeat(300, plainC)
 	case "callback":
