@@ -122,31 +122,42 @@ static struct opa_error *compact_segment(struct compaction *compaction, uint64_t
 	return opa_writer_finish(segment.writer);
 }
 
+/** Gives -1 if the path no longer leads to the file as it was left, or is not its only name. */
+static int open_unchanged(const struct finished_file *file)
+{
+	AUTO_CLOSE int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	struct stat now;
+	bool is_unchanged = fstat(fd, &now) == 0 && file_is_unchanged(&now, &file->status);
+	return is_unchanged && now.st_nlink == 1 ? take_fd(&fd) : -1;
+}
+
 struct opa_error *archive_compact(const struct finished_file *file, uint64_t *ret)
 {
 	const char *path = file->path;
 	*ret = 0;
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-	if (fd < 0)
-		return errno == ENOENT ? NULL : error_system("cannot open %s", path);
-	AUTO_ERROR struct opa_error *is_in_use = opa_lock(fd, path);
-	struct stat old;
-	if (is_in_use || fstat(fd, &old) != 0 || !file_is_unchanged(&old, &file->status) ||
-	    old.st_nlink != 1)
+	// A reader looks for writers through its descriptor, which would drop a lock that was on
+	// it.
+	AUTO_CLOSE int fd = open_unchanged(file);
+	AUTO_CLOSE int lock_fd = open_unchanged(file);
+	if (fd < 0 || lock_fd < 0)
+		return NULL;
+	AUTO_ERROR struct opa_error *is_in_use = opa_lock(lock_fd, path);
+	if (is_in_use)
 		return NULL;
 
+	const struct stat *old = &file->status;
 	AUTO(output_guard) struct output *output = NULL;
 	TRY(output_create_successor(path, fd, &output));
 	struct compaction compaction = { fd, path, output, .is_sound = true };
 	TRY(copy_start(&compaction, file->start));
-	for (uint64_t offset = file->start; compaction.is_sound && offset < (uint64_t)old.st_size;)
+	for (uint64_t offset = file->start; compaction.is_sound && offset < (uint64_t)old->st_size;)
 		TRY(compact_segment(&compaction, &offset));
 
-	off_t saved = old.st_size - lseek(fileno(output->stream), 0, SEEK_CUR);
-	if (!compaction.is_sound || saved < old.st_size / LEAST_SAVING)
+	off_t saved = old->st_size - lseek(fileno(output->stream), 0, SEEK_CUR);
+	if (!compaction.is_sound || saved < old->st_size / LEAST_SAVING)
 		return NULL;
 	bool has_replaced;
-	TRY(output_succeed(output, &old, &has_replaced));
+	TRY(output_succeed(output, old, &has_replaced));
 	*ret = has_replaced ? (uint64_t)saved : 0;
 	return NULL;
 }

@@ -137,6 +137,20 @@ has_rotated() {
 	between "$(info all.opa .samples)" 1300 1800
 }
 
+@test "a saved file is compacted while the daemon runs" {
+	opcontrol --event=cpu-clock:1000000 --start
+	for _ in 1 2 3 4; do
+		./thirds 0.02
+		opcontrol --dump
+	done
+	flushed=$(stat -c %s session/current.opa)
+	opcontrol --save=first
+	has_shrunk() { (($(stat -c %s session/first.opa) < flushed)); }
+	eventually has_shrunk
+	exits 0 opinfo --verify session/first.opa
+	between "$(info session/first.opa .samples)" 60 200
+}
+
 @test "the oldest files go when the disk budget is spent" {
 	oprofiled --rotate-time=0.1 --rotate-size=0.02 --disk-budget=0.04 3>&- &
 	eventually has_rotated 1
