@@ -51,6 +51,7 @@ struct perf_source {
 	struct {
 		int64_t time;
 		int64_t cost;
+		int64_t charged;
 		uint64_t ended_threads;
 		int64_t last_ending; ///< The last check at which that number had grown.
 	} check;
@@ -330,8 +331,13 @@ static struct opa_error *check_family(struct perf_source *source)
 	if (interval < CHECK_INTERVAL_BY_COST * source->check.cost ||
 	    (!is_urgent && interval < QUIET_CHECK_INTERVAL))
 		return NULL;
+	// A check reads every thread's events, and can find nothing while all of them sleep.
+	int64_t charged = cpu_time_sum(source->family->charged);
+	if (!is_urgent && !source->cpus.states && charged == source->check.charged)
+		return NULL;
 
 	source->check.time = now;
+	source->check.charged = charged;
 	source->check.ended_threads = source->family->ended_threads;
 	source->check.last_ending = has_endings ? now : source->check.last_ending;
 	int64_t before = clock_now(CLOCK_THREAD_CPUTIME_ID) - source->stream.time_in_sink;

@@ -205,7 +205,9 @@ static struct opa_error *on_probe(struct time_accounts *accounts, const struct r
 		return NULL;
 	uint64_t began = thread->since - thread->wait.length;
 	if (began <= seen->kernel_read_at || record->time - seen->kernel_read_at < QUICK_PROBE)
-		thread_time_note_run_delay(thread, seen->run_delay);
+		thread_time_note_sums(thread, seen->sums,
+				      thread->state == THREAD_BLOCKED &&
+					      began <= seen->kernel_read_at);
 	if (seen->kind == OBSERVED_AWAKE)
 		return NULL;
 	// No wait that may not be read is to share the stack of one that could.

@@ -19,6 +19,12 @@ enum observation_kind {
 	OBSERVED_LOSS_END,
 };
 
+/** Time that is not blocked. */
+struct awake_time {
+	uint64_t running;
+	uint64_t preempted;
+};
+
 /** A probe reads the kernel's part first and the user's last, and ends at the record's time. */
 struct observation {
 	enum observation_kind kind;
@@ -26,7 +32,7 @@ struct observation {
 
 	uint64_t kernel_read_at;
 	struct opa_bytes kernel_stack; ///< The text of /proc/TID/stack.
-	uint64_t run_delay;	       ///< All its time on run queues; 0 if that is not known.
+	struct awake_time sums; ///< The kernel's, for its whole life; 0 if they are not known.
 
 	uint64_t user_read_at;
 	uint64_t program_counter; ///< 0 for a thread of the kernel.

@@ -25,13 +25,14 @@ static struct opa_bytes read_once(uint32_t tid, const char *name, char *buffer, 
 	return bytes_at(buffer, count > 0 ? (size_t)count : 0);
 }
 
-static uint64_t read_run_delay(uint32_t tid)
+static struct awake_time read_sums(uint32_t tid)
 {
 	char line[LINE_SIZE];
 	struct cursor fields = cursor_over(read_once(tid, "schedstat", line, sizeof(line)), false);
-	uint64_t delay;
-	cursor_field(&fields);
-	return parse_number(cursor_field(&fields), 10, &delay) ? delay : 0;
+	struct awake_time sums;
+	bool is_sound = parse_number(cursor_field(&fields), 10, &sums.running) &&
+			parse_number(cursor_field(&fields), 10, &sums.preempted);
+	return is_sound ? sums : (struct awake_time){ 0 };
 }
 
 /** The line is "running", or else ends with the stack pointer and the program counter. */
@@ -60,7 +61,7 @@ struct observation probe_thread(struct probe *probe, uint32_t tid)
 {
 	struct observation seen = { .kind = OBSERVED_AWAKE };
 	seen.kernel_read_at = (uint64_t)clock_now(CLOCK_MONOTONIC);
-	seen.run_delay = read_run_delay(tid);
+	seen.sums = read_sums(tid);
 	if (probe->reads_kernel)
 		seen.kernel_stack =
 			read_once(tid, "stack", probe->kernel_stack, sizeof(probe->kernel_stack));

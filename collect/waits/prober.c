@@ -15,6 +15,7 @@
 #define TIME_FOR_EACH_PROBE (MILLISECOND / 2)
 /** A round that is later than this has missed too much for other rounds to stand in for it. */
 #define LONGEST_DELAY (50 * MILLISECOND)
+#define LONGEST_RESTING_INTERVAL (20 * MILLISECOND)
 #define SWEEP_INTERVAL (1000 * MILLISECOND)
 #define TIME_SLICE (MILLISECOND / 10)
 
@@ -23,6 +24,9 @@ enum {
 	/** So many may be saved up, for a large pool of threads that starts all at once. */
 	MOST_PROBES_SAVED = 4000,
 	MOST_QUEUED_BYTES = 4 << 20,
+	/** Rounds rest while nothing switches. What they then miss is at most this part of the
+	 * time. */
+	QUIET_TIME_BY_INTERVAL = 64,
 	NICE_VALUE = -10,
 };
 
@@ -45,12 +49,14 @@ struct prober {
 	struct probe probe;
 	unsigned short seed[3];
 	uint64_t swept_at;
+	uint64_t interval; ///< The mean time from the last round to the next.
 
 	pthread_mutex_t lock; ///< Guards the rest. It is taken after that of the rings.
 	struct intern threads;
 	u32_vector candidates; ///< The ids of all that need a probe, and of some that did.
 	uint64_t allowance;    ///< Grows with the time, and each probe takes TIME_FOR_EACH_PROBE.
 	uint64_t emptied_at;   ///< A time before the rings were last emptied.
+	uint64_t switched_at;  ///< When some thread last needed a probe, or was switched.
 	finding_vector findings;
 	size_t queued_bytes;
 	struct opa_error *error;
@@ -122,6 +128,7 @@ static struct opa_error *scan_ring(struct prober *prober, struct opa_bytes bytes
 		if (record.kind != RECORD_SWITCH)
 			continue;
 		last_time = record.time;
+		prober->switched_at = record.time;
 		bool blocks = record.context_switch.is_out && !record.context_switch.is_preempted;
 		TRY(note_switch(prober,
 				(struct switched_thread){ record.tid, record.pid, record.time,
@@ -178,7 +185,7 @@ static void choose(struct prober *prober, struct round *ret)
 	drop_stale_candidates(prober);
 	uint64_t allowed = MIN(prober->allowance / TIME_FOR_EACH_PROBE, MOST_PROBES_IN_ROUND);
 	ret->count = (size_t)MIN(allowed, candidates->count);
-	ret->interval = prober->options.interval * candidates->count / MAX(ret->count, 1U);
+	ret->interval = prober->interval * candidates->count / MAX(ret->count, 1U);
 	prober->allowance -= ret->count * TIME_FOR_EACH_PROBE;
 	for (size_t i = 0; i < ret->count; i++) {
 		uint32_t *tid =
@@ -203,7 +210,13 @@ static struct opa_error *begin_round(struct prober *prober, uint64_t time, struc
 		prober->swept_at = time;
 	}
 	choose(prober, ret);
-	if (time - last < 2 * prober->options.interval + LONGEST_DELAY)
+	bool is_late = time - last >= 2 * prober->interval + LONGEST_DELAY;
+	if (ret->count)
+		prober->switched_at = time;
+	uint64_t quiet_time = time - MIN(prober->switched_at, time);
+	prober->interval = MAX(prober->options.interval,
+			       MIN(quiet_time / QUIET_TIME_BY_INTERVAL, LONGEST_RESTING_INTERVAL));
+	if (!is_late)
 		return NULL;
 	TRY(queue_mark(prober, OBSERVED_PAUSE, last));
 	return queue_mark(prober, OBSERVED_PAUSE, time);
@@ -253,11 +266,11 @@ static void ask_to_be_punctual(void)
 static void *run(void *context)
 {
 	struct prober *prober = context;
-	uint64_t interval = prober->options.interval;
 	ask_to_be_punctual();
 	for (bool is_last = false; !is_last;) {
 		// Chance keeps the rounds from falling into step with the program.
-		uint64_t pause = interval / 2 + (uint64_t)nrand48(prober->seed) % interval;
+		uint64_t pause =
+			prober->interval / 2 + (uint64_t)nrand48(prober->seed) % prober->interval;
 		nanosleep(&(struct timespec){ .tv_nsec = (long)pause }, NULL);
 		is_last = __atomic_load_n(&prober->must_stop, __ATOMIC_RELAXED);
 		run_round(prober);
@@ -276,7 +289,9 @@ struct opa_error *prober_create(const struct prober_options *options, struct pro
 	prober->probe.copies_stack = options->copies_stacks;
 	prober->threads = INTERN_OF(struct switched_thread, tid);
 	prober->allowance = MOST_PROBES_SAVED * TIME_FOR_EACH_PROBE;
+	prober->interval = prober->options.interval;
 	prober->emptied_at = now();
+	prober->switched_at = prober->emptied_at;
 	memcpy(prober->seed, &prober->emptied_at, sizeof(prober->seed));
 	rings_observe(options->rings, observe_ring, prober);
 

@@ -2,8 +2,9 @@
 
 #include <sys/param.h>
 
-/** Time that a probe or a sample has not explained by now is written without. */
+/** Time that a sample, or a probe, has not explained by now is written without. */
 #define PATIENCE ((uint64_t)NANOSECONDS_PER_SECOND / 2)
+#define PATIENCE_WITH_PROBES (3 * (uint64_t)NANOSECONDS_PER_SECOND)
 
 enum {
 	/** Each CPU has its own clock for a thread, so samples can be more than a period apart. */
@@ -52,9 +53,10 @@ static struct opa_error *count_until(struct thread_time *thread, struct time_sam
 						     .gap = GAP_LOST }));
 	} else if (thread->state == THREAD_RUNNING) {
 		thread->since_sample.running += duration;
+		thread->explained.running += duration;
 	} else if (thread->state == THREAD_PREEMPTED) {
 		thread->since_sample.preempted += duration;
-		thread->preempted += duration;
+		thread->explained.preempted += duration;
 	} else {
 		if (!thread->wait.unwritten)
 			thread->wait.time = thread->since;
@@ -82,19 +84,19 @@ struct opa_error *thread_time_enter(struct thread_time *thread, struct time_samp
 /** Gives up on all but @p most of the running time, and on as large a part of the preemption. */
 static void keep_at_most(struct thread_time *thread, uint64_t most)
 {
-	struct busy_time *busy = &thread->since_sample;
+	struct awake_time *busy = &thread->since_sample;
 	if (busy->running <= most)
 		return;
 	uint64_t kept = (uint64_t)((double)most / (double)busy->running * (double)busy->preempted);
 	thread->unsampled.running += busy->running - most;
 	thread->unsampled.preempted += busy->preempted - kept;
-	*busy = (struct busy_time){ most, kept };
+	*busy = (struct awake_time){ most, kept };
 	thread->last_stack = 0;
 }
 
 /** Writes it with the last sample's stack, or else with @p gap, and empties it. */
 static struct opa_error *write_busy(struct thread_time *thread, struct time_samples *out,
-				    struct busy_time *busy, enum time_gap gap)
+				    struct awake_time *busy, enum time_gap gap)
 {
 	struct time_sample sample = { .gap = gap, .stack = thread->last_stack };
 	sample.state = THREAD_RUNNING;
@@ -102,7 +104,7 @@ static struct opa_error *write_busy(struct thread_time *thread, struct time_samp
 	TRY(write_time(thread, out, sample));
 	sample.state = THREAD_PREEMPTED;
 	sample.weight = busy->preempted;
-	*busy = (struct busy_time){ 0 };
+	*busy = (struct awake_time){ 0 };
 	return write_time(thread, out, sample);
 }
 
@@ -111,30 +113,42 @@ struct opa_error *thread_time_sample(struct thread_time *thread, struct time_sam
 {
 	// A sample says nothing of the time when the clock did not tick, such as in the kernel.
 	keep_at_most(thread, MOST_PERIODS_BETWEEN_SAMPLES * period);
-	struct busy_time share = { MIN(thread->since_sample.running, period),
-				   thread->since_sample.preempted };
+	struct awake_time share = { MIN(thread->since_sample.running, period),
+				    thread->since_sample.preempted };
 	thread->since_sample.running -= share.running;
 	thread->since_sample.preempted = 0;
 	thread->last_stack = stack;
 	return write_busy(thread, out, &share, GAP_NONE);
 }
 
-void thread_time_note_run_delay(struct thread_time *thread, uint64_t run_delay)
+/** Gives the growth of a sum that no record explains, and starts again from @p now. */
+static uint64_t take_excess(uint64_t *sum, uint64_t *explained, uint64_t now)
 {
-	if (!run_delay)
+	uint64_t excess = *sum ? now - MIN(*sum + *explained, now) : 0;
+	*sum = now;
+	*explained = 0;
+	return excess;
+}
+
+void thread_time_note_sums(struct thread_time *thread, struct awake_time sums, bool was_blocked)
+{
+	if (!sums.running)
 		return;
-	uint64_t growth = run_delay - MIN(thread->run_delay, run_delay);
-	uint64_t explained = MIN(growth, thread->preempted);
-	wait_pool_divide(&thread->waits, thread->run_delay ? growth - explained : 0);
-	thread->run_delay = run_delay;
-	thread->preempted = 0;
+	struct awake_time excess = { 0 };
+	excess.preempted =
+		take_excess(&thread->sums.preempted, &thread->explained.preempted, sums.preempted);
+	if (was_blocked)
+		excess.running = take_excess(&thread->sums.running, &thread->explained.running,
+					     sums.running);
+	wait_pool_divide(&thread->waits, excess);
 }
 
 static struct opa_error *write_waits(struct thread_time *thread, struct time_samples *out)
 {
-	// The next probe could not tell these waits' time on run queues from that of later ones.
+	// The next probe could not tell these waits' part of the kernel's sums from that of later
+	// ones.
 	if (thread->waits.undivided_time)
-		thread->run_delay = 0;
+		thread->sums = (struct awake_time){ 0 };
 	return wait_pool_drain(&thread->waits, write_wait, &(struct wait_output){ thread, out });
 }
 
@@ -144,7 +158,7 @@ struct opa_error *thread_time_write(struct thread_time *thread, struct time_samp
 	TRY(count_until(thread, out, time));
 	TRY(write_waits(thread, out));
 	struct wait *wait = &thread->wait;
-	if (wait->interval || wait->length > PATIENCE) {
+	if (wait->interval || thread->is_refused || wait->length > PATIENCE_WITH_PROBES) {
 		TRY(write_wait(&(struct wait_output){ thread, out }, wait->interval ? wait : NULL,
 			       THREAD_BLOCKED, wait->unwritten));
 		wait->unwritten = 0;
@@ -152,7 +166,7 @@ struct opa_error *thread_time_write(struct thread_time *thread, struct time_samp
 
 	keep_at_most(thread, MOST_PERIODS_BETWEEN_SAMPLES * period);
 	if (thread->since_sample.preempted > PATIENCE) {
-		struct busy_time starved = { .preempted = thread->since_sample.preempted };
+		struct awake_time starved = { .preempted = thread->since_sample.preempted };
 		thread->since_sample.preempted = 0;
 		TRY(write_busy(thread, out, &starved,
 			       thread->last_stack ? GAP_NONE : GAP_NOT_SAMPLED));

@@ -13,12 +13,6 @@ enum thread_phase {
 	PHASE_ENDED,
 };
 
-/** Time that is not blocked, and so belongs with the clock's samples. */
-struct busy_time {
-	uint64_t running;
-	uint64_t preempted;
-};
-
 struct thread_time {
 	uint32_t tid;
 
@@ -32,12 +26,12 @@ struct thread_time {
 	struct wait_pool waits;
 	bool is_refused; ///< Its last probe was.
 
-	struct busy_time since_sample;
-	struct busy_time unsampled;
+	struct awake_time since_sample;
+	struct awake_time unsampled;
 	opa_index last_stack; ///< Of the last sample, while that is recent.
 
-	uint64_t run_delay; ///< As the last probe found it; 0 if there was none.
-	uint64_t preempted; ///< How much of its growth the switch records explain.
+	struct awake_time sums;	     ///< The kernel's, as last read; each is 0 if it was not.
+	struct awake_time explained; ///< How much of their growth the switch records show.
 };
 
 /** Counts the time up to @p time, when the thread is known to enter @p state. */
@@ -48,8 +42,8 @@ struct opa_error *thread_time_enter(struct thread_time *thread, struct time_samp
 struct opa_error *thread_time_sample(struct thread_time *thread, struct time_samples *out,
 				     opa_index stack, uint64_t period);
 
-/** Takes the kernel's sum of the time that the thread has spent on run queues. */
-void thread_time_note_run_delay(struct thread_time *thread, uint64_t run_delay);
+/** Takes the kernel's sums. That of running time is current only if the thread @p was_blocked. */
+void thread_time_note_sums(struct thread_time *thread, struct awake_time sums, bool was_blocked);
 
 /** Writes the time up to @p time, but for what the next sample or probe may yet explain. */
 struct opa_error *thread_time_write(struct thread_time *thread, struct time_samples *out,

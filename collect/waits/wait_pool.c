@@ -3,19 +3,18 @@
 #include <sys/param.h>
 
 enum {
-	/** The classes go from 16 microseconds or less, which no probe is quick enough for, to 1 s.
-	 */
+	/** From 16 microseconds or less, which no probe is quick enough for, to 1 s. */
 	FIRST_CLASS_BITS = 13,
 	CLASS_COUNT = 18,
 	/** Chance does not miss a wait that is so many times the mean time to a probe. */
 	SURE_INTERVALS = 8,
-	/** A runnable time of less than the blocked time over this is not worth a sample. */
-	LEAST_RUNNABLE_DIVISOR = 200,
+	/** A part of a wait that is less than its length over this is not worth a sample. */
+	LEAST_PART_DIVISOR = 200,
 };
 
 struct wait_class {
 	uint64_t time;
-	uint64_t runnable_time;
+	struct awake_time awake;
 
 	// Of its probed waits.
 	uint64_t probed_time;
@@ -57,6 +56,21 @@ static uint64_t part_of(uint64_t whole, double share)
 	return MIN((uint64_t)(share * (double)whole), whole);
 }
 
+/** The part of @p awake that falls to @p time out of @p whole. It is no more than @p time. */
+static struct awake_time awake_part(struct awake_time awake, uint64_t time, uint64_t whole)
+{
+	double divisor = (double)MAX(whole, 1U);
+	uint64_t preempted = part_of(time, (double)awake.preempted / divisor);
+	uint64_t running = part_of(time, (double)awake.running / divisor);
+	return (struct awake_time){ MIN(running, time - preempted), preempted };
+}
+
+static void add_awake(struct awake_time *sum, struct awake_time more)
+{
+	sum->running += more.running;
+	sum->preempted += more.preempted;
+}
+
 struct opa_error *wait_pool_add(struct wait_pool *pool, const struct wait *wait)
 {
 	if (!wait->unwritten)
@@ -72,18 +86,18 @@ struct opa_error *wait_pool_add(struct wait_pool *pool, const struct wait *wait)
 			      : NULL;
 }
 
-/** How long each wait of a class was blocked, if @p share of its time was runnable. */
+/** How long each wait of a class was blocked, if @p share of its time was not. */
 static uint64_t mean_blocked_time(const struct undivided_class *class, double share)
 {
 	return (class->length - part_of(class->time, share)) / class->count;
 }
 
-void wait_pool_divide(struct wait_pool *pool, uint64_t runnable_time)
+void wait_pool_divide(struct wait_pool *pool, struct awake_time awake)
 {
 	struct wait_classes *classes = pool->classes;
 	if (!pool->undivided_time)
 		return;
-	double share = (double)runnable_time / (double)pool->undivided_time;
+	double share = (double)(awake.running + awake.preempted) / (double)pool->undivided_time;
 	for (; pool->divided < pool->probed.count; pool->divided++) {
 		struct probed_wait *probed = &pool->probed.items[pool->divided];
 		const struct wait *wait = &probed->wait;
@@ -104,7 +118,7 @@ void wait_pool_divide(struct wait_pool *pool, uint64_t runnable_time)
 		struct wait_class *class =
 			&classes->divided[class_of(mean_blocked_time(waits, share))];
 		class->time += waits->time;
-		class->runnable_time += part_of(waits->time, share);
+		add_awake(&class->awake, awake_part(awake, waits->time, pool->undivided_time));
 		*waits = (struct undivided_class){ 0 };
 	}
 	pool->undivided_time = 0;
@@ -121,37 +135,40 @@ static uint64_t weight_of(const struct probed_wait *probed, const struct wait_cl
 }
 
 static struct opa_error *write_parts(wait_writer *write, void *context, const struct wait *wait,
-				     uint64_t time, uint64_t runnable)
+				     uint64_t time, struct awake_time awake)
 {
-	if (runnable < time / LEAST_RUNNABLE_DIVISOR)
-		runnable = 0;
-	TRY(write(context, wait, THREAD_BLOCKED, time - runnable));
-	return write(context, wait, THREAD_PREEMPTED, runnable);
+	uint64_t least = time / LEAST_PART_DIVISOR;
+	uint64_t running = awake.running < least ? 0 : awake.running;
+	uint64_t preempted = awake.preempted < least ? 0 : awake.preempted;
+	TRY(write(context, wait, THREAD_BLOCKED, time - running - preempted));
+	TRY(write(context, wait, THREAD_PREEMPTED, preempted));
+	return write(context, wait, THREAD_RUNNING, running);
 }
 
 struct opa_error *wait_pool_drain(struct wait_pool *pool, wait_writer *write, void *context)
 {
 	if (!pool->classes)
 		return NULL;
-	wait_pool_divide(pool, 0);
+	wait_pool_divide(pool, (struct awake_time){ 0 });
 	for (size_t i = 0; i < pool->probed.count; i++) {
 		const struct probed_wait *probed = &pool->probed.items[i];
 		struct wait_class *class = &pool->classes->divided[probed->class];
 		uint64_t weight = weight_of(probed, class);
-		uint64_t runnable = part_of(weight, (double)class->runnable_time /
-							    (double)MAX(class->time, 1U));
+		struct awake_time awake = awake_part(class->awake, weight, class->time);
 		class->time -= weight;
-		class->runnable_time -= MIN(runnable, class->runnable_time);
+		class->awake.running -= MIN(awake.running, class->awake.running);
+		class->awake.preempted -= MIN(awake.preempted, class->awake.preempted);
 		class->probed_time -= probed->wait.unwritten;
 		class->votes -= probed->votes;
-		TRY(write_parts(write, context, &probed->wait, weight, runnable));
+		TRY(write_parts(write, context, &probed->wait, weight, awake));
 	}
 
-	uint64_t time = 0, runnable = 0;
+	uint64_t time = 0;
+	struct awake_time awake = { 0 };
 	for (size_t i = 0; i < CLASS_COUNT; i++) {
 		time += pool->classes->divided[i].time;
-		runnable += pool->classes->divided[i].runnable_time;
+		add_awake(&awake, pool->classes->divided[i].awake);
 	}
 	wait_pool_deinit(pool);
-	return write_parts(write, context, NULL, time, MIN(runnable, time));
+	return write_parts(write, context, NULL, time, awake_part(awake, time, time));
 }

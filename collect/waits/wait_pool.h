@@ -2,8 +2,9 @@
  * One thread's waits since its time was last written, and the sharing of that time among stacks.
  *
  * A wait lasts until the thread has a CPU again, since no record tells when it was woken. But the
- * kernel adds up the time on run queues, and each probe reads the sum. That divides the waits since
- * the last probe into a part that was blocked and one that was runnable.
+ * kernel adds up the time on run queues and on CPUs, and each probe reads the sums. That divides
+ * the waits since the last probe into a part that was blocked, one that was runnable, and the cost
+ * of the switches, which the kernel counts as running.
  *
  * A wait can be probed only while it is blocked, and so a short one only by chance. Waits are
  * therefore put in classes, each of blocked times within a factor of two. Those of a class that
@@ -13,6 +14,7 @@
 #ifndef COLLECT_WAITS_WAIT_POOL_H
 #define COLLECT_WAITS_WAIT_POOL_H
 
+#include "collect/waits/observation.h"
 #include "common/vector.h"
 #include "format/wall_clock.h"
 
@@ -36,8 +38,8 @@ void wait_pool_deinit(struct wait_pool *pool);
 
 struct opa_error *wait_pool_add(struct wait_pool *pool, const struct wait *wait);
 
-/** Divides the waits since the last call, which were runnable for so long in all. */
-void wait_pool_divide(struct wait_pool *pool, uint64_t runnable_time);
+/** Divides the waits since the last call, which were not blocked for so long in all. */
+void wait_pool_divide(struct wait_pool *pool, struct awake_time awake);
 
 /** @p wait is NULL for time that has no stack. */
 typedef struct opa_error *wait_writer(void *context, const struct wait *wait,
