@@ -32,8 +32,7 @@ struct opa_error *live_kernel_announce(struct live_kernel *kernel, struct tracke
 struct opa_error *live_kernel_observe(struct live_kernel *kernel, struct tracker *tracker,
 				      const struct record *record);
 
-/** The functions of a module, or with no name the kernel's; NULL if hidden. It lasts until the next
- * call. */
+/** A module's functions, or with no name the kernel's; NULL if hidden. The next call ends it. */
 struct opa_error *live_kernel_functions(struct live_kernel *kernel, struct tracker *tracker,
 					struct opa_bytes module, const struct symbol_table **ret);
 

@@ -100,8 +100,7 @@ static struct opa_error *next_call_fits(const struct walk *walk, struct frame_st
 	return NULL;
 }
 
-/** Tries values from @p least up for one of @p frame's registers, and leaves the first that fits.
- */
+/** Tries values from @p least up for a register of @p frame, and leaves the first that fits. */
 static struct opa_error *search_register(const struct walk *walk, struct callee callee,
 					 unsigned number, uint64_t least, struct frame_state *frame)
 {

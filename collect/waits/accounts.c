@@ -164,8 +164,7 @@ static struct opa_error *on_exit_record(struct time_accounts *accounts, const st
 	return thread_time_close(thread, &accounts->out, record->time, PHASE_ENDED);
 }
 
-/** The thread that called exec has taken the id of the first, and its own is never reported again.
- */
+/** The thread that called exec has taken the first one's id, and its own is not seen again. */
 static struct opa_error *take_over_process(struct time_accounts *accounts,
 					   const struct record *record)
 {

@@ -10,8 +10,7 @@ enum {
 	LINE_SIZE = 256
 };
 
-/** With one call of read(), since a wait may be short. Gives nothing, and sets errno, if it fails.
- */
+/** With one read(), since a wait may be short. Gives nothing, and sets errno, if it fails. */
 static struct opa_bytes read_once(uint32_t tid, const char *name, char *buffer, size_t size)
 {
 	errno = 0;

@@ -1,5 +1,4 @@
-/* Turning what a probe has read into a stack, by way of the sample that the kernel would have made.
- */
+/* Turning what a probe has read into a stack, by way of a sample like the kernel's. */
 #ifndef COLLECT_WAITS_PROBED_STACKS_H
 #define COLLECT_WAITS_PROBED_STACKS_H
 
