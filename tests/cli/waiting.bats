@@ -102,6 +102,8 @@ interrupt() {
 	reads opmerge -o merged.opa run.opa
 	equal "$(milliseconds_in merged.opa long_nap label:state=blocked)" "$napped"
 	contains "$(reads opreport -l merged.opa)" epoll_wait
+	reads opconvert -o awake.opa run.opa stack-exclude:idling
+	contains "$(reads opdiff --inclusive awake.opa run.opa)" idling
 	reads opconvert -o run.pb.gz run.opa
 	equal "$(milliseconds_in run.pb.gz long_nap label:state=blocked)" "$napped"
 	for format in callgrind dot flamegraph; do

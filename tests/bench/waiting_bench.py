@@ -1,0 +1,80 @@
+"""What operf -e wall-clock costs: threads that only switch, Redis, and threads that only sleep."""
+
+import json
+import statistics
+
+import harness
+
+RECORD = "operf -g -e wall-clock -o run.opa"
+# Seconds on a CPU, of all the threads of a process.
+CPU_TIME = "cpu_time() { awk '{ n += $1 } END { print n / 1e9 }' /proc/$1/task/*/schedstat; };"
+PEAK = "awk '/VmHWM/ { print $2 / 1024 }' /proc/$collector/status"
+
+
+def lost(bench: harness.Bench) -> int:
+    info = json.loads(bench.shell("opinfo --json run.opa"))
+    has_gap = any(caveat["kind"] == "time-in-losses" for caveat in info["caveats"])
+    return int(info["losses"]["lost_records"]) or has_gap
+
+
+def judge_slowdown(bench: harness.Bench, what: str, pairs: list[tuple[float, float]],
+                   target: float) -> None:
+    """Each pair is a plain run's time and then a recorded one's."""
+    percents = [100 * (recorded / plain - 1) for plain, recorded in pairs]
+    print(f"{what}: slowed by {min(percents):.1f}% to {max(percents):.1f}% in {len(pairs)} rounds")
+    bench.at_most(f"percent slower, {what}", statistics.median(percents), target)
+
+
+def switching(bench: harness.Bench) -> None:
+    """Both threads are on one CPU, where a switch is cheapest and so our part of it largest."""
+    command = f"taskset -c 0 ./sleepers switching {bench.scaled(500000)}"
+    pairs, losses, peaks = [], 0, []
+    for _ in range(3 * bench.rounds):
+        plain = float(bench.shell(command))
+        recorded, peak = bench.shell(
+            f"{RECORD} sh -c '{command}; grep VmHWM /proc/$PPID/status'").splitlines()
+        pairs.append((plain, float(recorded)))
+        peaks.append(int(peak.split()[1]) / 1024)
+        losses += lost(bench)
+    judge_slowdown(bench, "two threads that only switch", pairs, 25)
+    bench.at_most("records lost meanwhile", losses, 0)
+    bench.at_most("MB at the peak", max(peaks), 64)
+
+
+def redis(bench: harness.Bench) -> None:
+    def seconds(collector: str) -> float:
+        # Debian's redis-server is this program under another name.
+        return float(bench.shell(
+            f"{collector} bash -c 'exec -a redis-server redis-check-rdb --port 0 --save \"\""
+            " --unixsocket socket' >log &"
+            " until redis-cli -s socket ping &>/dev/null; do sleep 0.1; done; sleep 0.5;"
+            f" redis-benchmark -s socket -t get -n {bench.scaled(400000)} --csv |"
+            " awk -F '\"' 'END { print 1 / $4 }'; redis-cli -s socket shutdown; wait $!"))
+
+    pairs = [(seconds("env"), seconds(RECORD)) for _ in range(3 * bench.rounds)]
+    judge_slowdown(bench, "Redis under redis-benchmark", pairs, 5)
+
+
+def sleeping(bench: harness.Bench) -> None:
+    """The attach, which opens events on each thread and reads each stack, is shown apart."""
+    seconds = bench.scaled(60)
+    start, before, end, after, peak = map(float, bench.shell(
+        f"{CPU_TIME} rm -f ready run.opa; ./sleepers idle 2000 & target=$!;"
+        " until [ -e ready ]; do sleep 0.1; done;"
+        f" {RECORD} -p $target & collector=$!; until [ -e run.opa ]; do sleep 0.1; done; sleep 3;"
+        f" cpu_time $collector; stat -c %s run.opa; sleep {seconds};"
+        f" cpu_time $collector; stat -c %s run.opa; {PEAK}; kill $target; wait $collector").split())
+    print(f"attaching to 2,000 threads: {start:.2f} s of CPU time and {before / 1e3:.0f} KB")
+    bench.at_most("percent of a core, for 2,000 sleeping threads", 100 * (end - start) / seconds, 2)
+    bench.at_most("MB of archive a minute", (after - before) / 1e6 * 60 / seconds, 1)
+    bench.at_most("MB at the peak", peak, 64)
+
+
+def run(bench: harness.Bench) -> None:
+    bench.shell(f"cc -D_GNU_SOURCE -O2 -pthread -I{harness.SOURCE_DIR} -o sleepers"
+                f" {harness.SOURCE_DIR}/tests/programs/sleepers.c")
+    for part in (switching, redis, sleeping):
+        part(bench)
+
+
+harness.main(run)
