@@ -35,7 +35,8 @@ create_cgroup() {
 	local root
 	needs_root
 	root=$({ findmnt -n -o TARGET -t cgroup -O perf_event; findmnt -n -o TARGET -t cgroup2; } | head -n 1)
-	[[ -n $root ]] && mkdir "$root/oparchive-test-$$" || skip "cannot create a cgroup"
+	[[ -n $root ]] || skip "there are no cgroups"
+	mkdir "$root/oparchive-test-$$" || skip "cannot create a cgroup"
 	cgroup=$root/oparchive-test-$$
 }
 

@@ -197,7 +197,7 @@ has_ended() {
 	echo 'select sum(sqrt(i)) from generate_series(1, 20000) i' >query
 	background "$bin/pgbench" --no-vacuum --file=query --client=4 --time=60 --progress=1 2>progress
 	eventually grep -q tps progress
-	background "${as_user[@]}" ./operf -p $server -o run.opa
+	background "${as_user[@]}" ./operf -p "$server" -o run.opa
 	eventually has_samples run.opa 300
 	kill $!
 	wait $!

@@ -89,8 +89,9 @@ interrupt() {
 	eventually has_waited run.opa long_nap 500
 	kill $!
 	wait $! || true
-	grep -E '^[0-9]+ +[0-9.]+ +worker +#+\.+$' <(reads opreport -n run.opa | head -n 1)
-	equal "$(reads opreport -n run.opa | grep -c idle-)" 200
+	reads opreport -n run.opa >report
+	head -n 1 report | grep -E '^[0-9]+ +[0-9.]+ +worker +#*\.+$'
+	equal "$(grep -c idle- report)" 200
 	# Its whole time is under the threshold.
 	reads opreport --inclusive -t 2 run.opa >report
 	contains "$(grep -m 1 '^thread ' report)" 'thread worker:'
@@ -144,6 +145,7 @@ interrupt() {
 	interrupt
 
 	export HOME=$PWD
+	# shellcheck disable=SC2034 # teardown runs it.
 	last_command=(opcontrol --shutdown)
 	opcontrol --setup --session-dir=session --event=wall-clock:10000000:0:0:1 --callgraph=20
 	began=$(date +%s%3N)
@@ -178,7 +180,7 @@ interrupt() {
 	eventually test -e run.opa
 	"$bin/psql" -c 'set lock_timeout = 1000; update t set n = 3' 2>error || true
 	contains "$(<error)" 'lock timeout'
-	"$bin/psql" -qc 'select pg_sleep(0.5), count(pg_cancel_backend(pid)) from pg_stat_activity where wait_event = $$PgSleep$$' >/dev/null
+	"$bin/psql" -qc "select pg_sleep(0.5), count(pg_cancel_backend(pid)) from pg_stat_activity where wait_event = 'PgSleep'" >/dev/null
 	kill $recorder
 	wait $recorder
 	between "$(milliseconds_in run.opa ';PostgresMain;.*;heap_update;.*XactLockTableWait;.*;WaitLatch;' label:state=blocked)" 950 1100
