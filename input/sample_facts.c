@@ -62,9 +62,10 @@ unsigned facts_lacking(const struct opa_profile *profile, const struct measureme
 	const struct opa_process *process = &opa_processes(profile)[thread->process];
 	return (measurement->run ? 0 : FACT(HOST) | FACT(RUN) | FACT(DATE)) |
 	       (measurement->has_time ? 0 : FACT(DATE) | FACT(TIME)) |
-	       (process->name ? 0 : FACT(PROCESS_NAME)) | (thread->name ? 0 : FACT(THREAD_NAME)) |
-	       (process->has_id ? 0 : FACT(PROCESS_ID)) | (thread->has_id ? 0 : FACT(THREAD_ID)) |
-	       (measurement->cpu_plus_1 ? 0 : FACT(CPU));
+	       (process->name && !thread_was_summed(profile, measurement) ? 0
+									  : FACT(PROCESS_NAME)) |
+	       (thread->name ? 0 : FACT(THREAD_NAME)) | (process->has_id ? 0 : FACT(PROCESS_ID)) |
+	       (thread->has_id ? 0 : FACT(THREAD_ID)) | (measurement->cpu_plus_1 ? 0 : FACT(CPU));
 }
 
 struct sample_setting facts_setting(const struct sample_facts *facts,

@@ -132,6 +132,12 @@ static struct opa_error *take_operands(struct settings *settings, const struct o
 	}
 	if (!filters.count)
 		return NULL;
+	// Whoever merged the listed files would get all that they hold.
+	if (settings->list_only)
+		return error_new(
+			OPA_ERROR_USAGE,
+			"'%s': --list and opmerge-cluster take whole inputs, and no specification",
+			filters.items[0]);
 	struct selection *selection = &settings->selection;
 	selection->name = "the inputs";
 	TRY(selection_parse(selection, (struct operands){ filters.items, filters.count }));

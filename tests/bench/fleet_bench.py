@@ -8,20 +8,20 @@ HOSTS = 10
 HOURS = 7 * 24
 SAMPLES_A_MINUTE = 99 * 60  # One busy CPU.
 SECONDS_A_FILE = 0.0001
-QUESTION = "host:web3 since:2026-03-01T14:01Z until:2026-03-01T14:04Z"
+QUESTION = "host:web2 since:2026-03-01T01:01Z until:2026-03-01T01:04Z"
 REPEATS = 10  # One run is too short to time.
 
 
 def write_fleet(bench: harness.Bench, folder: Path) -> None:
-    """Only the day that is asked about needs many samples: the rest must not be read at all."""
+    """Only the hours around the question are busy: the rest must not be read at all."""
     tool = harness.BUILD_DIR / "tests/tools/write_fleet"
     bench.shell(f"mkdir -p {folder} && {tool} {folder} {HOSTS} {HOURS} 60"
-                f" && {tool} {folder} 3 16 {bench.scaled(SAMPLES_A_MINUTE)}")
+                f" && {tool} {folder} 2 3 {bench.scaled(SAMPLES_A_MINUTE)}")
 
 
 def run(bench: harness.Bench) -> None:
     folder = bench.cached("fleet", lambda path: write_fleet(bench, path))
-    file = folder / "web3/014.opa"
+    file = folder / "web2/001.opa"
     if len({bench.shell(f"opreport -l {source} {QUESTION}") for source in (file, folder)}) != 1:
         raise SystemExit("the folder and the file give different answers")
 

@@ -169,6 +169,7 @@ groups() {
 	contains "$stderr" 'no sample of the inputs matches'
 	exits 1 opmerge -o profiles/web1/013.opa profiles host:web3
 	contains "$stderr" 'is also an input'
+	exits 1 opmerge --list profiles host:web3
 	exits 1 opmerge -o none.opa profiles stack:main
 	contains "$stderr" 'opconvert -f opa'
 	opconvert -f opa -o - profiles stack:sweep | opmerge -o sweep.opa -

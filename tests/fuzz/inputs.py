@@ -247,6 +247,8 @@ def specification_seeds():
                   "image:/srv/app unit-mask:1,0x2 tgid:all tid:1,2 cpu:0",
                   "label:role=w?b label:size=2 time:0.5-3,-1 session:previous,./oprofile_data",
                   "archive:. session-exclude:prev* session:current,previous",
+                  "since:2026-03-01T14:02:30.5+01:00 until:14:02 host:w* process:app thread:a",
+                  "stack:a::f<int,b>(c),operator<,m* stack-exclude:_Z1fv",
                   "event:cycles { oprofile_data/current.opa } { session:previous }",
                   "-ecpu-clock:100000:0:1:1,page-faults:u,cycles:k,r1a8:5000 -e0-3,8",
                   "-eRETIRED_INSTRUCTIONS:9:1 -eINST_RETIRED:ANY_P:9"):
