@@ -59,8 +59,9 @@ static struct opa_error *spell(const struct function_patterns *patterns, struct 
 			       const struct function_names *function, size_t place,
 			       spellings_vector *all)
 {
-	struct opa_bytes stored =
-		function->symbol.size ? function->symbol : bytes_of(function->shown);
+	struct opa_bytes stored = function->symbol.size
+					  ? function->symbol
+					  : bytes_at(function->shown, strlen(function->shown));
 	struct opa_bytes whole, brief, stem;
 	TRY(demangle(arena, stored, DEMANGLE_NORMAL, &whole));
 	TRY(demangle(arena, stored, DEMANGLE_SHORT, &brief));

@@ -105,7 +105,7 @@ groups() {
 }
 
 @test "--by gives exports their outermost frames" {
-	question=(--by=host,thread profiles stack:sweep)
+	question=('--by=host,thread' profiles stack:sweep)
 	equal "$(folded "${question[@]}")" 'web3;collector;main;collect;sweep 240'
 	opconvert -o out.pb.gz "${question[@]}"
 	equal "$(folded out.pb.gz)" 'web3;collector;main;collect;sweep 240'
