@@ -28,6 +28,9 @@ struct filtering {
 	unsigned needs; ///< The facts that the specification or the sink goes by.
 	struct judge judge;
 	struct selection_record record;
+	/** What since: and until: leave, both included. */
+	int64_t first_date;
+	int64_t last_date;
 
 	struct spool lacking_facts; ///< Of the input that is being read.
 	struct spool lacking_names;
@@ -42,13 +45,15 @@ struct filtering {
 
 static struct filtering filtering_of(struct selection *selection, struct opa_profile *profile)
 {
-	return (struct filtering){
+	struct filtering filtering = {
 		.selection = selection,
 		.profile = profile,
 		.needs = selection_needs(selection) | selection->sink_needs,
 		.judge = { .selection = selection, .profile = profile },
 		.record.tests = selection_tests(selection),
 	};
+	selection_dates(selection, &filtering.first_date, &filtering.last_date);
+	return filtering;
 }
 
 static void filtering_deinit(struct filtering *filtering)
@@ -122,12 +127,32 @@ static struct opa_error *judge_sample(void *context, const struct opa_sample *sa
 	return verdict.failed ? NULL : filtering->sink.take(filtering->sink.context, sample);
 }
 
+/** A question about a few minutes leaves out most of a file, so this spares those samples the
+ * judge. */
+static bool fails_by_date_alone(const struct filtering *filtering, const struct opa_sample *sample)
+{
+	// The record of any other test needs a verdict on every sample.
+	if (filtering->record.tests != TEST_OF_TIME)
+		return false;
+	const struct opa_run *run = &opa_runs(filtering->profile)[sample->run];
+	int64_t date = run_date(run, run_elapsed(run, sample->time));
+	return run->start_time && sample_has_time(run, sample) &&
+	       (date < filtering->first_date || date > filtering->last_date);
+}
+
 static struct opa_error *take_sample(void *context, const struct opa_sample *sample)
 {
 	struct filtering *filtering = context;
 	if (!filtering->record.tests && !filtering->needs) {
 		filtering->selection->kept_any = true;
 		return filtering->sink.take(filtering->sink.context, sample);
+	}
+	if (fails_by_date_alone(filtering, sample)) {
+		struct measurement outside = { .run = sample->run,
+					       .time = sample->time,
+					       .amount = sample->count ?: sample->weight };
+		return record_verdict(filtering, &outside,
+				      (struct verdict){ .failed = TEST_OF_TIME });
 	}
 	struct measurement measurement = measurement_of_sample(filtering->profile, sample);
 	return facts_lacking(filtering->profile, &measurement) & filtering->needs
