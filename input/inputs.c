@@ -16,6 +16,23 @@ void inputs_deinit(struct inputs *inputs)
 	arena_deinit(&inputs->storage);
 }
 
+void inputs_keep(struct inputs *inputs, const bool *is_kept)
+{
+	size_t paths = 0, found = 0, next_found = 0;
+	for (size_t i = 0; i < inputs->paths.count; i++) {
+		bool was_found =
+			next_found < inputs->found.count && inputs->found.items[next_found] == i;
+		next_found += was_found;
+		if (!is_kept[i])
+			continue;
+		if (was_found)
+			inputs->found.items[found++] = (uint32_t)paths;
+		inputs->paths.items[paths++] = inputs->paths.items[i];
+	}
+	inputs->paths.count = paths;
+	inputs->found.count = found;
+}
+
 static struct opa_error *add_path(struct inputs *inputs, const char *path)
 {
 	struct opa_bytes copy;

@@ -15,6 +15,9 @@ struct inputs {
 
 void inputs_deinit(struct inputs *inputs);
 
+/** Takes out the paths that @p is_kept, which is by place, does not mark. */
+void inputs_keep(struct inputs *inputs, const bool *is_kept);
+
 /**
  * Adds a profile, or every profile under a directory that is not one itself, in order of name and
  * without hidden files. What cannot be read is added too, so that it fails in its turn.

@@ -55,14 +55,12 @@ struct opa_error *selection_skip_inputs(struct selection *selection, struct inpu
 	if (!tags[TAG_HOST].count && !tags[TAG_SINCE].count && !tags[TAG_UNTIL].count)
 		return NULL;
 	AUTO(block_decoder_deinit) struct block_decoder decoder = { 0 };
-	size_t kept = 0;
+	AUTO_FREE bool *is_needed = NULL;
+	TRY(ALLOCATE(is_needed, inputs->paths.count));
 	for (size_t i = 0; i < inputs->paths.count; i++) {
-		bool is_needed;
-		TRY(check_if_needed(selection, &decoder, inputs->paths.items[i], &is_needed));
-		if (is_needed)
-			inputs->paths.items[kept++] = inputs->paths.items[i];
+		TRY(check_if_needed(selection, &decoder, inputs->paths.items[i], &is_needed[i]));
+		selection->dropped_any |= !is_needed[i];
 	}
-	selection->dropped_any |= kept < inputs->paths.count;
-	inputs->paths.count = kept;
+	inputs_keep(inputs, is_needed);
 	return NULL;
 }

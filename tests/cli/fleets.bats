@@ -75,6 +75,10 @@ groups() {
 	exits 0 opreport profiles until:2026-03-01T13:30
 	exits 3 opreport profiles host:web1 since:2026-03-01T14:30
 
+	tee profiles/web2/copy{1..300}.opa <profiles/web2/013.opa >/dev/null
+	exits 0 opreport profiles host:web3
+	contains "$output" ' 11040 '
+
 	cat profiles/web2/013.opa profiles/web3/014.opa profiles/web2/014.opa >joined.opa
 	equal "$(count joined.opa "${SPIKE[@]}")" 360
 	head -c -10 profiles/web3/014.opa | cat - profiles/web2/014.opa >cut.opa
