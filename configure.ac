@@ -1,4 +1,4 @@
-AC_INIT([oparchive], [1.0])
+AC_INIT([oparchive], [1.1])
 AC_SUBST([RELEASE_DATE], [2026-12-25])
 AC_CONFIG_SRCDIR([format/oparchive.h])
 AC_CONFIG_AUX_DIR([build-aux])
@@ -130,10 +130,11 @@ AC_DEFINE_UNQUOTED([LIBDIR_FROM_BINDIR], ["${way:-../lib}"], [The way from progr
 
 AC_ARG_ENABLE([man-pages], [AS_HELP_STRING([--disable-man-pages], [make and install no man pages])])
 AC_PATH_PROG([PYTHON], [python3], [], [/usr/bin$PATH_SEPARATOR$PATH])
+AC_PATH_PROG([LOWDOWN], [lowdown])
 AS_IF([test "$cross_compiling" = yes],
       [obstacle="they are made by running the programs, which a cross build cannot do"],
-      [test -z "$PYTHON"],
-      [obstacle="making them needs python3"],
+      [test -z "$PYTHON" || test -z "$LOWDOWN"],
+      [obstacle="making them needs python3 and lowdown"],
       [obstacle=])
 AS_IF([test "$enable_man_pages" != no && test -n "$obstacle" && test ! -f "$srcdir/man/operf.1"],
       [enable_man_pages=no

@@ -1,8 +1,8 @@
-"""Composes a man page from text that has its one copy elsewhere.
+"""Composes the Markdown of a man page, for lowdown, from text that has its one copy elsewhere.
 
-Usage: compose.py NAME.1 VERSION DATE NOTES.md PROGRAM     from its --help
-       compose.py NAME.3 VERSION DATE NOTES.md HEADER...   from the public headers
-       compose.py NAME.5 VERSION DATE NOTES.md SPEC.md     from the specification
+Usage: compose.py NAME.1 NOTES.md PROGRAM     from its --help
+       compose.py NAME.3 NOTES.md HEADER...   from the public headers
+       compose.py NAME.5 NOTES.md SPEC.md     from the specification
 
 The notes add what those do not say. In them, a line "@include FILE" stands for that file.
 """
@@ -14,8 +14,6 @@ import subprocess
 import sys
 import textwrap
 from pathlib import Path
-
-from roff import typeset
 
 ORDER = ["NAME", "SYNOPSIS", "DESCRIPTION", "OPTIONS", None,
          "EXIT STATUS", "ENVIRONMENT", "FILES", "EXAMPLES", "SEE ALSO"]
@@ -47,7 +45,7 @@ def read_notes(path: Path) -> str:
 
 
 def plain(text: str) -> str:
-    return re.sub(r"([\\`*]|^[-#|\d])", r"\\\1", " ".join(text.split()))
+    return re.sub(r"([][\\`*_<>&^~]|^[-#|+:])", r"\\\1", " ".join(text.split()))
 
 
 def code(text: str) -> str:
@@ -122,15 +120,13 @@ def add_header(page: Page, path: Path) -> None:
             page.add(heading, code(re.sub(r" +\\\n", r" \\\n", part.replace("///<", "//"))))
 
 
-def main(file_name: str, version: str, date: str, notes: str, *sources: str) -> None:
+def main(file_name: str, notes: str, *sources: str) -> None:
     name, section = file_name.split(".")
     page = Page()
     for source in sources:
         {"1": add_help, "3": add_header, "5": add_specification}[section](page, Path(source))
     page.add_markdown(read_notes(Path(notes)))
-    print(f'.TH {name.upper()} {section} {date} "oparchive {version}"')
-    print(".nr HY 0", ".nh", ".ad l", sep="\n")
-    print(typeset(str(page)), end="")
+    print(f"title: {name.upper()}\nsection: {section}\n\n{page}")
 
 
 if __name__ == "__main__":
