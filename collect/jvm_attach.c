@@ -151,8 +151,11 @@ static struct opa_error *ask_to_load(struct attachment *attachment, const char *
 {
 	AUTO_CLOSE int fd = -1;
 	TRY(connect_to_jvm(attachment, &fd));
+	bool is_dense;
+	TRY(jvm_has_flag(attachment->pid, "DebugNonSafepoints", &is_dense));
 	// The protocol's version, the command, and its arguments: "true" means an absolute path.
-	const char *const words[] = { "1", "load", agent, "true", "operf" };
+	const char *const words[] = { "1", "load", agent, "true",
+				      is_dense ? "operf,dense" : "operf" };
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		if (send(fd, words[i], strlen(words[i]) + 1, MSG_NOSIGNAL) < 0)
 			return error_system("it refuses this user");

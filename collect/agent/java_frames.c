@@ -87,6 +87,41 @@ static void put_inlined_rows(struct batch *batch, struct method_list *list, cons
 	begin_row(batch, before.pc, 0, 0);
 }
 
+/** The same, but the last of them may be at different places in its method. */
+static jint count_shared_methods(const PCStackInfo *a, const PCStackInfo *b)
+{
+	jint shared = count_shared(a, b);
+	jint i = a->numstackframes - 1 - shared, j = b->numstackframes - 1 - shared;
+	// Every stack begins with the method that was compiled.
+	bool has_one_more = j >= 0 && (!shared || (i >= 0 && a->methods[i] == b->methods[j]));
+	return shared + has_one_more;
+}
+
+/**
+ * A sparse stack is true only of the call or safepoint that ends at its address. The code between
+ * two may be any inlined method's, so it gets just the methods that both are in.
+ */
+static void put_sparse_rows(struct batch *batch, struct method_list *list, const void *code,
+			    const jvmtiCompiledMethodLoadInlineRecord *record)
+{
+	PCStackInfo before = { .pc = (void *)code };
+	for (jint i = 0; i < record->numpcs; i++) {
+		const PCStackInfo *stack = &record->pcinfo[i];
+		if (stack->pc <= before.pc)
+			continue;
+		jint shared = count_shared_methods(&before, stack);
+		jint frame = stack->numstackframes - 1;
+		begin_row(batch, before.pc, 0, shared);
+		for (; frame >= stack->numstackframes - shared; frame--)
+			put_frame(batch, list, stack->methods[frame], stack->bcis[frame]);
+		begin_row(batch, (const char *)stack->pc - 1, shared, frame + 1);
+		for (; frame >= 0; frame--)
+			put_frame(batch, list, stack->methods[frame], stack->bcis[frame]);
+		before = *stack;
+	}
+	begin_row(batch, before.pc, 0, 0);
+}
+
 static const jvmtiCompiledMethodLoadInlineRecord *find_inline_record(const void *compile_info)
 {
 	const jvmtiCompiledMethodLoadRecordHeader *header = compile_info;
@@ -118,7 +153,9 @@ void batch_java_frames(struct batch *batch, jvmtiEnv *jvmti, const struct compil
 		put_method_file(jvmti, list.items[i].id, batch->stream);
 		batch_u32(batch, line_at(&list.items[i], 0));
 	}
-	if (record)
+	if (record && compiled->is_sparse)
+		put_sparse_rows(batch, &list, compiled->code, record);
+	else if (record)
 		put_inlined_rows(batch, &list, compiled->code, record);
 	for (jint i = 0; !record && compiled->locations && i < compiled->location_count; i++) {
 		begin_row(batch, compiled->locations[i].start_address, 0, 1);

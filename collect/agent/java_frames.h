@@ -13,6 +13,7 @@ struct compiled_method {
 	const jvmtiAddrLocationMap *locations;
 	jint location_count;
 	const void *compile_info; ///< HotSpot's list of records, or NULL.
+	bool is_sparse;		  ///< The JVM has described only its calls and safepoints.
 };
 
 /** Adds a JITDUMP_FRAMES. */

@@ -2,7 +2,8 @@
  * libjvmti_oprofile.so: lists a JVM's methods in a jitdump file, for operf or perf to name them.
  *
  * Each loading has a JVMTI environment and a file of its own. The option "operf" makes it a dump
- * that operf removes when it is done, upon which the agent turns its events off.
+ * that operf removes when it is done, upon which the agent turns its events off. The option
+ * "dense" says that a running JVM has had -XX:+DebugNonSafepoints from its start.
  */
 #include "collect/agent/java_frames.h"
 #include "collect/agent/java_layout.h"
@@ -16,6 +17,7 @@
 struct agent {
 	struct dump_writer *writer;
 	struct hotspot hotspot;
+	_Atomic bool lists_sparse_code; ///< That was compiled before the agent came.
 };
 
 static struct agent *agent_of(jvmtiEnv *jvmti)
@@ -69,7 +71,8 @@ static void JNICALL on_method_load(jvmtiEnv *jvmti, jmethodID method, jint size,
 		batch_load(&batch, name, (uintptr_t)code, code, (uint64_t)size);
 		batch_java_frames(&batch, jvmti,
 				  &(struct compiled_method){ method, code, locations,
-							     location_count, compile_info });
+							     location_count, compile_info,
+							     agent->lists_sparse_code });
 		batch_java_layout(&batch, &agent->hotspot, code, (uint32_t)size, NULL);
 		finish(jvmti, &batch, true);
 	}
@@ -142,6 +145,11 @@ static void add_capabilities(jvmtiEnv *jvmti)
 	(*jvmti)->AddCapabilities(jvmti, &wanted);
 }
 
+static bool has_option(const char *options, const char *name)
+{
+	return options && strstr(options, name);
+}
+
 static jvmtiEnv *start(JavaVM *vm, const char *options)
 {
 	jvmtiEnv *jvmti;
@@ -149,7 +157,7 @@ static jvmtiEnv *start(JavaVM *vm, const char *options)
 		return NULL;
 	struct agent *agent = calloc(1, sizeof(*agent));
 	if (agent)
-		agent->writer = dump_writer_create(options && strcmp(options, "operf") == 0);
+		agent->writer = dump_writer_create(has_option(options, "operf"));
 	if (!agent || !agent->writer) {
 		fprintf(stderr, "libjvmti_oprofile: cannot create a jitdump file: %s\n",
 			strerror(errno));
@@ -184,6 +192,8 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
 	jvmtiEnv *jvmti = start(vm, options);
 	if (!jvmti)
 		return JNI_ERR;
+	agent_of(jvmti)->lists_sparse_code = !has_option(options, "dense");
 	list_existing(jvmti, NULL, NULL);
+	agent_of(jvmti)->lists_sparse_code = false;
 	return JNI_OK;
 }

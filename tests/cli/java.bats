@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Real JVMs, with the agent and without. JAVA is the one to test, by default `java`.
-# shellcheck disable=SC2154 # bats' run sets stderr.
+# shellcheck disable=SC2154,SC2030,SC2031 # bats' run sets stderr, and teardown shares a test's shell.
 
 load helpers
 
@@ -123,6 +123,21 @@ has_whole_stacks() {
 		[[ ! -e /tmp/jit-$jvm.dump && ! -e /tmp/.attach_pid$jvm ]]
 	done
 	lacks "$(<said)" 'thread dump'
+}
+
+@test "code that was compiled earlier gives no inlined method the time of another" {
+	needs_x86_64
+	flags=(-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:+PrintCompilation)
+	for sign in - +; do
+		rm -f pid
+		start "$JAVA" "${flags[@]}" -XX:${sign}DebugNonSafepoints
+		eventually grep -q 'Thirds::middle' said
+		record_until_named -g --java -p "$jvm"
+		kill "$jvm"
+		between "$(share_of run.opa Thirds.middle)" 80 100
+		between "$(share_of run.opa Thirds.light Thirds.middle)" 0 42
+	done
+	between "$(share_of run.opa Thirds.heavy Thirds.middle)" 55 78
 }
 
 @test "it reaches another user's JVM in a container" {

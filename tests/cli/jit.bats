@@ -60,7 +60,7 @@ rows_of() {
 	for input in old.opa 'old.opa new.opa' both.opa '{ old.opa } { new.opa }' '{ both.opa } { new.opa }'; do
 		read -ra words <<<"$input"
 		rows=$(rows_of "${words[@]}")
-		equal "$(sed 's/.*\[jit\] *//' <<<"$rows" | sort | paste -sd '|')" 'JS:work a.js:1|void A.run()'
+		equal "$(sed -E 's/.*\[jit\] +//' <<<"$rows" | sort | paste -sd '|')" 'JS:work a.js:1|void A.run()'
 		lacks "$rows" +++
 		lacks "$rows" ---
 	done

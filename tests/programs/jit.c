@@ -33,7 +33,7 @@ static char *memory;
 
 static char *generate(int slot, const char *code)
 {
-	return strcpy(memory + (size_t)slot * SLOT, code);
+	return memcpy(memory + (size_t)slot * SLOT, code, strlen(code) + 1);
 }
 
 /** Runs generated code for this much CPU time. */
