@@ -6,12 +6,20 @@ load helpers
 V1=$SOURCE_DIR/tests/data/v1
 
 @test "both readers find every row of each version 1 archive" {
-	for name in x86_64 armhf s390x complete merged; do
-		exits 0 opinfo --verify "$V1/$name.opa"
-		xz -dc "$V1/$name.json.xz" >expected.json
+	for archive in "$V1"/*.opa "$V1"/release-1.1/*.opa; do
+		exits 0 opinfo --verify "$archive"
+		xz -dc "${archive%.opa}.json.xz" >expected.json
 		for reader in "$BUILD_DIR/tests/tools/dump_content" "$SOURCE_DIR/spec/conformance/reader.py"; do
-			"$reader" "$V1/$name.opa" | "$SOURCE_DIR/spec/conformance/check.py" expected.json
+			"$reader" "$archive" | "$SOURCE_DIR/spec/conformance/check.py" expected.json
 		done
+	done
+}
+
+@test "every table that release 1.1 added is in one of its archives" {
+	tables=$(for archive in "$V1"/release-1.1/*.opa; do opinfo --json --verify "$archive"; done |
+		jq -r '.tables | with_entries(select(.value.rows > 0)) | keys[]')
+	for table in caveats origins part_starts filters portions aliases discriminators; do
+		grep -qx $table <<<"$tables"
 	done
 }
 

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Checks that the last commit can be released. The last two checks need root and a Debian mirror.
-# Usage: tests/release/run.sh [source] [packages] [readme]    by default, all
+# Usage: tests/release/run.sh [source] [previous] [packages] [readme]    by default, all
 set -euo pipefail
 
 SOURCE_DIR=$(cd "$(dirname "$0")/../.." && pwd)
 SHARED_DIR=${SHARED_DIR:-$SOURCE_DIR/../shared}
 WORK=$SOURCE_DIR/build/release
+RELEASE_1_0=ab0137e
 # shellcheck source=root.bash
 source "$SOURCE_DIR/tests/release/root.bash"
 
@@ -43,6 +44,30 @@ check_source() {
 	rm -r "$folder"
 }
 
+# functions_by FOLDER ARCHIVE: the example's functions, as the opreport in that folder counts them.
+functions_by() {
+	"$1/opreport" -l -n "$2" 2>/dev/null | awk '/ (heavy|medium|light)$/ { print $1, $NF }' | grep .
+}
+
+check_previous() {
+	local old=$WORK/previous archive
+	rm -rf "$old"
+	mkdir "$old"
+	git -C "$SOURCE_DIR" archive "$RELEASE_1_0" | tar -x -C "$old"
+	"$old/scripts/install-packages.sh" build
+	"$old/scripts/build.sh" "$old/build" all --disable-man-pages
+	"$SOURCE_DIR/scripts/build.sh" "$SOURCE_DIR/build/test" test-programs --enable-werror
+	for archive in "$SOURCE_DIR"/tests/data/v1/release-1.1/*.opa; do
+		"$old/build/bin/opinfo" --verify "$archive" >/dev/null
+		"$old/build/bin/opmerge" -o "$old/merged.opa" "$archive"
+		functions_by "$SOURCE_DIR/build/test/bin" "$archive" >"$old/expected"
+		for file in "$archive" "$old/merged.opa"; do
+			functions_by "$old/build/bin" "$file" | diff "$old/expected" -
+		done
+	done
+	rm -r "$old"
+}
+
 check_packages() {
 	new_root building
 	in_root tests/release/build-packages.sh
@@ -64,12 +89,12 @@ check_readme() {
 	delete_root
 }
 
-(($#)) || set -- source packages readme
+(($#)) || set -- source previous packages readme
 for check; do
 	if ! declare -F "check_$check" >/dev/null; then
-		echo "Usage: $0 [source] [packages] [readme]" >&2
+		echo "Usage: $0 [source] [previous] [packages] [readme]" >&2
 		exit 1
-	elif [[ $check != source ]] && ((EUID != 0)); then
+	elif [[ $check == packages || $check == readme ]] && ((EUID != 0)); then
 		echo "The check '$check' makes a root with debootstrap, so run it as root." >&2
 		exit 1
 	fi
