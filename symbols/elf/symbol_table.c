@@ -104,8 +104,8 @@ static struct symbol join_aliases(const struct symbol_table *table, size_t *at)
 							  : sized.open_ended)
 			sized = *alias;
 	}
-	// A linker describes all of its stubs in one entry of the unwind table.
-	if (best.source == OPA_SOURCE_STUB && !*sized.name)
+	// A section, or one entry of the unwind table, holds all of a linker's stubs.
+	if (best.source == OPA_SOURCE_STUB && sized.rank >= RANK_SECTION)
 		return best;
 	best.size = sized.size;
 	best.open_ended = sized.open_ended;
@@ -125,9 +125,9 @@ struct opa_error *symbol_table_finish(struct symbol_table *table)
 		if (symbol.may_be_folded && next - first > 1)
 			TRY(join_folded(table, &symbol, &table->symbols.items[first],
 					next - first));
-		if (!symbol.open_ended && *symbol.name)
+		if (!symbol.open_ended && *symbol.name && symbol.rank < RANK_SECTION)
 			covered_until = MAX(covered_until, symbol.start + symbol.size);
-		else if (symbol.start < covered_until)
+		else if (symbol.start < covered_until && (symbol.open_ended || !*symbol.name))
 			continue;
 		if (symbol.open_ended && next < table->symbols.count)
 			symbol.size =
