@@ -153,6 +153,21 @@ static struct opa_error *append_table(struct conversion *conversion, char_vector
 	return vector_push(&conversion->sections, section);
 }
 
+/** perf knows an image by the signature in its CodeView record, which libbfd gives as this. */
+static struct opa_error *append_build_id(struct conversion *conversion, char_vector *image)
+{
+	const struct bfd_build_id *id = conversion->object.handle->build_id;
+	if (!id || id->size > UINT8_MAX)
+		return NULL;
+	const char header[] = { 4, 0, 0, 0, (char)id->size, 0, 0, 0, NT_GNU_BUILD_ID, 0, 0, 0 };
+	AUTO_FREE char_vector note = { 0 };
+	TRY(vector_append(&note, header, sizeof(header)));
+	TRY(vector_append(&note, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)));
+	TRY(vector_append(&note, (const char *)id->data, id->size));
+	struct elf_section section = { .header.sh_type = SHT_NOTE, .name = ".note.gnu.build-id" };
+	return append_table(conversion, image, &note, section);
+}
+
 struct opa_error *describe_pe_as_elf(struct opa_bytes content, char_vector *ret)
 {
 	AUTO(conversion_deinit)
@@ -179,6 +194,7 @@ struct opa_error *describe_pe_as_elf(struct opa_bytes content, char_vector *ret)
 	TRY(vector_append(ret, content.data, content.size));
 	TRY(append_table(&conversion, ret, &conversion.names, names));
 	TRY(append_table(&conversion, ret, &conversion.symbols, symbols));
+	TRY(append_build_id(&conversion, ret));
 	return append_sections(ret, conversion.header, conversion.sections.items,
 			       conversion.sections.count);
 }

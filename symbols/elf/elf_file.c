@@ -252,6 +252,7 @@ struct opa_error *elf_file_convert(struct opa_bytes content, file_converter *con
 	file->elf = elf_memory(file->with_sections, image.count);
 	if (!gelf_getehdr(file->elf, &file->header))
 		return NULL;
+	TRY(read_layout(file));
 	for (struct elf_section section = { 0 }; elf_next_section(file, &section);) {
 		const GElf_Shdr *header = &section.header;
 		struct opa_load load = { .offset = header->sh_offset,

@@ -4,6 +4,7 @@
 
 load helpers
 load addresses
+load perf
 
 setup_file() {
 	needs_perf_events
@@ -61,4 +62,16 @@ run_image() {
 	link_image x86_64-w64-mingw32-ld
 	run_image perf record -q -N -e cpu-clock:u -o perf.data --
 	contains "$(folded perf.data)" 'outer;middle;innermost '
+}
+
+@test "an image that perf knows by its build-id is found by that, for 32 bits too" {
+	clang --target=i686-w64-windows-gnu -O2 -g -Dmain=start -c "$SOURCE_DIR/tests/programs/inlined.c"
+	ld.lld -m i386pe --shared -e start --image-base 0x10000000 --file-alignment 4096 --build-id \
+		-o image.dll inlined.o
+	id=$(objdump -p image.dll | sed -n 's/.*signature \([0-9a-f]*\).*/\1/p')
+	offset=$((0x$(address_of image.dll _outer) - 0x10000000))
+	craft in "
+		r.event().build_id('/elsewhere/image.dll', '$id')
+		r.file(r.mmap('/elsewhere/image.dll', 0, 0x4000), r.sample($offset))"
+	equal "$(functions_of in --image-path .)" outer
 }

@@ -17,7 +17,8 @@ header, = struct.unpack_from("<I", content, 0x3c)
 optional_size, entry = struct.unpack_from("<H18xI", content, header + 20)
 address, size, offset = struct.unpack_from("<III", content, header + 24 + optional_size + 12)
 
-room = libc.mmap(None, ALIGNMENT + address + size, READ_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, 0)
+room = libc.mmap(None, ALIGNMENT + address + size, READ_WRITE,
+                 mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, 0)
 base = room + -room % ALIGNMENT
 libc.mmap(base, mmap.PAGESIZE, mmap.PROT_READ, mmap.MAP_PRIVATE | FIXED, file.fileno(), 0)
 if offset % mmap.PAGESIZE:
