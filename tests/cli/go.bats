@@ -73,7 +73,11 @@ go_build() {
 			pprof -raw -symbolize=none $build.pb.gz | sed -n '/^Locations/,/^Mappings/s/ s=[0-9]*.*//p' >$build.txt
 		done
 		contains "$(<stripped.txt)" "main.inlined $SOURCE/main.go:$(grep -n 'hot line' "$SOURCE/main.go" | cut -d: -f1)"
-		diff full.txt stripped.txt
+		# In a file that uses cgo, the DWARF of Go 1.19 has the wrong line for an inlined call.
+		call='^ *main\.leaf '
+		equal "$(grep "$call" stripped.txt | sed 's/.*://' | sort -u)" \
+			"$(grep -n 'sink += inlined' "$SOURCE/main.go" | cut -d: -f1)"
+		diff <(grep -v "$call" full.txt) <(grep -v "$call" stripped.txt)
 	done
 }
 
