@@ -1,5 +1,7 @@
 #include "convert/export/firefox/stacks.h"
 
+#include "format/wall_clock.h"
+
 enum {
 	NO_ADDRESS = -1,
 	RESOURCE_LIBRARY = 1,
@@ -14,9 +16,16 @@ enum category {
 	CATEGORY_WAITING,
 };
 
-/** The viewer needs the first. Those of waiting are the values of the label `state`. */
+enum {
+	WAIT_BLOCKED = 1,
+	WAIT_PREEMPTED,
+};
+
+/** Subcategories. The viewer needs the first. */
 static const char *const plain[] = { "Other", NULL };
-static const char *const waits[] = { "Other", "blocked", "preempted", NULL };
+static const char *const waits[] = {
+	"Other", [WAIT_BLOCKED] = "blocked", [WAIT_PREEMPTED] = "preempted", NULL
+};
 
 static const struct {
 	const char *name, *colour;
@@ -128,15 +137,9 @@ static enum category category_of(const struct opa_profile *profile, opa_index im
 /** The subcategory of the wait that a sample's labels name, or 0. */
 static uint32_t wait_of(const struct opa_profile *profile, opa_index labels)
 {
-	for (; labels; labels = opa_labels(profile)[labels].parent) {
-		const struct opa_label *label = &opa_labels(profile)[labels];
-		if (!bytes_are(opa_text_get(profile, label->key), "state"))
-			continue;
-		for (uint32_t wait = 1; waits[wait]; wait++)
-			if (bytes_are(opa_text_get(profile, label->text), waits[wait]))
-				return wait;
-	}
-	return 0;
+	if (wall_clock_has_state(profile, labels, THREAD_BLOCKED))
+		return WAIT_BLOCKED;
+	return wall_clock_has_state(profile, labels, THREAD_PREEMPTED) ? WAIT_PREEMPTED : 0;
 }
 
 static struct opa_error *add_function(struct firefox_stacks *stacks, const struct view_frame *frame,
