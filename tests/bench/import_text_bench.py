@@ -12,7 +12,7 @@ def run(bench: harness.Bench) -> None:
         "perf script": f"perf script -i {data}",
     })
     print(f"{(bench.scratch / 'deep.txt').stat().st_size / 1e6:.0f} MB of text")
-    bench.gain("importing text, times faster than perf script prints it", peer.cpu / ours.cpu)
+    bench.at_least("times faster than perf script", peer.cpu / ours.cpu, 10)
 
     # A loop with a few stacks, recorded for a short time and for eight times as long.
     bench.shell(f"gcc -O1 -fno-omit-frame-pointer -o thirds {harness.SOURCE_DIR}/examples/thirds.c")
@@ -22,8 +22,8 @@ def run(bench: harness.Bench) -> None:
                     f" && perf script -i {name}.data >{name}.txt")
     short, long = bench.compare({f"opimport, {name} loop": f"opimport -o out.opa {name}.txt"
                                  for name in ("short", "long")})
-    bench.cost("importing text, growth of memory for 8 times the samples of the same stacks",
-               long.peak_mb / short.peak_mb)
+    bench.at_most("memory for 8 times the samples of the same stacks", long.peak_mb / short.peak_mb,
+                  1.25)
 
 
 harness.main(run)
