@@ -72,7 +72,7 @@ static struct opa_error *describe(const struct comparison *comparison, struct pa
 	struct opa_bytes summary;
 	TRY(arena_format(
 		&page->arena, &summary,
-		"%+.1f%% ± %.1f%% in all, which is %s noise. Costs are per %s, from %zu and %zu runs.",
+		"%+.1f%% ± %.1f%% in all, which is %s noise. Costs are per %s. Runs: %zu old, %zu new.",
 		comparison_percent(comparison, total->amount),
 		comparison_percent(comparison, total->margin),
 		change_is_beyond_noise(total) ? "beyond" : "within",

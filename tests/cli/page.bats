@@ -210,6 +210,9 @@ wall-clock: 250 ms, 0 ms of it waiting (25.00% of the profile)"
 	equal "$(drive page.html "type('push'); readRows('functions'); press('w'); readRows('functions'); read('caveats')" |
 		sed -n '3p;5,$p')" "100.00% | 100.00% | std::vector::push_back
 100.00% | 100.00% | $whole"
+	echo 'void java.lang.Thread.run();java.lang.String[] a.B.<init>(int, char[]) 5000' >in
+	opconvert -o page.html in
+	equal "$(drive page.html "readRows('functions')" | sed '1d; s/.*| //' | xargs)" 'B.<init> Thread.run'
 	reads opconvert -o page.html "$SOURCE_DIR/tests/data/v1/x86_64.opa" time:0-1
 	contains "$(drive page.html "say(shown('caveats').offsetHeight > 0 && shown('caveats').textContent)")" \
 		'only a selection'
@@ -248,6 +251,6 @@ Change | Old | New | Function
 +2,000 | 1,000 | 3,000 | slower
 -2,000 | 2,000 | 0 | gone
 -500 | 1,000 | 500 | faster
-noise | 0 | 0 | main
-noise | 4,000 | 4,010 | same"
+noise | 4,000 | 4,010 | same
+noise | 0 | 0 | main"
 }

@@ -4,7 +4,7 @@
 /** @type {Map<string, [number, string][]>} */
 const UNIT_STEPS = new Map([
 	['nanoseconds', [[1e9, 's'], [1e6, 'ms'], [1e3, 'µs'], [1, 'ns']]],
-	['milliseconds', [[1e3, 's'], [1, 'ms'], [1e-3, 'µs']]],
+	['milliseconds', [[1e3, 's'], [1, 'ms']]],
 	['bytes', [[2 ** 30, 'GiB'], [2 ** 20, 'MiB'], [2 ** 10, 'KiB'], [1, 'B']]],
 ]);
 const NUMBER = new Intl.NumberFormat('en', { maximumFractionDigits: 2 });

@@ -8,6 +8,7 @@ const NEUTRAL_COLOUR = '#d5d5d5';
 const RUNNING_COLOUR = '#ee8a4e';
 const WAITING_COLOUR = '#8ab4f0';
 const HATCH_SIZE = 5;
+const LEAST_COLOURED_CHANGE = 0.005;
 
 /**
  * Sizes and clears a canvas, and gives what draws on it in the page's pixels.
@@ -66,16 +67,20 @@ const waitingColour = (fn) =>
 	`hsl(${205 + hash(functions[fn].name) % 17} 75% ${73 + hash(functions[fn].name) % 9}%)`;
 
 /**
- * Red for dearer and blue for cheaper, and the stronger the more it changed here.
+ * Red for dearer and blue for cheaper, and the stronger the more of this box the change is.
  * @param {Box} box
  */
 function changeColour(box) {
 	const isInclusive = stored.difference && stored.difference.isInclusive;
 	const isSampled = box instanceof CallerBox && box.path.filter((step) => step > 0).length === 1;
-	const cost = isInclusive || isSampled ? box.cost : box.own;
-	if (!functions[box.fn].hasChanged || cost[NEW] === cost[OLD])
+	const here = isInclusive || isSampled ? box.cost : box.own;
+	const inAll = (isInclusive ? sums.total : sums.own).at(box.fn);
+	const growth = (here[NEW] - here[OLD]) / box.cost[VALUE];
+	// Only the function as a whole is known to have changed, so a box that goes against it may be
+	// noise.
+	const agrees = growth * Math.sign(inAll[NEW] - inAll[OLD]) >= LEAST_COLOURED_CHANGE;
+	if (!functions[box.fn].hasChanged || !agrees)
 		return NEUTRAL_COLOUR;
-	const growth = (cost[NEW] - cost[OLD]) / Math.max(cost[NEW], cost[OLD]);
 	return `hsl(${growth > 0 ? 4 : 212} 92% ${88 - 24 * Math.sqrt(Math.abs(growth))}%)`;
 }
 

@@ -9,13 +9,20 @@ const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id))
 /** @type {StoredProfile} */
 const stored = JSON.parse(String(element('profile').textContent));
 
+/**
+ * From "void java.lang.Thread.run()" to "Thread.run", since a box has room only for a name's start.
+ * @param {string} name
+ */
+const withoutJavaSignature = (name) =>
+	name.replace(/^[\w.$[\]]+ (?:\w+\.)*([\w$]+\.[\w$<>]+)\([^()]*\)$/, '$1');
+
 /** @type {NamedFunction[]} Function 0 is the root's. */
 const functions = [
 	{ name: 'all', wholeName: 'all', image: '', isTask: true, hasChanged: false },
 	...stored.functions.map(([name, image, flags, wholeName]) => ({
-		name,
+		name: withoutJavaSignature(name),
 		wholeName: wholeName || name,
-		image: stored.images[image],
+		image: stored.images[image] === name ? '' : stored.images[image],
 		isTask: Boolean(flags & 1),
 		hasChanged: Boolean(flags & 2),
 	})),

@@ -47,8 +47,8 @@ function listFunctions(column) {
 	}
 	if (!column)
 		return listed.sort((a, b) => Number(nameOf(a) > nameOf(b)) - Number(nameOf(a) < nameOf(b)));
-	return listed.sort(
-		(a, b) => sizes[b] - sizes[a] || sums.total.part(b, VALUE) - sums.total.part(a, VALUE));
+	const ties = stored.difference && !stored.difference.isInclusive ? sums.own : sums.total;
+	return listed.sort((a, b) => sizes[b] - sizes[a] || ties.part(b, VALUE) - ties.part(a, VALUE));
 }
 
 /**
