@@ -33,6 +33,7 @@ enum oparchive_request_flags {
 	OPARCHIVE_LISTED_CPUS = 1 << 3,
 	OPARCHIVE_FROM_EXEC = 1 << 4,
 	OPARCHIVE_ADOPTED = 1 << 5,
+	OPARCHIVE_PRESENT_CHILDREN = 1 << 6,
 };
 
 /**
@@ -40,7 +41,7 @@ enum oparchive_request_flags {
  * @version: OPARCHIVE_VERSION
  * @flags: KERNEL_CODE, USER_CODE or both. With a @pid, FROM_EXEC waits for its
  *	exec, and ADOPTED adds the children that the caller gets from now on, as
- *	a subreaper does.
+ *	a subreaper does. PRESENT_CHILDREN adds the descendants that it has now.
  * @period: between samples; no less than the resolution of the kernel's timers
  * @pid: a process, with the descendants that it has from now on; or 0 for all
  * @buffer_size: for each CPU; a power of two that holds the largest sample

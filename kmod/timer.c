@@ -23,6 +23,7 @@ static bool opa_follows_current(const struct opa_session *session)
 {
 	struct task_struct *task = current;
 	unsigned int generation;
+	bool child_is_new = false;
 
 	if (!session->target)
 		return true;
@@ -35,9 +36,13 @@ static bool opa_follows_current(const struct opa_session *session)
 		if (task_tgid(task) == session->target)
 			return !(session->request.flags & OPARCHIVE_FROM_EXEC &&
 				 READ_ONCE(task->flags) & PF_FORKNOEXEC);
-		if (task->start_time < session->start_time)
-			return generation && session->adopter &&
-			       task_tgid(task) == session->adopter;
+		if (session->adopter && task_tgid(task) == session->adopter)
+			return child_is_new;
+		child_is_new = task->start_time >= session->start_time;
+		/* The tree ends at the idle task, which is its own parent. */
+		if (!task->pid ||
+		    (!child_is_new && !(session->request.flags & OPARCHIVE_PRESENT_CHILDREN)))
+			return false;
 		task = rcu_dereference(task->real_parent);
 	}
 	return false;

@@ -116,7 +116,10 @@ static struct opa_error *begin(struct kmod_source *source)
 			 (sampling->stack_method ? OPARCHIVE_STACKS : 0) |
 			 (target->cpus.count ? OPARCHIVE_LISTED_CPUS : 0) |
 			 (target->kind == TARGET_COMMAND ? OPARCHIVE_FROM_EXEC | OPARCHIVE_ADOPTED
-							 : 0),
+							 : 0) |
+			 (target->kind == TARGET_PROCESS && !target->without_children
+				  ? OPARCHIVE_PRESENT_CHILDREN
+				  : 0),
 		.period = source->records.period,
 		.pid = target->kind == TARGET_SYSTEM ? 0 : (uint32_t)target->pid,
 		.buffer_size = buffer_size(sampling, source->records.period, cpu_count),
@@ -124,9 +127,13 @@ static struct opa_error *begin(struct kmod_source *source)
 	TRY(target_check_cpus(target, MIN(cpu_count, (uint32_t)OPARCHIVE_MAX_CPUS)));
 	for (size_t i = 0; i < target->cpus.count; i++)
 		request.cpus[target->cpus.items[i] / 8] |= 1U << target->cpus.items[i] % 8;
-	return ioctl(source->fd, OPARCHIVE_IOC_START, &request) == 0
-		       ? NULL
-		       : error_system("the module cannot start sampling");
+	if (ioctl(source->fd, OPARCHIVE_IOC_START, &request) == 0)
+		return NULL;
+	if (errno == EINVAL && request.flags & OPARCHIVE_PRESENT_CHILDREN)
+		return error_new(OPA_ERROR_UNSUPPORTED,
+				 "the loaded module is too old to follow a process's children;"
+				 " load the one of this release, or add --no-children");
+	return error_system("the module cannot start sampling");
 }
 
 static struct opa_error *release_sample(void *context, struct opa_bytes sample, uint32_t tag)

@@ -25,6 +25,10 @@ record family sh -c '(sh -c "sleep 0.05; first" &); sleep 0.4
 sh -c 'while :; do first; done' &
 record attached -p $! --duration 0.6
 kill $!
+sh -c 'sh -c "echo \$\$ >/tmp/worker; exec thirds32 100"; true' &
+await /tmp/worker
+record workers -p $! --duration 0.6
+kill "$(cat /tmp/worker)"
 record system -s --duration 0.3
 [ ! -e /proc/self/ns/pid ] || step contained unshare -fp --mount-proc \
 	operf --sampler=kmod -e cpu-clock:u -o contained.opa -s --duration 0.3

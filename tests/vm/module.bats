@@ -107,6 +107,12 @@ setup_file() {
 	equal "$(stacks attached 'thirds|heavy')" 0
 }
 
+@test "-p samples the children that were there before" {
+	guest_step workers
+	between "$(stacks workers 'heavy|medium|light' image:thirds32)" 100 400
+	equal "$(stacks workers heavy)" "$(stacks workers heavy image:thirds32)"
+}
+
 @test "-s samples every process" {
 	guest_step system
 	between "$(stacks system 'heavy|medium|light' image:thirds)" 50 330
