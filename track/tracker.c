@@ -171,12 +171,10 @@ static struct opa_error *add_wanted_stack(struct tracker *tracker, struct proces
 				    : add_stack(tracker, process, record, sample);
 }
 
-static struct opa_error *on_sample(struct tracker *tracker, const struct record *record,
-				   opa_index event)
+static struct opa_sample sample_without_stack(const struct tracker *tracker,
+					      const struct record *record, opa_index event)
 {
-	struct process *process;
-	TRY(tasks_process(&tracker->tasks, record->pid, &process));
-	struct opa_sample sample = {
+	return (struct opa_sample){
 		.time = stored_time(tracker, record),
 		.run = tracker->tasks.run,
 		.event = event,
@@ -184,6 +182,14 @@ static struct opa_error *on_sample(struct tracker *tracker, const struct record 
 		.count = 1,
 		.weight = (int64_t)record->sample.period,
 	};
+}
+
+static struct opa_error *on_sample(struct tracker *tracker, const struct record *record,
+				   opa_index event)
+{
+	struct process *process;
+	TRY(tasks_process(&tracker->tasks, record->pid, &process));
+	struct opa_sample sample = sample_without_stack(tracker, record, event);
 	TRY(add_wanted_stack(tracker, process, record, &sample));
 	if (!sample.stack)
 		return NULL;
@@ -225,14 +231,7 @@ static struct opa_error *on_unsampled(struct tracker *tracker, const struct reco
 {
 	struct process *process;
 	TRY(tasks_process(&tracker->tasks, record->pid, &process));
-	struct opa_sample sample = {
-		.time = stored_time(tracker, record),
-		.run = tracker->tasks.run,
-		.event = event,
-		.cpu_plus_1 = record->cpu_plus_1,
-		.count = 1,
-		.weight = (int64_t)record->sample.period,
-	};
+	struct opa_sample sample = sample_without_stack(tracker, record, event);
 	TRY(placeholder_add_stack(tracker->tasks.profile, UNSAMPLED_NAME, &sample.stack));
 	return deliver(tracker, process, record->tid, &sample);
 }

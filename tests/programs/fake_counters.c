@@ -16,10 +16,10 @@
  *   reserved    another program has the counters to itself
  *   shared      counters run for half of the time
  */
-#include <dlfcn.h>
+#include "on_perf_open.h"
+
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -96,31 +96,18 @@ static int refusal(const struct perf_event_attr *attr, int cpu)
 	return is_hardware(attr) ? driver_refusal(attr, cpu) : 0;
 }
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
-long syscall(long number, ...)
+static long on_perf_open(const struct perf_event_attr *wanted, struct placement place)
 {
-	long (*real)(long, ...) = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
-	va_list list;
-	va_start(list, number);
-	void *first = va_arg(list, void *);
-	long rest[5];
-	for (int i = 0; i < 5; i++)
-		rest[i] = va_arg(list, long);
-	va_end(list);
-	if (number != SYS_perf_event_open || !first)
-		return real(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
-
-	const struct perf_event_attr *wanted = first;
-	errno = refusal(wanted, (int)rest[1]);
+	errno = refusal(wanted, (int)place.cpu);
 	if (errno)
 		return -1;
 	struct perf_event_attr attr = *wanted;
 	attr.type = PERF_TYPE_SOFTWARE;
 	attr.config = is_hardware(wanted) ? PERF_COUNT_SW_CPU_CLOCK : attr.config;
-	long fd = real(number, &attr, rest[0], rest[1], rest[2], rest[3]);
+	long fd = real_perf_open(attr, place);
 	if (fd >= 0 && fd < (long)(sizeof(counters) / sizeof(*counters)))
 		counters[fd] =
-			(struct counter){ is_hardware(wanted), false, (int)rest[1], *wanted };
+			(struct counter){ is_hardware(wanted), false, (int)place.cpu, *wanted };
 	return fd;
 }
 
