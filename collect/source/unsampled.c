@@ -239,9 +239,11 @@ static struct opa_error *store(struct unsampled *books, uint64_t count, int64_t 
 				 .tid = RECORD_NO_ID };
 	record.sample.period = (uint64_t)usual_period(books);
 	double due = 0.5;
+	uint64_t dealt = 0;
 	for (uint32_t i = 1; all > 0 && i <= family->members.count; i++) {
 		record.pid = family_member(family, i)->pid;
-		for (due += (double)count * lacks[i] / all; due >= 1; due--) {
+		due += (double)count * lacks[i] / all;
+		for (; dealt < (uint64_t)due; dealt++) {
 			record.cpu_plus_1 =
 				neediest_cpu_plus_1(books, (double)record.sample.period);
 			count_on_cpu(books, &record);

@@ -9,6 +9,7 @@
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 void *rawmemchr(const void *bytes, int wanted)
 {
 	const char *at = bytes;
