@@ -47,7 +47,8 @@ static const struct option_spec sampling_options[] = {
 	  "follow frame pointers, or unwind a copy of BYTES of the stack (default: 16384)" },
 	{ 'e', "events", "EVENT,...",
 	  "what to sample (default: cycles, or else cpu-clock); see ophelp" },
-	{ 'F', "frequency", "HZ", "samples a second, for events with no count (default: 997)" },
+	{ 'F', "frequency", "HZ",
+	  "samples a second, for events with no count (default: 997; 199 for wall-clock)" },
 	{ OPTION_SAMPLER, "sampler", "auto|perf|kmod|ptrace",
 	  "perf events, the kernel module, or ptrace, which needs no privilege (default: auto)" },
 	{ OPTION_JAVA, "java", NULL,
@@ -240,7 +241,6 @@ struct opa_error *operf_parse(int argc, char **argv, struct operf_settings *sett
 {
 	*settings = (struct operf_settings){
 		.recording = recording_options_for("operf " PACKAGE_VERSION),
-		.frequency = DEFAULT_FREQUENCY,
 	};
 	struct operands command;
 	TRY(program_parse(&operf, argc, argv, settings, &command));

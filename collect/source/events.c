@@ -292,8 +292,10 @@ struct opa_error *events_complete(struct event_list *events, uint64_t frequency)
 		counters += event_is_hardware(&events->requests.items[i]);
 	for (size_t i = 0; i < events->requests.count; i++) {
 		struct event_request *event = &events->requests.items[i];
+		uint64_t usual =
+			event_is_wall_clock(event) ? WALL_CLOCK_FREQUENCY : DEFAULT_FREQUENCY;
 		if (!event->period)
-			event->frequency = frequency;
+			event->frequency = frequency ?: usual;
 		// Intel's cores have one counter for the highest precision, which several would
 		// share.
 		if (event_is_hardware(event) && !event->has_precision)

@@ -8,6 +8,8 @@
 
 /** A prime, so that sampling does not fall into step with timers. */
 #define DEFAULT_FREQUENCY 997
+/** Its switches cost the program something too, and its totals do not depend on samples. */
+#define WALL_CLOCK_FREQUENCY 199
 #define MAX_FREQUENCY 100000
 /** The kernel would fire a clock no more often, yet weigh each sample by the period asked for. */
 #define SHORTEST_CLOCK_PERIOD 10000
@@ -52,7 +54,8 @@ struct opa_error *events_parse(const char *list, struct event_list *events);
 
 /**
  * Adds the default event if there is none, gives @p frequency to those without a period, and lets
- * hardware events have the best precision unless the user chose one.
+ * hardware events have the best precision unless the user chose one. A frequency of 0 asks for
+ * each event's default.
  */
 struct opa_error *events_complete(struct event_list *events, uint64_t frequency);
 

@@ -14,7 +14,7 @@ static const struct caveat caveats[GAP_COUNT] = {
 	[GAP_NOT_PROBED] = { "waits-without-stacks",
 			     WALL_CLOCK_NO_STACK
 			     " has waits that ended before their stacks were read",
-			     "a higher -F reads more of them" },
+			     "-F 4000 reads more of them" },
 	[GAP_REFUSED] = { "waits-not-permitted",
 			  WALL_CLOCK_NO_STACK
 			  " has the waits of threads whose stacks may not be read",

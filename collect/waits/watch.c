@@ -9,10 +9,11 @@
 /** A census is followed by a rest of so many times its cost, and of at least this long. */
 #define CENSUS_REST_BY_COST 100
 #define LEAST_CENSUS_REST (NANOSECONDS_PER_SECOND / 20)
+#define USUAL_ROUND_INTERVAL ((uint64_t)NANOSECONDS_PER_SECOND / 500)
 
 enum {
-	/** A round of probes costs more than a sample does, and sees many threads. */
-	PERIODS_FOR_EACH_ROUND = 2,
+	MOST_PERIODS_IN_A_ROUND = 2,
+	MOST_ROUNDS_IN_A_PERIOD = 4,
 	/** For a path, or for a sample's registers and chain. */
 	LARGEST_PLAIN_RECORD = 5 << 10,
 };
@@ -95,6 +96,13 @@ static struct opa_error *take(void *context, const struct record *record, size_t
 	return watch->sink.take(watch->sink.context, record, event);
 }
 
+/** Probes do not interrupt the program, so they follow the period only if that is extreme. */
+static uint64_t round_interval(uint64_t period)
+{
+	return MAX(MIN(USUAL_ROUND_INTERVAL, MOST_PERIODS_IN_A_ROUND * period),
+		   period / MOST_ROUNDS_IN_A_PERIOD);
+}
+
 struct opa_error *wait_watch_create(struct perf_stream *stream, struct record_sink *sink,
 				    struct wait_watch **ret)
 {
@@ -114,7 +122,7 @@ struct opa_error *wait_watch_create(struct perf_stream *stream, struct record_si
 		.largest_record =
 			LARGEST_PLAIN_RECORD +
 			(sampling->stack_method == OPA_STACKS_UNWOUND ? sampling->stack_size : 0),
-		.interval = PERIODS_FOR_EACH_ROUND * event_fixed_period(request),
+		.interval = round_interval(event_fixed_period(request)),
 		.reads_kernel = !(request->excluded & OPA_MODE_KERNEL),
 		.copies_stacks = sampling->stack_method != 0,
 	};
