@@ -119,14 +119,14 @@ record() {
 	for run in a b c; do
 		for release in 1 2; do record --label release=$release -o $release$run.opa $release/app; done
 	done
-	opmerge --keep=run -o kept.opa ??.opa
+	opmerge --keep=run -o kept.opa [12]?.opa
 	sides=('{' label:release=1 '}' '{' label:release=2 '}')
 	equal "$(compared '[.unit, .per, .new.runs, .functions[0].name] | join(" ")' kept.opa "${sides[@]}")" \
 		'milliseconds run 3 step'
 	between "$(compared '.functions[0].change' kept.opa "${sides[@]}")" 75 125
 	equal "$(changes kept.opa "${sides[@]}")" "$(changes '{' 1?.opa '}' '{' 2?.opa '}')"
 
-	opmerge -o summed.opa ??.opa
+	opmerge -o summed.opa [12]?.opa
 	exits 1 opdiff summed.opa "${sides[@]}"
 	contains "$stderr" --keep=run
 	opmerge -o old.opa 1?.opa
