@@ -57,6 +57,8 @@ struct opa_error *source_tree_finish(struct source_tree *tree)
 	for (uint32_t i = 1; i <= tree->nodes.count; i++)
 		if (!source_node(tree, i)->name || source_node(tree, i)->count > 0)
 			TRY(vector_push(&kept, i));
+	if (!kept.count)
+		return NULL;
 	vector_sort(&kept, compare_nodes, tree);
 
 	// By node: where its children end among those that are kept.

@@ -1,7 +1,7 @@
 /* Preloaded, it makes each call of free() take STEPS more steps, all in added_work(). */
 #include <stdlib.h>
 
-void __libc_free(void *pointer); // NOLINT(bugprone-reserved-identifier,cert-*)
+void __libc_free(void *ptr); // NOLINT(bugprone-reserved-identifier,cert-*)
 
 static long steps;
 
@@ -19,8 +19,8 @@ static __attribute__((noinline)) void added_work(void)
 	}
 }
 
-void free(void *pointer)
+void free(void *ptr)
 {
 	added_work();
-	__libc_free(pointer);
+	__libc_free(ptr);
 }
