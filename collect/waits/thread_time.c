@@ -143,20 +143,24 @@ void thread_time_note_sums(struct thread_time *thread, struct awake_time sums, b
 	wait_pool_divide(&thread->waits, excess);
 }
 
-static struct opa_error *write_waits(struct thread_time *thread, struct time_samples *out)
+static struct opa_error *write_waits(struct thread_time *thread, struct time_samples *out,
+				     uint64_t most_held)
 {
+	bool had_undivided = thread->waits.undivided_time;
+	TRY(wait_pool_drain(&thread->waits, most_held, write_wait,
+			    &(struct wait_output){ thread, out }));
 	// The next probe could not tell these waits' part of the kernel's sums from that of later
 	// ones.
-	if (thread->waits.undivided_time)
+	if (had_undivided && !thread->waits.undivided_time)
 		thread->sums = (struct awake_time){ 0 };
-	return wait_pool_drain(&thread->waits, write_wait, &(struct wait_output){ thread, out });
+	return NULL;
 }
 
 struct opa_error *thread_time_write(struct thread_time *thread, struct time_samples *out,
 				    uint64_t time, uint64_t period)
 {
 	TRY(count_until(thread, out, time));
-	TRY(write_waits(thread, out));
+	TRY(write_waits(thread, out, thread->sums.preempted ? PATIENCE : 0));
 	struct wait *wait = &thread->wait;
 	if (wait->interval || thread->is_refused || wait->length > PATIENCE_WITH_PROBES) {
 		TRY(write_wait(&(struct wait_output){ thread, out }, wait->interval ? wait : NULL,
@@ -179,7 +183,7 @@ struct opa_error *thread_time_close(struct thread_time *thread, struct time_samp
 {
 	TRY(count_until(thread, out, time));
 	TRY(wait_pool_add(&thread->waits, &thread->wait));
-	TRY(write_waits(thread, out));
+	TRY(write_waits(thread, out, 0));
 	thread->unsampled.running += thread->since_sample.running;
 	thread->unsampled.preempted += thread->since_sample.preempted;
 	TRY(write_busy(thread, out, &thread->unsampled, GAP_NOT_SAMPLED));

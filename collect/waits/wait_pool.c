@@ -30,6 +30,8 @@ struct wait_classes {
 		uint64_t length;
 		uint64_t count;
 	} undivided[CLASS_COUNT];
+	uint64_t held;		     ///< Undivided time that is known to have no stack.
+	struct wait_class stackless; ///< The same, once it is divided.
 };
 
 struct probed_wait {
@@ -121,6 +123,10 @@ void wait_pool_divide(struct wait_pool *pool, struct awake_time awake)
 		add_awake(&class->awake, awake_part(awake, waits->time, pool->undivided_time));
 		*waits = (struct undivided_class){ 0 };
 	}
+	classes->stackless.time += classes->held;
+	add_awake(&classes->stackless.awake,
+		  awake_part(awake, classes->held, pool->undivided_time));
+	classes->held = 0;
 	pool->undivided_time = 0;
 }
 
@@ -145,10 +151,20 @@ static struct opa_error *write_parts(wait_writer *write, void *context, const st
 	return write(context, wait, THREAD_RUNNING, running);
 }
 
-struct opa_error *wait_pool_drain(struct wait_pool *pool, wait_writer *write, void *context)
+static struct opa_error *hold(struct wait_pool *pool, uint64_t time)
+{
+	TRY(ALLOCATE(pool->classes, 1));
+	pool->classes->held = time;
+	pool->undivided_time = time;
+	return NULL;
+}
+
+struct opa_error *wait_pool_drain(struct wait_pool *pool, uint64_t most_held, wait_writer *write,
+				  void *context)
 {
 	if (!pool->classes)
 		return NULL;
+	uint64_t undivided = pool->undivided_time;
 	wait_pool_divide(pool, (struct awake_time){ 0 });
 	for (size_t i = 0; i < pool->probed.count; i++) {
 		const struct probed_wait *probed = &pool->probed.items[i];
@@ -163,12 +179,19 @@ struct opa_error *wait_pool_drain(struct wait_pool *pool, wait_writer *write, vo
 		TRY(write_parts(write, context, &probed->wait, weight, awake));
 	}
 
-	uint64_t time = 0;
-	struct awake_time awake = { 0 };
+	uint64_t time = pool->classes->stackless.time;
+	struct awake_time awake = pool->classes->stackless.awake;
 	for (size_t i = 0; i < CLASS_COUNT; i++) {
 		time += pool->classes->divided[i].time;
 		add_awake(&awake, pool->classes->divided[i].awake);
 	}
 	wait_pool_deinit(pool);
-	return write_parts(write, context, NULL, time, awake_part(awake, time, time));
+	awake = awake_part(awake, time, time);
+	uint64_t held = MIN(undivided, time - awake.running - awake.preempted);
+	// The next sums must be mostly of what is held, or they would be charged to other waits.
+	if (held > undivided / 2 && held <= most_held) {
+		TRY(hold(pool, held));
+		time -= held;
+	}
+	return write_parts(write, context, NULL, time, awake);
 }

@@ -45,7 +45,11 @@ void wait_pool_divide(struct wait_pool *pool, struct awake_time awake);
 typedef struct opa_error *wait_writer(void *context, const struct wait *wait,
 				      enum thread_state state, uint64_t weight);
 
-/** Writes all the time, and leaves the pool empty. What has not been divided counts as blocked. */
-struct opa_error *wait_pool_drain(struct wait_pool *pool, wait_writer *write, void *context);
+/**
+ * Writes the time, and empties the pool. What has not been divided counts as blocked, except that
+ * up to @p most_held of it that has no stack may stay for the next division.
+ */
+struct opa_error *wait_pool_drain(struct wait_pool *pool, uint64_t most_held, wait_writer *write,
+				  void *context);
 
 #endif

@@ -55,7 +55,19 @@ interrupt() {
 	between "$(points ';long_nap;' "$long")" -3 3
 	# On a loaded machine, operf is late for some of them. Their time must then be in the placeholder.
 	between "$(points ';short_nap;' "$short")" -10 3
-	between "$(points ';short_nap;|no stack' "$short")" -3 100
+	between "$(points ';short_nap;|no stack' "$short")" -3 3
+}
+
+@test "time on run queues is not taken for blocked while operf is late" {
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	taskset -c 0 operf -e wall-clock:u -o run.opa sh -c '
+		while :; do :; done & rival=$!
+		for _ in 1 2 3 4; do sleep 0.2; kill -STOP $PPID; sleep 0.15; kill -CONT $PPID; done &
+		sleepers mixed 30 >measured
+		kill $rival
+		wait'
+	read -r short long <measured
+	between "$(awk "BEGIN { print $(milliseconds_in run.opa . thread:sleepers label:state=blocked) * 1e5 / ($short + $long) }")" 97 103
 }
 
 @test "-p counts threads that sleep from before until after it, and wakes none" {
