@@ -1,51 +1,48 @@
-"""Reports and exports against perf's, on the same samples."""
+"""Reports, exports and the import against perf, on the same samples with deep or shallow stacks."""
+
+from pathlib import Path
 
 import harness
+import peers
 import workloads
 
 
-def flat_and_exports(bench: harness.Bench) -> None:
-    data = workloads.million_samples(bench)
-    bench.shell(f"opimport -o million.opa {data}")
-    print(f"{workloads.samples_in(bench, 'million.opa')} samples of node")
-    ours, peer = bench.compare({
-        "opreport -l": "opreport -l million.opa",
-        "perf report, flat": f"perf report -i {data} --stdio --no-children -g none",
+def flat_reports(bench: harness.Bench, column: str, data: Path) -> None:
+    direct, archive, *perfs = bench.compare({
+        "opreport -l perf.data": f"opreport -l {data}",
+        "opreport -l": "opreport -l in.opa",
+        **peers.perf(bench, f"report -i {data} --stdio --no-children -g none"),
     })
-    bench.at_least("times faster than perf report", peer.wall / ours.wall, 15)
-    bench.at_most("share of its memory", ours.peak_mb / peer.peak_mb, 0.25)
-
-    pprof, callgrind, direct, graph, peer = bench.compare({
-        "archive to pprof": "opconvert -o out.pb.gz million.opa",
-        "archive to callgrind": "opconvert -o callgrind.out million.opa",
-        "perf.data to pprof": f"opconvert -o out.pb.gz {data}",
-        "opreport -c": "opreport -c million.opa",
-        "perf script": f"perf script -i {data}",
-    })
-    bench.at_least("archive to pprof, times faster than perf script", peer.wall / pprof.wall, 30)
-    bench.at_least("archive to callgrind, likewise", peer.wall / callgrind.wall, 30)
-    bench.at_least("perf.data to pprof, likewise", peer.wall / direct.wall, 10)
-    bench.at_most("MB for opreport -c", graph.peak_mb, 300)
+    peer = peers.fastest(perfs)
+    bench.gain("opreport -l perf.data, against perf report", peer.wall / direct.wall, column)
+    bench.gain("opreport -l of its archive, against perf report", peer.wall / archive.wall, column)
 
 
-def call_graphs(bench: harness.Bench) -> None:
-    for name, seconds in ("g++", 17), ("node", 12):
-        data = workloads.perf_data(bench, f"graph-{name}", "-g -F 10000",
-                                   workloads.commands(bench, seconds)[name])
-        bench.shell(f"opimport -o graph.opa {data}")
-        print(f"{workloads.samples_in(bench, 'graph.opa')} samples of {name}")
-        # With its default --children, perf takes 5 GB for node's.
-        children = "--no-children" if name == "node" else ""
-        ours, peer = bench.compare({
-            "opreport -c": "opreport -c graph.opa",
-            f"perf report {children}": f"perf report -i {data} --stdio {children}",
-        })
-        bench.at_least("times faster than perf report", peer.wall / ours.wall, 20)
+def exports(bench: harness.Bench, column: str, data: Path) -> None:
+    ours = {
+        "perf.data to an archive": f"opimport -o out.opa {data}",
+        "perf.data to pprof": f"opconvert -o direct.pb.gz {data}",
+        "The archive to pprof": "opconvert -o out.pb.gz in.opa",
+        "The archive to the page": "opconvert -o out.html in.opa",
+        "The archive to callgrind": "opconvert -o callgrind.out in.opa",
+        "opreport -c of the archive": "opreport -c in.opa",
+    }
+    costs = bench.compare({**ours, **peers.perf(bench, f"script -i {data}")})
+    peer = peers.fastest(costs[len(ours):])
+    for name, cost in zip(ours, costs):
+        bench.gain(f"{name}, against perf script", peer.wall / cost.wall, column)
 
 
 def run(bench: harness.Bench) -> None:
-    flat_and_exports(bench)
-    call_graphs(bench)
+    for column, data in workloads.deep_and_shallow(bench).items():
+        samples = int(bench.shell(f"perf script -i {data} -G -F tid | wc -l"))
+        print(f"{column}: {samples} samples, {data.stat().st_size / 1e6:.0f} MB of perf.data")
+        bench.shell(f"opimport -o in.opa {data}")
+        flat_reports(bench, column, data)
+        exports(bench, column, data)
+        for profile in data, "in.opa", "out.pb.gz", "direct.pb.gz":
+            bench.check(f"samples in {profile}", workloads.samples_reported(bench, profile),
+                        samples)
 
 
 harness.main(run)

@@ -1,6 +1,7 @@
 """The programs that benchmarks profile, and recordings of them that several benchmarks read."""
 
 import json
+import random
 from pathlib import Path
 
 import harness
@@ -35,6 +36,34 @@ def perf_data(bench: harness.Bench, name: str, options: str, command: str) -> Pa
     return folder / "perf.data"
 
 
-def million_samples(bench: harness.Bench) -> Path:
-    """With deep stacks. At a higher rate, the kernel's timer gives an unreliable number."""
-    return perf_data(bench, "million", "-g -F 10000", commands(bench, 100)["node"])
+def deep_and_shallow(bench: harness.Bench) -> dict[str, Path]:
+    """About half a million samples each, by their column. g++ has no frame pointers."""
+    programs = commands(bench, 50)
+    # At a higher rate, the kernel's timer gives an unreliable number of samples.
+    return {"Deep stacks": perf_data(bench, "deep", "-g -F 10000", programs["node"]),
+            "Shallow stacks": perf_data(bench, "shallow", "-g -F 10000", programs["g++"])}
+
+
+def write_stacks(path: Path, count: int) -> None:
+    """Each stack branches off an earlier one, as a real program's do."""
+    choose = random.Random(1)
+    stacks = [("main",)]
+    distinct = set(stacks)
+    while len(stacks) < count:
+        stack = choose.choice(stacks)[:choose.randint(8, 40)]
+        stack += tuple(f"module::function_{choose.randrange(20000)}" for _ in range(3))
+        if stack not in distinct:
+            distinct.add(stack)
+            stacks.append(stack)
+    path.write_text("".join(f"{';'.join(stack)} {choose.randint(1, 9)}\n" for stack in stacks))
+
+
+def distinct_stacks(bench: harness.Bench, count: int) -> Path:
+    return bench.cached(f"{count}-stacks.folded",
+                        lambda path: write_stacks(path, bench.scaled(count)))
+
+
+def samples_reported(bench: harness.Bench, inputs: object) -> int:
+    """The sum of the rows of `opreport -l`."""
+    rows = (line.split() for line in bench.shell(f"opreport -l --no-header {inputs}").splitlines())
+    return sum(int(row[0]) for row in rows if row)
