@@ -363,6 +363,7 @@ static struct opa_error *add_embedded_names(struct images *images)
 
 struct opa_error *images_finish(struct images *images)
 {
+	TRY(kernel_images_await_names(&images->kernel));
 	if (images->sources.recording->simpleperf.files.count)
 		TRY(add_embedded_names(images));
 	TRY(image_set_name_locations(images->sources.set));

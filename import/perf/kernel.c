@@ -5,6 +5,8 @@
 
 void kernel_images_deinit(struct kernel_images *kernel)
 {
+	task_deinit(&kernel->reading);
+	kallsyms_destroy(kernel->whole_list);
 	kallsyms_destroy(kernel->list);
 }
 
@@ -55,6 +57,38 @@ static struct opa_error *try_list(struct kernel_images *kernel, const char *path
 	return fault && origin == LIST_VOUCHED_FOR
 		       ? kallsyms_warn(kernel->sources->target->notices, path, fault)
 		       : NULL;
+}
+
+static struct opa_error *read_running_list(void *ret)
+{
+	return kallsyms_read(KALLSYMS, ret);
+}
+
+static struct opa_error *try_running_list(struct kernel_images *kernel)
+{
+	AUTO(kallsyms_guard) struct kallsyms *start = NULL;
+	if (kernel->list || access(KALLSYMS, R_OK) != 0)
+		return NULL;
+	TRY(kallsyms_read_start(KALLSYMS, &start));
+	if (!kallsyms_bound(start, bytes_of(KERNEL_ANCHOR)) ||
+	    adopt_list(kernel, &start, LIST_OF_THIS_MACHINE))
+		return try_list(kernel, KALLSYMS, LIST_OF_THIS_MACHINE);
+	task_start(&kernel->reading, read_running_list, &kernel->whole_list);
+	return NULL;
+}
+
+struct opa_error *kernel_images_await_names(struct kernel_images *kernel)
+{
+	TRY(task_finish(&kernel->reading));
+	if (!kernel->whole_list)
+		return NULL;
+	kallsyms_destroy(kernel->list);
+	kernel->list = TAKE(kernel->whole_list);
+	uint64_t base = kernel->namer.base;
+	kallsyms_bind(kernel->list, (struct kernel_placement){ 0 }, &kernel->namer);
+	kernel->namer.base = base;
+	image_set_use_namer(kernel->sources->set, kernel->image, kernel->namer);
+	return NULL;
 }
 
 /** simpleperf copies /proc/kallsyms into its recording, even if the addresses there are hidden. */
@@ -132,7 +166,8 @@ static struct opa_error *settle(struct kernel_images *kernel)
 	TRY(try_list(kernel, sources->target->search->kallsyms, LIST_VOUCHED_FOR));
 	TRY(try_list(kernel, sources->recording->kallsyms, LIST_VOUCHED_FOR));
 	TRY(try_recorded_list(kernel));
-	TRY(try_list(kernel, is_local ? KALLSYMS : NULL, LIST_OF_THIS_MACHINE));
+	if (is_local)
+		TRY(try_running_list(kernel));
 	if (!kernel->list && is_anchored) {
 		TRY(try_vmlinux(kernel, image));
 		if (kernel->image)
@@ -194,6 +229,7 @@ struct opa_error *kernel_images_add_module(struct kernel_images *kernel,
 	TRY(is_running(sources, name, &image, &is_local));
 
 	struct namer namer = { 0 };
+	TRY(kernel_images_await_names(kernel));
 	if (kernel->list && (kernel->origin == LIST_VOUCHED_FOR ||
 			     (kernel->origin == LIST_OF_THIS_MACHINE && is_local)))
 		kallsyms_bind(kernel->list,

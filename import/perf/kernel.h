@@ -2,6 +2,7 @@
 #ifndef IMPORT_PERF_KERNEL_H
 #define IMPORT_PERF_KERNEL_H
 
+#include "common/task.h"
 #include "import/perf/sources.h"
 #include "symbols/name/kallsyms.h"
 
@@ -18,6 +19,10 @@ struct kernel_images {
 	struct namer namer; ///< Of the kernel itself, from the list.
 	image_id image;
 	uint64_t shift;
+
+	// The running kernel takes 0.1 s to print its list, so `list` is at first only its start.
+	struct task reading;
+	struct kallsyms *whole_list;
 };
 
 void kernel_images_deinit(struct kernel_images *kernel);
@@ -31,5 +36,8 @@ struct opa_error *kernel_images_add_kernel(struct kernel_images *kernel, image_i
 
 struct opa_error *kernel_images_add_module(struct kernel_images *kernel,
 					   const struct map_record *map, image_id *ret);
+
+/** Call this before the kernel's addresses are named. */
+struct opa_error *kernel_images_await_names(struct kernel_images *kernel);
 
 #endif

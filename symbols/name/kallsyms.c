@@ -9,6 +9,7 @@
 
 enum {
 	MAX_LINE_SIZE = 64 * 1024,
+	START_SIZE = 32 * 1024,
 	MAX_MODULES = 1 << 14,
 	/** How far an owner's last function may reach, since nothing says where it ends. */
 	LAST_FUNCTION_SIZE = 4096,
@@ -137,6 +138,20 @@ struct opa_error *kallsyms_read(const char *path, struct kallsyms **ret)
 	if (fd < 0)
 		return error_system("cannot open %s", path);
 	AUTO(input_deinit) struct input input = input_from(fd, path);
+	return kallsyms_parse(&input, ret);
+}
+
+struct opa_error *kallsyms_read_start(const char *path, struct kallsyms **ret)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_system("cannot open %s", path);
+	AUTO(input_deinit) struct input input = input_from(fd, path);
+	struct opa_bytes start;
+	TRY(input_peek(&input, START_SIZE, &start));
+	const char *last_end = memrchr(start.data, '\n', start.size);
+	input.buffer.count = last_end ? (size_t)(last_end - start.data) : 0;
+	input.ended = true;
 	return kallsyms_parse(&input, ret);
 }
 

@@ -14,6 +14,8 @@ struct kallsyms;
 
 /** Lines that make no sense are passed over. Hidden addresses give an empty list. */
 struct opa_error *kallsyms_read(const char *path, struct kallsyms **ret);
+/** Reads only the first lines, which are mostly enough for kallsyms_bind() to place the kernel. */
+struct opa_error *kallsyms_read_start(const char *path, struct kallsyms **ret);
 struct opa_error *kallsyms_parse(struct input *input, struct kallsyms **ret);
 void kallsyms_destroy(struct kallsyms *kallsyms);
 DEFINE_GUARD(kallsyms)
