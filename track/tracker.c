@@ -123,11 +123,20 @@ static struct opa_error *add_loss(struct tracker *tracker, opa_index event, enum
 	return count ? opa_add_loss(tracker->tasks.profile, &loss, NULL) : NULL;
 }
 
+/** Unwinding can change a leaf too: an interpreted method takes the place of the interpreter. */
+static bool needs_unwinding(const struct tracker *tracker, const struct process *process)
+{
+	return !tracker->options.needs_only_leaves ||
+	       address_space_find(&process->space, INTERPRETED_START);
+}
+
 static struct opa_error *add_stack(struct tracker *tracker, struct process *process,
 				   const struct record *record, struct opa_sample *sample)
 {
 	struct record unwound;
 	if (tracker->options.unwinds && record->sample.user.stack.left && !process->in_exec) {
+		if (!needs_unwinding(tracker, process))
+			return stack_builder_add(&tracker->stacks, process, record, &sample->stack);
 		if (!tracker->unwinder)
 			TRY(unwinder_create(&tracker->tasks, tracker->options.max_depth,
 					    &tracker->unwinder));

@@ -17,6 +17,7 @@ struct tracker_options {
 	struct sample_sink sink;
 	struct jit *jit; ///< Optional: names generated code, and helps to unwind it.
 	bool unwinds;	 ///< Samples with a copy of their stack are unwound. Images must stay open.
+	bool needs_only_leaves; ///< Callers may be left out.
 	uint32_t max_depth; ///< Where the sampler stops following callers; 0 if it is not known.
 	struct chain_traits chains;
 	/** If there are any, a sample leaves no trace unless its program or image has such a path.

@@ -37,6 +37,7 @@ struct replay {
 	opa_index run;
 	struct intern counters;
 	struct sample_identity identity;
+	char_vector shortened; ///< The current sample, without its callers.
 
 	uint64_t earliest; ///< Of the times of the records so far; 0 until one has a time.
 	uint64_t latest;
@@ -84,6 +85,7 @@ static struct opa_error *start_tracking(struct replay *replay)
 		.chains = simpleperf_chain_traits(recording),
 		.jit = images_jit(replay->images),
 		.unwinds = perf_data_can_unwind(recording),
+		.needs_only_leaves = replay->target->reader_flags & OPA_SKIP_CALLERS,
 		.max_depth = recording->events.count ? recording->events.items[0].max_depth : 0,
 	};
 	if (options.chains.are_unwound)
@@ -203,6 +205,7 @@ void replay_destroy(struct replay *replay)
 	deferred_chains_deinit(&replay->deferred);
 	record_order_deinit(&replay->order);
 	intern_deinit(&replay->counters);
+	free(replay->shortened.items);
 	free(replay);
 }
 
@@ -239,6 +242,25 @@ static bool note_loss(struct replay *replay, struct record_header header,
 	return !is_total;
 }
 
+/** Chains are most of a recording's bytes, so one that is not needed goes before it is queued. */
+static struct opa_error *drop_unneeded_chain(struct replay *replay, const struct perf_event *event,
+					     const struct sample_record *sample,
+					     struct opa_bytes *bytes)
+{
+	bool ends_with_chain =
+		!(event->layout.sample_type & (PERF_SAMPLE_RAW | PERF_SAMPLE_STACK_USER));
+	if (!(replay->target->reader_flags & OPA_SKIP_CALLERS) || !sample->chain.left ||
+	    !ends_with_chain)
+		return NULL;
+	uint64_t depth = 0;
+	size_t before_depth = (size_t)(sample->chain.next - bytes->data) - sizeof(depth);
+	replay->shortened.count = 0;
+	TRY(vector_append(&replay->shortened, bytes->data, before_depth));
+	TRY(vector_append(&replay->shortened, &depth, sizeof(depth)));
+	*bytes = bytes_in(&replay->shortened);
+	return NULL;
+}
+
 static struct opa_error *take_kernel_record(struct replay *replay, struct record_header header,
 					    struct opa_bytes bytes, uint64_t *latest)
 {
@@ -257,10 +279,12 @@ static struct opa_error *take_kernel_record(struct replay *replay, struct record
 	if (time)
 		replay->earliest = MIN(replay->earliest ?: time, time);
 	replay->latest = MAX(replay->latest, time);
-	if (record.kind == RECORD_SAMPLE)
+	if (record.kind == RECORD_SAMPLE) {
 		sample_identity_add(
 			&replay->identity,
 			(struct identifying_sample){ time, record.sample.address, record.tid });
+		TRY(drop_unneeded_chain(replay, event, &record.sample, &bytes));
+	}
 	// Unless mappings have times too, only the order of the file relates samples to them.
 	// simpleperf writes in order, and puts a mapping with no time just where it is needed.
 	if (!event_has_times(event) || replay->recording->simpleperf.has_facts)
