@@ -204,13 +204,14 @@ void jit_cut_chain(struct jit *jit, const struct process *process, struct sample
 	}
 }
 
-void jit_count_sample(struct jit *jit, const struct record *record)
+void jit_count_sample(struct jit *jit, const struct process *process, const struct record *record)
 {
-	struct jit_process *process =
-		jit->processes.count ? jit_find_process(jit, record->pid) : NULL;
+	struct jit_process *own = jit->processes.count ? jit_find_process(jit, record->pid) : NULL;
 	jit->samples++;
-	if (process)
-		jit_code_count_sample(&process->code, record->sample.address, jit->time);
+	const struct region *region =
+		own ? address_space_find(&process->space, record->sample.address) : NULL;
+	if (region && region->kind == REGION_ANONYMOUS)
+		jit_code_count_sample(&own->code, record->sample.address, jit->time);
 }
 
 struct opa_error *jit_sampled_process(struct jit *jit, uint32_t pid, struct jit_process **ret)

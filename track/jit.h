@@ -78,7 +78,7 @@ struct opa_error *jit_prepare(struct jit *jit, struct tasks *tasks, struct proce
 void jit_cut_chain(struct jit *jit, const struct process *process, struct sample_record *sample);
 
 /** Call after making a sample's stack. */
-void jit_count_sample(struct jit *jit, const struct record *record);
+void jit_count_sample(struct jit *jit, const struct process *process, const struct record *record);
 
 /** The process in which an anonymous address has been sampled. */
 struct opa_error *jit_sampled_process(struct jit *jit, uint32_t pid, struct jit_process **ret);

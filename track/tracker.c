@@ -158,7 +158,7 @@ static struct opa_error *add_stack_with_jit(struct tracker *tracker, struct proc
 	if (!record.sample.has_user_stack)
 		jit_cut_chain(jit, process, &record.sample);
 	TRY(add_stack(tracker, process, &record, sample));
-	jit_count_sample(jit, &record);
+	jit_count_sample(jit, process, &record);
 	return NULL;
 }
 

@@ -12,6 +12,8 @@ enum {
 #define LATE (NANOSECONDS_PER_SECOND / 4)
 
 struct waiting_address {
+	uint64_t address; ///< The key.
+
 	uint64_t first_sampled;
 	uint64_t last_sampled;
 	uint64_t samples;
@@ -26,7 +28,8 @@ struct lines_to_come {
 
 void jit_code_init(struct jit_code *code)
 {
-	*code = (struct jit_code){ .lines_to_come = INTERN_OF(struct lines_to_come, address) };
+	*code = (struct jit_code){ .lines_to_come = INTERN_OF(struct lines_to_come, address),
+				   .waiting = INTERN_OF(struct waiting_address, address) };
 }
 
 void jit_code_deinit(struct jit_code *code)
@@ -38,7 +41,7 @@ void jit_code_deinit(struct jit_code *code)
 	intern_deinit(&code->lines_to_come);
 	free(code->line_cache.bytes.items);
 	code_map_deinit(&code->unnamed);
-	free(code->waiting.items);
+	intern_deinit(&code->waiting);
 	free(code->new_functions.items);
 }
 
@@ -58,6 +61,11 @@ void jit_code_follow(struct jit_code *code, struct jit_feed *feed)
 static struct jit_function *function_in(const struct jit_code *code, const struct code_range *range)
 {
 	return &code->functions.items[range->entry];
+}
+
+static struct waiting_address *waiting_at(const struct jit_code *code, uint32_t index)
+{
+	return intern_row(&code->waiting, index);
 }
 
 static struct opa_error *add_frame(struct jit_code *code, const struct code_range *range,
@@ -85,7 +93,7 @@ static struct opa_error *name_waiting(struct jit_code *code, struct code_range r
 				      uint64_t address, uint64_t until, struct opa_profile *profile)
 {
 	const struct code_range *unnamed = code_map_find(&code->unnamed, address);
-	struct waiting_address waiting = code->waiting.items[unnamed->entry];
+	struct waiting_address waiting = *waiting_at(code, unnamed->entry);
 	code_map_remove(&code->unnamed, unnamed);
 
 	uint64_t since = function_in(code, &range)->time;
@@ -104,17 +112,31 @@ static struct opa_error *name_waiting(struct jit_code *code, struct code_range r
 	return add_symbol(code, &range, address, waiting.image, profile);
 }
 
+static struct opa_error *order_waiting(struct jit_code *code)
+{
+	for (; code->ordered < code->waiting.count; code->ordered++) {
+		uint32_t index = code->ordered + 1;
+		struct code_range range =
+			code_range_of(waiting_at(code, index)->address, 1, bytes_of(NULL));
+		range.entry = index;
+		bool replaces;
+		TRY(code_map_add(&code->unnamed, range, &replaces));
+	}
+	return NULL;
+}
+
 /** Names the waiting addresses in a stretch that were first sampled before @p until. */
 static struct opa_error *name_waiting_in(struct jit_code *code, uint64_t start, uint64_t size,
 					 uint64_t until, struct opa_profile *profile)
 {
+	TRY(order_waiting(code));
 	uint64_t last = start + size - 1;
 	for (const struct code_range *unnamed;
 	     start <= last && (unnamed = code_map_first_overlap(&code->unnamed, start, last));) {
 		uint64_t address = unnamed->start;
 		const struct code_range *range = code_map_find(&code->map, address);
 		if (range && range->name.size &&
-		    code->waiting.items[unnamed->entry].first_sampled < until)
+		    waiting_at(code, unnamed->entry)->first_sampled < until)
 			TRY(name_waiting(code, *range, address, until, profile));
 		start = address + 1;
 	}
@@ -155,7 +177,7 @@ static struct opa_error *add_function(struct jit_code *code, struct jit_function
 	bool replaces;
 	range.entry = (uint32_t)code->functions.count;
 	TRY(vector_push(&code->functions, function));
-	if (code->unnamed.tree)
+	if (code->waiting.count)
 		TRY(vector_push(&code->new_functions, range.entry));
 	code->loads++;
 	return code_map_add(&code->map, range, &replaces);
@@ -290,8 +312,10 @@ struct opa_error *jit_code_advance(struct jit_code *code, uint64_t time,
 		TRY(name_waiting_in(code, function->start, function->size, UINT64_MAX, profile));
 	}
 	code->new_functions.count = 0;
-	if (!code->unnamed.tree)
-		code->waiting.count = 0;
+	if (code->ordered == code->waiting.count && !code->unnamed.tree) {
+		intern_clear(&code->waiting);
+		code->ordered = 0;
+	}
 	return NULL;
 }
 
@@ -319,15 +343,10 @@ struct opa_error *jit_code_name(struct jit_code *code, uint64_t time, struct opa
 		return jit_code_name_by_frame(code, range, profile, location);
 	if (range)
 		return add_symbol(code, range, address, location->image, profile);
-	if (code->waiting.count == MAX_WAITING || code_map_find(&code->unnamed, address))
+	if (code->waiting.count == MAX_WAITING)
 		return NULL;
-
-	struct code_range unnamed = code_range_of(address, 1, bytes_of(NULL));
-	unnamed.entry = (uint32_t)code->waiting.count;
-	TRY(vector_push(&code->waiting,
-			(struct waiting_address){ time, time, .image = location->image }));
-	bool replaces;
-	return code_map_add(&code->unnamed, unnamed, &replaces);
+	struct waiting_address waiting = { address, time, time, .image = location->image };
+	return intern_add(&code->waiting, &waiting, &(uint32_t){ 0 });
 }
 
 void jit_code_count_sample(struct jit_code *code, uint64_t address, uint64_t time)
@@ -339,9 +358,12 @@ void jit_code_count_sample(struct jit_code *code, uint64_t address, uint64_t tim
 		code->doubtful_samples += is_doubtful;
 		function->samples += !is_doubtful;
 		function->last_sampled = time;
-	} else if ((range = code_map_find(&code->unnamed, address))) {
-		code->waiting.items[range->entry].last_sampled = time;
-		code->waiting.items[range->entry].samples++;
+		return;
+	}
+	uint32_t index = intern_find(&code->waiting, &address);
+	if (index) {
+		waiting_at(code, index)->last_sampled = time;
+		waiting_at(code, index)->samples++;
 	}
 }
 
@@ -361,8 +383,8 @@ struct opa_error *jit_code_move(struct jit_code *code, struct opa_profile *from,
 				struct opa_profile *to)
 {
 	opa_index old = 0, copy = 0;
-	for (size_t i = 0; i < code->waiting.count; i++) {
-		opa_index *image = &code->waiting.items[i].image;
+	for (uint32_t i = 1; i <= code->waiting.count; i++) {
+		opa_index *image = &waiting_at(code, i)->image;
 		if (*image != old)
 			TRY(opa_copy(to, from, OPA_IMAGES, *image, &copy));
 		old = *image;

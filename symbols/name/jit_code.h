@@ -63,9 +63,11 @@ struct jit_code {
 	struct intern lines_to_come; ///< Of functions that have yet to be loaded.
 	struct jit_line_cache line_cache;
 
-	/** Sampled addresses of unannounced code. An entry is a place in `waiting`. */
+	struct intern waiting; ///< Sampled addresses of unannounced code.
+	/** Those of the first `ordered` that still wait. It is filled only when code is announced.
+	 */
 	struct code_map unnamed;
-	VECTOR(struct waiting_address) waiting;
+	uint32_t ordered;
 	u32_vector new_functions; ///< Those that may hold such addresses.
 };
 
