@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdio_ext.h>
 #include <sys/xattr.h>
 
 #define ACCESS_LIST "system.posix_acl_access"
@@ -137,6 +138,8 @@ static struct opa_error *open_output(const char *path, mode_t mode, struct outpu
 	output->stream = fdopen(fd, "w");
 	if (!output->stream)
 		return error_system("cannot write to %s", output->name);
+	// Once a program has had a second thread, each call would take a lock.
+	__fsetlocking(output->stream, FSETLOCKING_BYCALLER);
 	take_fd(&fd);
 	*ret = TAKE(output);
 	return NULL;
