@@ -2,6 +2,7 @@
 
 #include "common/hash.h"
 #include "common/prefetch.h"
+#include "common/row_copy.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -81,9 +82,19 @@ struct opa_error *intern_reserve(struct intern *table, size_t count)
 	return reserve_slots(table, count > table->count ? count - table->count : 0);
 }
 
-static uint32_t hash_key(const struct intern *table, const void *key)
+/** With a constant size, the compiler hashes the commonest keys in a few instructions. */
+static __attribute__((flatten)) uint32_t hash_key(const struct intern *table, const void *key)
 {
-	return (uint32_t)XXH3_64bits(key, table->key_size);
+	switch (table->key_size) {
+	case 4:
+		return (uint32_t)XXH3_64bits(key, 4);
+	case 8:
+		return (uint32_t)XXH3_64bits(key, 8);
+	case 12:
+		return (uint32_t)XXH3_64bits(key, 12);
+	default:
+		return (uint32_t)XXH3_64bits(key, table->key_size);
+	}
 }
 
 /** The slot that holds the key, or the empty one where it belongs. */
@@ -113,7 +124,7 @@ struct opa_error *intern_add(struct intern *table, const void *row, uint32_t *re
 	if (!slot->index) {
 		*slot = (struct intern_slot){ .hash = hash, .index = ++table->count };
 		table->used_slots++;
-		memcpy(intern_row(table, slot->index), row, table->row_size);
+		copy_row(intern_row(table, slot->index), row, table->row_size);
 	}
 	*ret = slot->index;
 	return NULL;
@@ -122,7 +133,7 @@ struct opa_error *intern_add(struct intern *table, const void *row, uint32_t *re
 struct opa_error *intern_append(struct intern *table, const void *rows, size_t count)
 {
 	TRY(reserve_rows(table, table->count + count));
-	memcpy(intern_row(table, table->count + 1), rows, count * table->row_size);
+	copy_row(intern_row(table, table->count + 1), rows, count * table->row_size);
 	table->count += (uint32_t)count;
 	return NULL;
 }

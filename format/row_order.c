@@ -1,5 +1,6 @@
 #include "format/row_order.h"
 
+#include "common/row_copy.h"
 #include "format/row_sort.h"
 
 /** The new rows of one table, each known by its place among them. */
@@ -101,9 +102,13 @@ static struct opa_error *order_depth_first(const struct opa_profile *profile, st
 	AUTO_FREE keyed_vector pending = { 0 };
 	TRY(push_siblings(profile, batch, links, links[0].first_child, &pending));
 	while (pending.count) {
-		uint32_t place = pending.items[--pending.count].item;
-		TRY(vector_push(&batch->order, place));
-		TRY(push_siblings(profile, batch, links, links[place + 1].first_child, &pending));
+		uint32_t link = pending.items[--pending.count].item + 1;
+		// Most rows are only children, which need no sorting.
+		do {
+			TRY(vector_push(&batch->order, link - 1));
+			link = links[link].first_child;
+		} while (link && !links[link].next_sibling);
+		TRY(push_siblings(profile, batch, links, link, &pending));
 	}
 	return NULL;
 }
@@ -147,7 +152,8 @@ struct opa_error *order_new_rows(const struct opa_profile *profile, enum opa_tab
 
 	TRY(ALLOCATE(ret->rows, size));
 	for (uint32_t i = 0; i < batch.count; i++)
-		memcpy(ret->rows + i * row_size, batch_row(&batch, batch.order.items[i]), row_size);
+		copy_row(ret->rows + i * row_size, batch_row(&batch, batch.order.items[i]),
+			 row_size);
 	ret->count = batch.count;
 	return NULL;
 }
