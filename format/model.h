@@ -83,8 +83,9 @@ opa_index profile_find(const struct opa_profile *profile, enum opa_table table, 
 struct opa_error *profile_append_stacks(struct opa_profile *profile, const struct opa_stack *stacks,
 					size_t count);
 
-/** Gives, by location, a stack of that location alone. The array lasts until the next call. */
-struct opa_error *profile_leaf_stacks(struct opa_profile *profile, const opa_index **ret);
+/** Gives the stack of @p location alone, which must exist, faster than opa_add() does. */
+struct opa_error *profile_add_leaf_stack(struct opa_profile *profile, opa_index location,
+					 opa_index *ret);
 
 /** Starts to fetch what adding @p stack will touch. */
 void profile_expect_stack(const struct opa_profile *profile, struct opa_stack stack);

@@ -196,8 +196,8 @@ struct opa_reader;
 /** Each saves time or memory. */
 enum opa_reader_flags {
 	OPA_SKIP_ATTACHMENTS = 1, ///< Check them, but do not inflate them.
-	OPA_SKIP_TIMES = 2,	  ///< Likewise. Every sample's time is 0.
-	OPA_SKIP_CALLERS = 4, ///< Stacks are only their leaves. With no times, samples are sums.
+	OPA_SKIP_TIMES = 2,	  ///< Likewise. Times are 0, and with no callers samples are sums.
+	OPA_SKIP_CALLERS = 4, ///< Stacks are only their leaves. Other locations may be left out.
 	/** Stacks that one segment repeats, which this library never does, may stay apart. */
 	OPA_ALLOW_EQUAL_STACKS = 8,
 	OPA_READ_AHEAD = 16, ///< Decode the next blocks of a regular file on other threads.

@@ -15,7 +15,9 @@ struct opa_profile {
 	struct string_pool texts;
 	struct row_store tables[OPA_TABLE_COUNT];
 	depth_vector depths[OPA_TABLE_COUNT]; ///< Of each row, in the tables that are trees.
-	u32_vector leaf_stacks;		      ///< By location.
+	bool has_deepest_row;		      ///< Some row is at OPA_MAX_DEPTH.
+	u32_vector leaf_stacks;		      ///< By location; 0 where none has been asked for.
+	opa_index leaf_stack_count;
 };
 
 const char *opa_version(void)
@@ -180,12 +182,17 @@ static struct opa_error *add_to_tree(struct opa_profile *profile, enum opa_table
 {
 	struct row_store *store = &profile->tables[table];
 	depth_vector *depths = &profile->depths[table];
-	unsigned depth = depths->items[column_get(store->schema->columns, row)] + 1U;
-	if (depth > OPA_MAX_DEPTH)
+	uint64_t parent = column_get(store->schema->columns, row);
+	// Fetching the parent's depth misses the cache, so a row that exists already does without.
+	if (profile->has_deepest_row && depths->items[parent] == OPA_MAX_DEPTH)
 		return nested_too_deep(table);
 	TRY(vector_reserve(depths, depths->count + 1));
 	TRY(row_store_add(store, row, ret));
-	return *ret < depths->count ? NULL : vector_push(depths, (uint16_t)depth);
+	if (*ret < depths->count)
+		return NULL;
+	uint16_t depth = depths->items[parent] + 1;
+	profile->has_deepest_row |= depth == OPA_MAX_DEPTH;
+	return vector_push(depths, depth);
 }
 
 static struct opa_error *add_row(struct opa_profile *profile, enum opa_table table, const void *row,
@@ -235,25 +242,30 @@ struct opa_error *profile_append_stacks(struct opa_profile *profile, const struc
 		if (depths->items[stacks[i].parent] == OPA_MAX_DEPTH)
 			return nested_too_deep(OPA_STACKS);
 		depths->items[depths->count + i] = depths->items[stacks[i].parent] + 1;
+		profile->has_deepest_row |= depths->items[depths->count + i] == OPA_MAX_DEPTH;
 	}
 	TRY(intern_append(&profile->tables[OPA_STACKS].rows, stacks, count));
 	depths->count += count;
 	return NULL;
 }
 
-struct opa_error *profile_leaf_stacks(struct opa_profile *profile, const opa_index **ret)
+struct opa_error *profile_add_leaf_stack(struct opa_profile *profile, opa_index location,
+					 opa_index *ret)
 {
 	u32_vector *leaves = &profile->leaf_stacks;
-	// While the profile has no other stacks, each of these is sure to be new.
-	bool is_new = leaves->count == opa_count(profile, OPA_STACKS);
-	while (leaves->count <= opa_count(profile, OPA_LOCATIONS)) {
-		struct opa_stack leaf = { .location = (opa_index)leaves->count };
-		opa_index index = opa_count(profile, OPA_STACKS) + 1;
-		TRY(is_new ? profile_append_stacks(profile, &leaf, 1)
-			   : opa_add_stack(profile, &leaf, &index));
-		TRY(vector_push(leaves, index));
-	}
-	*ret = leaves->items;
+	if (location >= leaves->count)
+		TRY(vector_resize(leaves, (size_t)opa_count(profile, OPA_LOCATIONS) + 1));
+	*ret = leaves->items[location];
+	if (*ret)
+		return NULL;
+	// While the profile has no other stacks, this one is sure to be new.
+	struct opa_stack leaf = { .location = location };
+	bool is_new = profile->leaf_stack_count == opa_count(profile, OPA_STACKS);
+	*ret = opa_count(profile, OPA_STACKS) + 1;
+	TRY(is_new ? profile_append_stacks(profile, &leaf, 1)
+		   : add_to_tree(profile, OPA_STACKS, &leaf, ret));
+	leaves->items[location] = *ret;
+	profile->leaf_stack_count++;
 	return NULL;
 }
 

@@ -11,6 +11,7 @@ void segment_rows_clear(struct segment_rows *segment)
 		free(segment->maps[table].extents.items);
 		segment->maps[table] = (struct row_map){ 0 };
 	}
+	leaf_locations_deinit(&segment->leaves);
 	segment->dangling = 0;
 }
 
@@ -85,16 +86,23 @@ static struct opa_error *add_tree(struct segment_rows *segment, struct opa_profi
 	return NULL;
 }
 
-static struct opa_error *add_leaves(struct segment_rows *segment, struct opa_profile *profile,
-				    const struct row_slice *slice)
+static struct opa_error *hold_locations(struct segment_rows *segment, const struct row_slice *slice)
+{
+	size_t before = segment->leaves.rows.count;
+	TRY(vector_append(&segment->leaves.rows, slice->rows, slice->count));
+	for (uint32_t i = 0; i < slice->count; i++)
+		TRY(map_row(&segment->maps[OPA_LOCATIONS], slice->first + i,
+			    (uint32_t)before + i + 1));
+	return NULL;
+}
+
+static struct opa_error *map_to_leaves(struct segment_rows *segment, const struct row_slice *slice)
 {
 	struct row_map *map = &segment->maps[OPA_STACKS];
 	const struct opa_stack *stacks = (const void *)slice->rows;
-	const opa_index *leaves;
-	TRY(profile_leaf_stacks(profile, &leaves));
 	uint32_t done = 0;
 	while (done < slice->count && (!done || !map->extents.count)) {
-		TRY(map_row(map, slice->first + done, leaves[stacks[done].location]));
+		TRY(map_row(map, slice->first + done, stacks[done].location));
 		done++;
 	}
 	if (done == slice->count)
@@ -105,16 +113,13 @@ static struct opa_error *add_leaves(struct segment_rows *segment, struct opa_pro
 	opa_index *next = map->indexes.items + map->indexes.count;
 	map->indexes.count += slice->count - done;
 	while (done < slice->count)
-		*next++ = leaves[stacks[done++].location];
+		*next++ = stacks[done++].location;
 	return NULL;
 }
 
 static struct opa_error *add_stacks(struct segment_rows *segment, struct opa_profile *profile,
 				    const struct row_slice *slice)
 {
-	if (segment->flags & OPA_SKIP_CALLERS)
-		return add_leaves(segment, profile, slice);
-
 	// While the profile has only this segment's stacks, and all of them, no number changes.
 	struct row_map *map = &segment->maps[OPA_STACKS];
 	if (!(segment->flags & OPA_ALLOW_EQUAL_STACKS) || slice->first != map->unchanged + 1 ||
@@ -144,6 +149,13 @@ struct opa_error *segment_add_rows(struct segment_rows *segment, struct opa_prof
 	const struct table_schema *schema = schema_of(table);
 	TRY(table_add_texts(decoded, profile));
 	renumber(segment, decoded);
+	if (segment->flags & OPA_SKIP_CALLERS) {
+		if (table == OPA_LOCATIONS)
+			return hold_locations(segment, slice);
+		if (table == OPA_STACKS)
+			return map_to_leaves(segment, slice);
+		TRY(leaf_locations_resolve(&segment->leaves, profile, slice));
+	}
 	if (table == OPA_SAMPLES)
 		return NULL;
 	if (table == OPA_STACKS)

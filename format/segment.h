@@ -3,6 +3,7 @@
 #define FORMAT_SEGMENT_H
 
 #include "common/ranges.h"
+#include "format/leaf_locations.h"
 #include "format/table_decoder.h"
 
 /** What has become of a table's rows. Lost blocks leave holes, which cost no memory. */
@@ -16,6 +17,8 @@ struct row_map {
 struct segment_rows {
 	unsigned flags; ///< enum opa_reader_flags
 	struct row_map maps[OPA_TABLE_COUNT];
+	/** With OPA_SKIP_CALLERS, the maps of locations and of stacks lead here. */
+	struct leaf_locations leaves;
 	uint64_t dangling; ///< References to rows that were never read. They become unknown.
 };
 

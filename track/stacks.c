@@ -322,5 +322,7 @@ struct opa_error *stack_builder_add(struct stack_builder *builder, struct proces
 	last->space_version = process->space_version;
 	last->end = root.end;
 	TRY(last_stack_replace(last, record->sample.chain, root.depth));
-	return add_frames(builder, root, last, ret);
+	bool is_only_leaf = builder->frames.count == 1 && !root.stack && !root.end.cut;
+	return is_only_leaf ? profile_add_leaf_stack(builder->tasks->profile, leaf, ret)
+			    : add_frames(builder, root, last, ret);
 }

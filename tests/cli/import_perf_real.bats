@@ -180,6 +180,18 @@ matches_its_machine() {
 	contains "$(listed out.opa stack)" $'\nheavy;main;'
 }
 
+@test "a flat report, which builds no stacks, is that of the imported archive" {
+	needs_perf
+	for options in '' -g '-g -z' '--call-graph dwarf' '-g --sample-cpu -e page-faults'; do
+		# shellcheck disable=SC2086 # They are several words.
+		record in -e cpu-clock $options
+		imports 0 in
+		report=$(opreport -d in 2>/dev/null)
+		contains "$report" heavy
+		equal "$report" "$(opreport -d out.opa 2>/dev/null)"
+	done
+}
+
 @test "groups and leader sampling are read as perf reads them" {
 	needs_perf
 	for events in '{cpu-clock,page-faults}' '{cpu-clock,page-faults}:S'; do

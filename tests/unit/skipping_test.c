@@ -86,6 +86,33 @@ static void each_flag_drops_only_what_it_names(void **state)
 	}
 }
 
+static void skipping_callers_keeps_only_the_locations_of_leaves_and_arcs(void **state)
+{
+	AUTO(opa_profile_guard) struct opa_profile *whole = new_profile();
+	opa_index stack = 0;
+	for (uint64_t address = 1; address <= 4; address++) {
+		opa_index location = ADD(whole, location, .address = address);
+		stack = ADD(whole, stack, .parent = stack, .location = location);
+	}
+	ADD(whole, sample, .stack = stack, .count = 1);
+	ADD(whole, arc, .caller = 2, .callee = 4, .count = 1);
+	AUTO_FREE char_vector archive = archive_of(whole, 1);
+
+	AUTO_CLOSE int fd = file_holding(bytes_in(&archive));
+	AUTO(opa_profile_guard) struct opa_profile *read = new_profile();
+	AUTO(opa_reader_guard) struct opa_reader *reader = NULL;
+	OK(opa_reader_create(fd, "test.opa", read, OPA_SKIP_CALLERS, &reader));
+	const struct opa_block *block;
+	do
+		OK(opa_reader_next(reader, &block));
+	while (block);
+	assert_int_equal(opa_count(read, OPA_LOCATIONS), 2);
+	assert_int_equal(opa_locations(read)[opa_arcs(read)[1].caller].address, 2);
+	assert_int_equal(opa_locations(read)[opa_arcs(read)[1].callee].address, 4);
+	assert_int_equal(opa_count(read, OPA_STACKS), 1);
+	assert_int_equal(opa_locations(read)[opa_stacks(read)[1].location].address, 4);
+}
+
 static void damaged_times_are_noticed_even_when_skipped_and_lose_no_sample(void **state)
 {
 	AUTO(opa_profile_guard) struct opa_profile *profile = sampled(1);
@@ -119,6 +146,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_flag_drops_only_what_it_names),
+		cmocka_unit_test(skipping_callers_keeps_only_the_locations_of_leaves_and_arcs),
 		cmocka_unit_test(damaged_times_are_noticed_even_when_skipped_and_lose_no_sample),
 		cmocka_unit_test(writing_in_the_background_gives_the_same_bytes),
 	};
