@@ -1,4 +1,5 @@
 /* The text of a callgrind file, for KCachegrind and callgrind_annotate. */
+#include "common/buckets.h"
 #include "common/text.h"
 #include "config.h"
 #include "convert/export/callgrind_graph.h"
@@ -227,6 +228,43 @@ static struct opa_error *write_line(struct writing *writing, const struct callgr
 	return NULL;
 }
 
+typedef VECTOR(struct callgrind_entry) entry_vector;
+
+static struct opa_error *write_sorted(struct writing *writing, const entry_vector *sorted)
+{
+	const struct callgrind_entry *entries = sorted->items;
+	for (size_t first = 0, end; first < sorted->count; first = end) {
+		for (end = first + 1; end < sorted->count; end++)
+			if (compare_entries(&entries[first], &entries[end], NULL) != 0)
+				break;
+		if (first == 0 || compare_owners(&entries[first - 1], &entries[first]) != 0)
+			TRY(write_owner(writing, &entries[first]));
+		TRY(write_line(writing, &entries[first], &entries[end]));
+	}
+	return NULL;
+}
+
+/** Sorting one function's entries at a time keeps them in the cache until they are written. */
+static struct opa_error *write_entries(struct writing *writing)
+{
+	uint32_t functions = writing->job->view->functions.count;
+	AUTO(buckets_deinit) struct buckets by_function = { 0 };
+	TRY(buckets_init(&by_function,
+			 owners_in(&writing->entries, offsetof(struct callgrind_entry, function),
+				   functions)));
+	AUTO_FREE entry_vector entries = { 0 };
+	for (uint32_t function = 0; function <= functions; function++) {
+		struct bucket own = bucket_of(&by_function, function);
+		entries.count = 0;
+		for (size_t i = 0; i < own.count; i++)
+			TRY(vector_append(&entries, intern_row(&writing->entries, own.items[i]),
+					  1));
+		vector_sort(&entries, compare_entries, NULL);
+		TRY(write_sorted(writing, &entries));
+	}
+	return NULL;
+}
+
 /** Viewers show and sort by the first column, so a count that would mislead comes second. */
 static void put_weights_first(const struct export_job *job, column_vector *columns)
 {
@@ -254,19 +292,7 @@ static struct opa_error *write_callgrind(const struct export_job *job)
 	TRY(ALLOCATE(writing.ids, (size_t)job->view->functions.count + 1));
 	TRY(write_header(&writing));
 
-	// Nothing is looked up from here on, so the rows can be sorted where they are.
-	struct callgrind_entry *entries =
-		writing.entries.count ? intern_row(&writing.entries, 1) : NULL;
-	size_t count = writing.entries.count;
-	array_sort(entries, count, sizeof(*entries), compare_entries, NULL);
-	for (size_t first = 0, end; first < count; first = end) {
-		for (end = first + 1; end < count; end++)
-			if (compare_entries(&entries[first], &entries[end], NULL) != 0)
-				break;
-		if (first == 0 || compare_owners(&entries[first - 1], &entries[first]) != 0)
-			TRY(write_owner(&writing, &entries[first]));
-		TRY(write_line(&writing, &entries[first], &entries[end]));
-	}
+	TRY(write_entries(&writing));
 	write_totals(&writing, "\ntotals:");
 	return NULL;
 }

@@ -1,5 +1,6 @@
 #include "convert/export/function_graph.h"
 
+#include "common/sort.h"
 #include "convert/view/cycles.h"
 #include "convert/view/stack_walk.h"
 #include "input/bins.h"
@@ -160,26 +161,21 @@ static struct opa_error *count_calls(struct function_graph *graph)
 	return NULL;
 }
 
-static int compare_callees(const void *left, const void *right, void *context)
-{
-	const struct function_graph *graph = context;
-	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-	return COMPARE(graph->functions[graph_call(graph, a)->callee].component,
-		       graph->functions[graph_call(graph, b)->callee].component)
-		       ?: COMPARE(a, b);
-}
-
 /** Callees come first, so a component's cost is complete by the time that it is passed up. */
 static struct opa_error *pass_costs_up(const struct graph_building *building)
 {
 	struct function_graph *graph = building->graph;
-	AUTO_FREE u32_vector order = { 0 };
-	for (uint32_t i = 1; i <= graph->calls.count; i++)
-		if (!graph_call_is_inner(graph, graph_call(graph, i)))
-			TRY(vector_push(&order, i));
-	vector_sort(&order, compare_callees, graph);
+	AUTO_FREE keyed_vector order = { 0 };
+	for (uint32_t i = 1; i <= graph->calls.count; i++) {
+		const struct graph_call *call = graph_call(graph, i);
+		if (!graph_call_is_inner(graph, call))
+			TRY(vector_push(
+				&order,
+				(struct keyed){ graph->functions[call->callee].component, i }));
+	}
+	TRY(sort_keyed(order.items, order.count));
 	for (size_t i = 0; i < order.count; i++) {
-		struct graph_call *call = graph_call(graph, order.items[i]);
+		struct graph_call *call = graph_call(graph, order.items[i].item);
 		struct graph_function *caller = &graph->functions[call->caller];
 		const struct graph_component *callee =
 			&graph->components[graph->functions[call->callee].component];

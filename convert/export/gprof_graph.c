@@ -1,4 +1,6 @@
 /* The listing that `gprof -b` prints: the call graph and its index. */
+#include "common/buckets.h"
+#include "common/prefetch.h"
 #include "convert/export/gprof_listing.h"
 #include "format/histogram.h"
 #include "spec/gmon.h"
@@ -18,12 +20,6 @@ struct entry {
 	struct graph_costs costs;
 };
 
-/** Lists of numbers, by owner: each is found at first[owner], and goes on through next[]. */
-struct lists {
-	uint32_t *first;
-	uint32_t *next;
-};
-
 struct graph_writing {
 	const struct gprof_listing *listing;
 	const struct function_graph *graph;
@@ -32,35 +28,19 @@ struct graph_writing {
 	VECTOR(struct entry) entries; ///< Dearest first; shown counting from 1.
 	uint32_t *entry_of_function;
 	uint32_t *cycle_of_component;
-	struct lists callers, callees, members;
+	struct buckets callers; ///< The calls into each function.
+	struct buckets callees; ///< Those out of it.
+	struct buckets members; ///< The entries of each component.
 };
-
-static void lists_deinit(struct lists *lists)
-{
-	free(lists->first);
-	free(lists->next);
-}
 
 static void graph_writing_deinit(struct graph_writing *writing)
 {
 	free(writing->entries.items);
 	free(writing->entry_of_function);
 	free(writing->cycle_of_component);
-	lists_deinit(&writing->callers);
-	lists_deinit(&writing->callees);
-	lists_deinit(&writing->members);
-}
-
-static struct opa_error *lists_init(struct lists *lists, size_t owners, size_t items)
-{
-	TRY(ALLOCATE(lists->first, owners + 1));
-	return ALLOCATE(lists->next, items + 1);
-}
-
-static void lists_prepend(struct lists *lists, uint32_t owner, uint32_t item)
-{
-	lists->next[item] = lists->first[owner];
-	lists->first[owner] = item;
+	buckets_deinit(&writing->callers);
+	buckets_deinit(&writing->callees);
+	buckets_deinit(&writing->members);
 }
 
 static int compare_entries(const void *left, const void *right, void *context)
@@ -92,19 +72,16 @@ static struct opa_error *list_entries(struct graph_writing *writing)
 
 	TRY(ALLOCATE(writing->entry_of_function, (size_t)count + 1));
 	TRY(ALLOCATE(writing->cycle_of_component, (size_t)count + 1));
-	TRY(lists_init(&writing->members, count, count));
 	for (uint32_t i = 0; i < writing->entries.count; i++) {
 		const struct entry *entry = &writing->entries.items[i];
 		writing->entry_of_function[entry->function] = i + 1;
 		if (!entry->function)
 			writing->cycle_of_component[entry->component] = ++cycles;
 	}
-	for (size_t i = writing->entries.count; i > 0; i--) {
-		const struct entry *entry = &writing->entries.items[i - 1];
-		if (entry->function)
-			lists_prepend(&writing->members, entry->component, entry->function);
-	}
-	return NULL;
+	const struct entry *first = writing->entries.items;
+	struct owners components = { first ? &first->component : NULL, sizeof(*first),
+				     (uint32_t)writing->entries.count, count };
+	return buckets_init(&writing->members, components);
 }
 
 /** Cheapest first: recursion, then calls within a cycle, and then the rest. */
@@ -128,18 +105,22 @@ static struct opa_error *list_calls(struct graph_writing *writing)
 {
 	const struct function_graph *graph = writing->graph;
 	uint32_t functions = writing->listing->job->view->functions.count;
-	AUTO_FREE u32_vector order = { 0 };
-	for (uint32_t i = 1; i <= graph->calls.count; i++)
-		TRY(vector_push(&order, i));
-	vector_sort(&order, compare_calls, writing);
-	TRY(lists_init(&writing->callers, functions, order.count));
-	TRY(lists_init(&writing->callees, functions, order.count));
-	for (size_t i = 0; i < order.count; i++) {
-		uint32_t cheap = order.items[i], dear = order.items[order.count - 1 - i];
-		lists_prepend(&writing->callees, graph_call(graph, cheap)->caller, cheap);
-		lists_prepend(&writing->callers, graph_call(graph, dear)->callee, dear);
-	}
-	return NULL;
+	TRY(buckets_init(&writing->callers,
+			 owners_in(&graph->calls, offsetof(struct graph_call, callee), functions)));
+	return buckets_init(
+		&writing->callees,
+		owners_in(&graph->calls, offsetof(struct graph_call, caller), functions));
+}
+
+/** Sorting one function's calls at a time keeps them in the cache until they are written. */
+static struct bucket sort_calls(const struct graph_writing *writing, const struct buckets *calls,
+				uint32_t function)
+{
+	struct bucket own = bucket_of(calls, function);
+	for (size_t i = 0; i < own.count; i++)
+		prefetch(graph_call(writing->graph, own.items[i]));
+	vector_sort(&own, compare_calls, (void *)writing);
+	return own;
 }
 
 static void write_name(const struct graph_writing *writing, uint32_t function)
@@ -193,25 +174,35 @@ static void write_cycle(const struct graph_writing *writing, uint32_t number, ui
 	write_own_figures(writing, number);
 	fprintf(writing->out, "<cycle %u as a whole> [%u]\n",
 		writing->cycle_of_component[component], number);
-	for (uint32_t i = writing->members.first[component]; i; i = writing->members.next[i]) {
+	struct bucket members = bucket_of(&writing->members, component);
+	for (size_t i = members.count; i-- > 0;) {
+		uint32_t function = writing->entries.items[members.items[i] - 1].function;
+		if (!function)
+			continue;
 		fprintf(writing->out, "%12s", "");
-		write_costs(writing, &writing->graph->functions[i].costs);
+		write_costs(writing, &writing->graph->functions[function].costs);
 		fputs("     ", writing->out);
-		write_name(writing, i);
+		write_name(writing, function);
 	}
 }
 
 static void write_function(const struct graph_writing *writing, uint32_t number, uint32_t function)
 {
 	const struct function_graph *graph = writing->graph;
-	if (!writing->callers.first[function])
+	struct bucket callers = sort_calls(writing, &writing->callers, function);
+	if (!callers.count)
 		fprintf(writing->out, "%49s<spontaneous>\n", "");
-	for (uint32_t i = writing->callers.first[function]; i; i = writing->callers.next[i])
-		write_call(writing, graph_call(graph, i), graph_call(graph, i)->caller);
+	for (size_t i = 0; i < callers.count; i++) {
+		const struct graph_call *call = graph_call(graph, callers.items[i]);
+		write_call(writing, call, call->caller);
+	}
 	write_own_figures(writing, number);
 	write_name(writing, function);
-	for (uint32_t i = writing->callees.first[function]; i; i = writing->callees.next[i])
-		write_call(writing, graph_call(graph, i), graph_call(graph, i)->callee);
+	struct bucket callees = sort_calls(writing, &writing->callees, function);
+	for (size_t i = callees.count; i-- > 0;) {
+		const struct graph_call *call = graph_call(graph, callees.items[i]);
+		write_call(writing, call, call->callee);
+	}
 }
 
 static void write_heading(const struct graph_writing *writing)

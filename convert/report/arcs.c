@@ -1,5 +1,6 @@
 #include "convert/report/arcs.h"
 
+#include "common/prefetch.h"
 #include "convert/report/stack_sums.h"
 
 static struct opa_error *add_stored_arc(struct report *report, const struct opa_arc *arc,
@@ -24,20 +25,6 @@ static struct opa_error *add_stored_arc(struct report *report, const struct opa_
 	return NULL;
 }
 
-static struct opa_error *link_arcs(const struct cost_table *arcs, uint32_t symbol_count,
-				   bool by_callee, struct arc_lists *lists)
-{
-	TRY(ALLOCATE(lists->first, (size_t)symbol_count + 1));
-	TRY(ALLOCATE(lists->next, (size_t)arcs->keys.count + 1));
-	for (uint32_t arc = 1; arc <= arcs->keys.count; arc++) {
-		struct cost_key key = cost_table_key(arcs, arc);
-		uint32_t *first = &lists->first[by_callee ? key.second : key.first];
-		lists->next[arc] = *first;
-		*first = arc;
-	}
-	return NULL;
-}
-
 struct opa_error *report_find_arcs(struct report *report, struct report_arcs *arcs)
 {
 	const struct opa_profile *profile = report->view->profile;
@@ -45,29 +32,32 @@ struct opa_error *report_find_arcs(struct report *report, struct report_arcs *ar
 	TRY(report_sum_stacks(report, SUM_ARCS, &arcs->table));
 	for (opa_index i = 1; i <= opa_count(profile, OPA_ARCS); i++)
 		TRY(add_stored_arc(report, &opa_arcs(profile)[i], arcs));
-	TRY(link_arcs(&arcs->table, report->symbols.keys.count, true, &arcs->callers));
-	return link_arcs(&arcs->table, report->symbols.keys.count, false, &arcs->callees);
+	const struct intern *keys = &arcs->table.keys;
+	uint32_t rows = report->symbols.keys.count;
+	TRY(buckets_init(&arcs->callers, owners_in(keys, offsetof(struct cost_key, second), rows)));
+	return buckets_init(&arcs->callees,
+			    owners_in(keys, offsetof(struct cost_key, first), rows));
 }
 
 void report_arcs_deinit(struct report_arcs *arcs)
 {
 	cost_table_deinit(&arcs->table);
-	free(arcs->callers.first);
-	free(arcs->callers.next);
-	free(arcs->callees.first);
-	free(arcs->callees.next);
+	buckets_deinit(&arcs->callers);
+	buckets_deinit(&arcs->callees);
 }
 
 struct opa_error *report_list_neighbours(const struct report *report,
 					 const struct report_arcs *arcs, uint32_t row, bool callers,
 					 neighbour_vector *ret)
 {
-	const struct arc_lists *lists = callers ? &arcs->callers : &arcs->callees;
+	struct bucket own = bucket_of(callers ? &arcs->callers : &arcs->callees, row);
 	ret->count = 0;
-	for (uint32_t arc = lists->first[row]; arc; arc = lists->next[arc]) {
+	for (size_t i = 0; i < own.count; i++) {
+		uint32_t arc = own.items[i];
 		struct cost_key key = cost_table_key(&arcs->table, arc);
 		struct neighbour neighbour = { .row = callers ? key.first : key.second,
 					       .costs = cost_table_costs(&arcs->table, arc) };
+		prefetch(neighbour.costs);
 		TRY(vector_push(ret, neighbour));
 	}
 	struct neighbour self = { row, true, cost_table_costs(&report->symbols, row) };

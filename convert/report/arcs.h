@@ -2,19 +2,14 @@
 #ifndef CONVERT_REPORT_ARCS_H
 #define CONVERT_REPORT_ARCS_H
 
+#include "common/buckets.h"
 #include "convert/report/report.h"
-
-/** The arcs at one end of each row of report->symbols, as lists that end with 0. */
-struct arc_lists {
-	uint32_t *first; ///< By row.
-	uint32_t *next;	 ///< By arc.
-};
 
 struct report_arcs {
 	struct cost_table table; ///< By the caller's row and the callee's.
-	struct arc_lists callers;
-	struct arc_lists callees;
-	bool counts_calls; ///< Not samples.
+	struct buckets callers;	 ///< The arcs into each row of report->symbols.
+	struct buckets callees;	 ///< Those out of it.
+	bool counts_calls;	 ///< Not samples.
 };
 
 /**

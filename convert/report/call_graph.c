@@ -9,6 +9,7 @@ struct call_graph {
 	struct listing listing;
 	struct report_arcs arcs;
 	neighbour_vector neighbours;
+	uint32_t *ranks;   ///< By row: its place in the listing's order.
 	struct cost *sums; ///< Three sets: of the neighbours, running over them, and over entries.
 	FILE *out;
 };
@@ -18,15 +19,35 @@ static void call_graph_deinit(struct call_graph *graph)
 	listing_deinit(&graph->listing);
 	report_arcs_deinit(&graph->arcs);
 	free(graph->neighbours.items);
+	free(graph->ranks);
 	free(graph->sums);
+}
+
+static int compare_rows(const void *left, const void *right, void *listing)
+{
+	return listing_compare(listing, listing_row(listing, *(const uint32_t *)left),
+			       listing_row(listing, *(const uint32_t *)right));
+}
+
+/** Most neighbours tie, and would otherwise be compared by name again and again. */
+static struct opa_error *rank_rows(struct call_graph *graph)
+{
+	AUTO_FREE u32_vector order = { 0 };
+	for (uint32_t row = 1; row < graph->listing.symbols.count; row++)
+		TRY(vector_push(&order, row));
+	vector_sort(&order, compare_rows, &graph->listing);
+	TRY(ALLOCATE(graph->ranks, order.count + 1));
+	for (uint32_t i = 0; i < order.count; i++)
+		graph->ranks[order.items[i]] = i;
+	return NULL;
 }
 
 static int compare_neighbours(const void *left, const void *right, void *context)
 {
 	const struct neighbour *a = left, *b = right;
-	const struct listing *listing = context;
+	const uint32_t *ranks = context;
 	return COMPARE(b->costs->weight, a->costs->weight) ?: COMPARE(b->is_self, a->is_self) ?:
-	       listing_compare(listing, listing_row(listing, a->row), listing_row(listing, b->row));
+	       COMPARE(ranks[a->row], ranks[b->row]);
 }
 
 /** Prints the callers or the callees of a function, with the costliest nearest to it. */
@@ -39,7 +60,7 @@ static struct opa_error *print_neighbours(struct call_graph *graph, uint32_t row
 	// Calls cannot be added to samples.
 	if (graph->arcs.counts_calls && !callers)
 		neighbours->count--;
-	vector_sort(neighbours, compare_neighbours, &graph->listing);
+	vector_sort(neighbours, compare_neighbours, graph->ranks);
 
 	size_t columns = report->classes.count, count = neighbours->count;
 	memset(graph->sums, 0, 2 * columns * sizeof(*graph->sums));
@@ -70,6 +91,7 @@ struct opa_error *write_call_graph(struct report *report, FILE *out)
 	TRY(ALLOCATE(graph.sums, 3 * columns));
 	TRY(listing_init(&graph.listing, report));
 	TRY(listing_choose(&graph.listing));
+	TRY(rank_rows(&graph));
 
 	if (graph.arcs.counts_calls && !report->options->no_header)
 		fputs("Indented rows count calls, not samples\n", out);

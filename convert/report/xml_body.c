@@ -213,11 +213,13 @@ static struct opa_error *write_process(struct xml_document *document, struct use
 bool xml_row_is_used(const struct xml_document *document, uint32_t row, struct column_range columns)
 {
 	const struct report_arcs *arcs = &document->arcs;
-	const struct arc_lists *ends[] = { &arcs->callers, &arcs->callees };
-	for (size_t i = 0; arcs->callers.first && i < ARRAY_SIZE(ends); i++)
-		for (uint32_t arc = ends[i]->first[row]; arc; arc = ends[i]->next[arc])
-			if (!are_zero(cost_table_costs(&arcs->table, arc), columns))
+	const struct buckets *ends[] = { &arcs->callers, &arcs->callees };
+	for (size_t i = 0; arcs->callers.starts && i < ARRAY_SIZE(ends); i++) {
+		struct bucket own = bucket_of(ends[i], row);
+		for (size_t n = 0; n < own.count; n++)
+			if (!are_zero(cost_table_costs(&arcs->table, own.items[n]), columns))
 				return true;
+	}
 	return !are_zero(listing_row(&document->listing, row)->costs, columns);
 }
 

@@ -1,18 +1,19 @@
 /* Tarjan's algorithm, without recursion: call chains can be longer than the C stack allows. */
 #include "convert/view/cycles.h"
 
+#include "common/buckets.h"
+
 #include <sys/param.h>
 
 struct graph_node {
-	uint32_t next_edge; ///< The first still to follow, counting from 1.
+	uint32_t edges_followed;
 	uint32_t reached_at;
 	uint32_t earliest; ///< The least reached_at among the open nodes that it leads to.
 	uint32_t caller;
 };
 
 struct search {
-	const edge_vector *edges;
-	uint32_t *edge_after;
+	struct buckets callees; ///< Its items are nodes.
 	struct graph_node *nodes;
 	u32_vector open;
 	uint32_t clock;
@@ -21,7 +22,7 @@ struct search {
 
 static void search_deinit(struct search *search)
 {
-	free(search->edge_after);
+	buckets_deinit(&search->callees);
 	free(search->nodes);
 	free(search->open.items);
 }
@@ -51,13 +52,13 @@ static struct opa_error *search_from(struct search *search, uint32_t index, uint
 	TRY(enter(search, index, 0));
 	while (index) {
 		struct graph_node *node = &search->nodes[index];
-		if (!node->next_edge) {
+		struct bucket callees = bucket_of(&search->callees, index);
+		if (node->edges_followed == callees.count) {
 			leave(search, index, component);
 			index = node->caller;
 			continue;
 		}
-		uint32_t callee = search->edges->items[node->next_edge - 1].to;
-		node->next_edge = search->edge_after[node->next_edge];
+		uint32_t callee = callees.items[node->edges_followed++];
 		if (!search->nodes[callee].reached_at) {
 			TRY(enter(search, callee, index));
 			index = callee;
@@ -70,14 +71,13 @@ static struct opa_error *search_from(struct search *search, uint32_t index, uint
 
 struct opa_error *find_cycles(const edge_vector *edges, uint32_t node_count, uint32_t *component)
 {
-	AUTO(search_deinit) struct search search = { .edges = edges };
+	AUTO(search_deinit) struct search search = { 0 };
 	TRY(ALLOCATE(search.nodes, (size_t)node_count + 1));
-	TRY(ALLOCATE(search.edge_after, edges->count + 1));
-	for (uint32_t edge = 1; edge <= edges->count; edge++) {
-		struct graph_node *from = &search.nodes[edges->items[edge - 1].from];
-		search.edge_after[edge] = from->next_edge;
-		from->next_edge = edge;
-	}
+	struct owners callers = { edges->items, sizeof(*edges->items), (uint32_t)edges->count,
+				  node_count };
+	TRY(buckets_init(&search.callees, callers));
+	for (size_t i = 0; i < edges->count; i++)
+		search.callees.items[i] = edges->items[search.callees.items[i] - 1].to;
 
 	memset(component, 0, ((size_t)node_count + 1) * sizeof(*component));
 	for (uint32_t index = 1; index <= node_count; index++)
