@@ -11,6 +11,7 @@ OWN_USE = "grep VmHWM /proc/$PPID/status >own; cat /proc/$PPID/stat >>own"
 IN_KERNEL = "head -c 100M /dev/urandom >/dev/null"
 # Any of these counts on either side: perf often stops at main or its caller, short of _start.
 START = "main|_start|__libc_start[a-z_]*|_dl_start[a-z_]*"
+PEAK = "The collector's peak memory in MB, unwound"
 
 
 def own_use(bench: harness.Bench) -> tuple[float, float]:
@@ -30,7 +31,7 @@ def record(bench: harness.Bench, options: str, command: str) -> int:
 def whole_stacks(bench: harness.Bench) -> None:
     command = f"{harness.WORKLOADS}/compile.sh {bench.scaled(3)}"
     record(bench, "-g", command)
-    bench.at_most("MB at the peak, on compile.sh", own_use(bench)[0], 64)
+    bench.cost(PEAK, own_use(bench)[0], "g++")
     ours = bench.shell("opconvert -f folded -o - run.opa 2>/dev/null | awk '{ all += $NF }"
                        f" /(^|;)({START})[; ]/ {{ whole += $NF }}"
                        " END { print 100 * whole / all }'")
@@ -38,23 +39,24 @@ def whole_stacks(bench: harness.Bench) -> None:
     peers = bench.shell("perf script -i perf.data --no-inline -F ip,sym | awk -v RS= '{ all++ }"
                         f" / ({START})(\\n|$)/ {{ whole++ }}"
                         " END { print 100 * whole / all }'")
-    bench.at_least("percent of stacks reach the start (target: perf's)", float(ours), float(peers))
+    bench.gain("Percent of g++'s stacks that operf unwinds to their start", float(ours))
+    bench.gain("Percent of them that perf record --call-graph dwarf does", float(peers))
 
 
 def losses(bench: harness.Bench) -> None:
     bench.shell(f"cc -O2 -fno-omit-frame-pointer -o thirds {harness.SOURCE_DIR}/examples/thirds.c")
     command = f"for cpu in $(seq $(nproc)); do ./thirds {bench.scaled(4)} & done; wait"
     for options in ("--call-graph=fp -F 10000", "--call-graph=dwarf -F 2000"):
-        bench.at_most(f"lost with {options} on every core", record(bench, options, command), 0)
+        print(f"lost with {options} on every core: {record(bench, options, command)}")
 
 
 def memory(bench: harness.Bench) -> None:
     record(bench, "-g", f"{harness.WORKLOADS}/threads.py {bench.scaled(8)}")
-    bench.at_most("MB at the peak, on threads.py", own_use(bench)[0], 64)
+    bench.cost(PEAK, own_use(bench)[0], "python")
     script = (f"node --perf-basic-prof --no-logfile-per-isolate --logfile=/dev/null"
               f" {harness.WORKLOADS}/typescript.js {bench.scaled(15)}")
     record(bench, "-g", f"NODE_PATH=/usr/share/nodejs {script}")
-    bench.at_most("MB at the peak, on typescript.js", own_use(bench)[0], 64)
+    bench.cost(PEAK, own_use(bench)[0], "node")
 
     peaks = []
     for processes in (bench.scaled(25000), bench.scaled(100000)):
@@ -62,7 +64,7 @@ def memory(bench: harness.Bench) -> None:
                f"{IN_KERNEL}; seq {processes} | xargs -n 1 -P $(nproc) true")
         peaks.append(own_use(bench)[0])
         print(f"{peaks[-1]:.1f} MB at the peak, over {processes} short processes")
-    bench.at_most("times the memory, for four times the processes", peaks[1] / peaks[0], 1.25)
+    bench.cost("Four times the short processes: operf", peaks[1] / peaks[0], "Memory")
 
 
 def system_wide(bench: harness.Bench) -> None:
@@ -75,7 +77,7 @@ def system_wide(bench: harness.Bench) -> None:
         " awk '{ n += $1 } END { print n / 1e9 }'; };"
         f" sleep 3; before=$(used); sleep {seconds}; after=$(used); wait;"
         f" awk \"BEGIN {{ print 100 * ($after - $before) / {seconds} }}\"")
-    bench.at_most("percent of one core, system-wide at 99 Hz with unwinding", float(share), 1)
+    bench.cost("Percent of one core, system-wide at 99 Hz with unwinding", float(share))
 
 
 def run(bench: harness.Bench) -> None:

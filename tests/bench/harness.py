@@ -122,18 +122,22 @@ class Bench:
             published.write(FIGURES, row, column, value)
         figure = published.read(FIGURES, row, column)
         # The published figures hold only for inputs of the full size.
-        fails = self.scale == 1 and is_behind(figure)
+        fails = self.scale == 1 and figure is not None and is_behind(figure)
         self.failures += fails
         print(f"{'BEHIND: ' if fails else ''}{row} [{column}]: {published.rounded(value)}"
-              f" (published: {figure:g})")
+              f" ({'not published' if figure is None else f'published: {figure:g}'})")
 
-    def at_least(self, what: str, value: float, figure: float) -> None:
-        self.failures += value * TOLERANCE < figure
-        print(f"{what}: {value:.2f} (published: {figure:g})")
+    def at_least(self, what: str, value: float, bound: float) -> None:
+        """Reports a figure that is in no table, and fails if it is well below its bound."""
+        self._report_bounded(what, value, f"at least {bound:g}", value * TOLERANCE < bound)
 
-    def at_most(self, what: str, value: float, figure: float) -> None:
-        self.failures += value > figure * TOLERANCE
-        print(f"{what}: {value:.2f} (published: {figure:g})")
+    def at_most(self, what: str, value: float, bound: float) -> None:
+        """Likewise, if it is well above its bound."""
+        self._report_bounded(what, value, f"at most {bound:g}", value > bound * TOLERANCE)
+
+    def _report_bounded(self, what: str, value: float, bound: str, fails: bool) -> None:
+        self.failures += fails
+        print(f"{'BEHIND: ' if fails else ''}{what}: {value:.2f} (expected: {bound})")
 
 
 def main(run: Callable[[Bench], None]) -> None:

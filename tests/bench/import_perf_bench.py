@@ -15,8 +15,8 @@ def run(bench: harness.Bench) -> None:
     samples = json.loads(bench.shell("opinfo --json out.opa"))["samples"]
     print(f"{samples} samples, {data.stat().st_size / 1e6:.0f} MB of perf.data,"
           f" {(bench.scratch / 'out.opa').stat().st_size / 1e6:.1f} MB of archive")
-    bench.at_least("times faster than perf script", peer.wall / ours.wall, 10)
-    bench.at_most("peak MB", ours.peak_mb, 300)
+    bench.gain("Importing a million samples, times faster than perf script", peer.wall / ours.wall)
+    bench.cost("Importing a million samples, MB of memory", ours.peak_mb)
 
     # A loop with a few stacks, recorded for a short time and for eight times as long.
     bench.shell(f"gcc -O1 -fno-omit-frame-pointer -o thirds {harness.SOURCE_DIR}/examples/thirds.c")
@@ -25,8 +25,8 @@ def run(bench: harness.Bench) -> None:
                     f" -o {name}.data ./thirds {seconds * bench.scale}")
     short, long = bench.compare({f"opimport, {name} loop": f"opimport -o out.opa {name}.data"
                                  for name in ("short", "long")})
-    bench.at_most("memory for 8 times the samples of the same stacks", long.peak_mb / short.peak_mb,
-                  1.25)
+    bench.cost("Eight times the samples of the same stacks: opimport", long.peak_mb / short.peak_mb,
+               "Memory")
 
 
 harness.main(run)

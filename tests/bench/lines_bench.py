@@ -13,7 +13,8 @@ def run(bench: harness.Bench) -> None:
     # It takes minutes, so once is enough.
     peer = bench.measure("perf report -i python.data --stdio --sort srcline")
     print(f"perf report --sort srcline: {peer.wall:.1f} s, {peer.cpu:.1f} s of CPU")
-    bench.at_least("times faster than perf report", peer.wall / ours.wall, 30)
+    bench.gain("opreport -l -g on python3-dbg, times faster than perf report --sort srcline",
+               peer.wall / ours.wall)
 
 
 harness.main(run)

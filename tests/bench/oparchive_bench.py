@@ -12,9 +12,9 @@ def size(bench: harness.Bench, *names: str) -> int:
 def run(bench: harness.Bench) -> None:
     folder = harness.WORKLOADS
     workloads = {
-        "compile": f"{folder}/compile.sh {bench.scaled(3)}",
-        "threads": f"{folder}/threads.py {bench.scaled(10)}",
-        "typescript": f"{NODE} {folder}/typescript.js {bench.scaled(10)}",
+        "g++": f"{folder}/compile.sh {bench.scaled(3)}",
+        "python": f"{folder}/threads.py {bench.scaled(10)}",
+        "node": f"{NODE} {folder}/typescript.js {bench.scaled(10)}",
     }
     for name, command in workloads.items():
         # perf keeps the files that it packs under HOME.
@@ -26,10 +26,8 @@ def run(bench: harness.Bench) -> None:
                                                         f"{name}.data.tar.bz2")
         print(f"{name}: {ours:,} bytes in {cost.cpu:.1f} s of CPU, against {theirs:,}"
               f" ({size(bench, f'{name}.data'):,} of them perf.data)")
-        bench.at_least(f"{name}: times smaller", theirs / ours, 20)
-        if theirs / ours < 20:
-            bench.shell(f"oparchive --code=2048 -o part.opa {name}.data")
-            print(f"{name}: {theirs / size(bench, 'part.opa'):.1f} times with --code=2048")
+        bench.gain("A complete archive, times smaller than perf.data with perf archive",
+                   theirs / ours, name)
 
 
 harness.main(run)

@@ -10,7 +10,7 @@ import workloads
 def start(bench: harness.Bench) -> None:
     ours, peer = bench.compare({"operf true": "operf -o run.opa true",
                                 "perf record true": "perf record -o perf.data true"})
-    bench.at_least("times faster than perf record", peer.wall / ours.wall, 10)
+    bench.gain("operf true, times faster than perf record true", peer.wall / ours.wall)
 
 
 def slowdown(bench: harness.Bench) -> None:

@@ -16,13 +16,12 @@ class Stacks:
     ours: str
     perfs: str
     frequency: int
-    times_smaller: float
 
 
 STACKS = {
-    "flat": Stacks("", "", 10000, 2),
-    "frame pointers": Stacks("--call-graph=fp", "-g", 10000, 3),
-    "unwound": Stacks("--call-graph=dwarf", "--call-graph dwarf", 2000, 30),
+    "flat": Stacks("", "", 10000),
+    "frame pointers": Stacks("--call-graph=fp", "-g", 10000),
+    "unwound": Stacks("--call-graph=dwarf", "--call-graph dwarf", 2000),
 }
 
 
@@ -37,15 +36,16 @@ def size_of(bench: harness.Bench, name: str) -> int:
     return (bench.scratch / name).stat().st_size
 
 
-def counts_only(bench: harness.Bench, title: str) -> None:
+def counts_only(bench: harness.Bench, workload: str, kind: str) -> None:
     """pprof writes the file that it is judged by, from the same sums."""
     bench.shell("opmerge -o sums.opa run.opa && opconvert -o export.pb.gz sums.opa &&"
                 " go tool pprof -proto -symbolize=none -output sums.pb.gz export.pb.gz")
     ours, peer = size_of(bench, "sums.opa"), size_of(bench, "sums.pb.gz")
-    bench.at_least(f"{title}: counts only, {ours} bytes against {peer}", peer / ours, 3)
+    bench.gain(f"Counts only, {kind}: times smaller than pprof", peer / ours, workload)
 
 
-def compare(bench: harness.Bench, title: str, stacks: Stacks, command: str) -> None:
+def compare(bench: harness.Bench, workload: str, kind: str, command: str) -> None:
+    stacks = STACKS[kind]
     rate = f"-F {stacks.frequency}"
     our_cpu = own_cpu(bench, f"operf {stacks.ours} {rate} -o run.opa", command)
     peer_cpu = own_cpu(bench, f"perf record -q -z -e cpu-clock {stacks.perfs} {rate} -o perf.data",
@@ -53,21 +53,20 @@ def compare(bench: harness.Bench, title: str, stacks: Stacks, command: str) -> N
     our_samples, peer_samples = (workloads.samples_in(bench, name)
                                  for name in ("run.opa", "perf.data"))
     ours, peer = size_of(bench, "run.opa") / our_samples, size_of(bench, "perf.data") / peer_samples
-    bench.at_least(f"{title}: {our_samples} samples, {ours:.2f} bytes each against {peer:.1f}",
-                   peer / ours, stacks.times_smaller)
-    counts_only(bench, title)
+    bench.cost(f"Bytes for each sample, {kind}", ours, workload)
+    bench.gain(f"Times smaller than perf record -z, {kind}", peer / ours, workload)
+    counts_only(bench, workload, kind)
 
-    unwinds = "dwarf" in stacks.ours
-    if unwinds:
+    if "dwarf" in stacks.ours:
         peer_cpu += bench.measure("perf script -i perf.data --no-inline").cpu
-    bench.at_most(f"{title}: own CPU time, {our_cpu:.2f} s against {peer_cpu:.2f}",
-                  our_cpu / our_samples / (peer_cpu / peer_samples), 0.2 if unwinds else 1)
+    bench.cost(f"The collector's CPU time over perf's, {kind}",
+               our_cpu / our_samples / (peer_cpu / peer_samples), workload)
 
 
 def run(bench: harness.Bench) -> None:
     for workload, command in workloads.commands(bench, SECONDS).items():
-        for name, stacks in STACKS.items():
-            compare(bench, f"{workload}, {name}", stacks, command)
+        for kind in STACKS:
+            compare(bench, workload, kind, command)
 
 
 harness.main(run)

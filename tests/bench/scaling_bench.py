@@ -5,9 +5,9 @@ from pathlib import Path
 import harness
 import workloads
 
-READERS = ["opreport -l", "opreport -c", "opconvert -o out.pb.gz", "opconvert -o callgrind.out"]
+READERS = {"opreport -l": "opreport -l", "opreport -c": "opreport -c",
+           "pprof": "opconvert -o out.pb.gz", "callgrind": "opconvert -o callgrind.out"}
 FREQUENCY = 40000
-NOISE = 1.15
 
 
 def record(bench: harness.Bench, path: Path, samples: int) -> None:
@@ -28,14 +28,14 @@ def run(bench: harness.Bench) -> None:
     growth = counts[1] / counts[0]
     print(f"{counts[0]} and {counts[1]} samples of node: {growth:.1f} times as many")
 
-    for reader in READERS:
+    for title, reader in READERS.items():
         inputs = {"small": small, "large": large, "repeated": "repeated.opa"}
         one, ten, same = bench.compare({f"{reader}, {name}": f"{reader} {path}"
                                         for name, path in inputs.items()})
-        bench.at_most("growth of CPU time", ten.cpu / one.cpu, growth * NOISE)
-        bench.at_most("growth of memory", ten.peak_mb / one.peak_mb, growth)
-        bench.at_most("growth of memory when the same stacks repeat", same.peak_mb / one.peak_mb,
-                      NOISE)
+        row = f"Ten times the samples of node: {title}"
+        bench.cost(row, ten.cpu / one.cpu, "CPU time")
+        bench.cost(row, ten.peak_mb / one.peak_mb, "Memory")
+        bench.at_most("growth of memory when the same stacks repeat", same.peak_mb / one.peak_mb, 1)
 
 
 harness.main(run)

@@ -36,6 +36,11 @@ def perf_data(bench: harness.Bench, name: str, options: str, command: str) -> Pa
     return folder / "perf.data"
 
 
+def million_samples(bench: harness.Bench) -> Path:
+    """With deep stacks."""
+    return perf_data(bench, "million", "-g -F 10000", commands(bench, 100)["node"])
+
+
 def deep_and_shallow(bench: harness.Bench) -> dict[str, Path]:
     """About half a million samples each, by their column. g++ has no frame pointers."""
     programs = commands(bench, 50)
