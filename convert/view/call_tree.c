@@ -1,5 +1,12 @@
 #include "convert/view/call_tree.h"
 
+#include "common/prefetch.h"
+#include "common/sort.h"
+
+enum {
+	PREFETCH_DISTANCE = 8
+};
+
 struct visited_stack {
 	uint32_t group; ///< The last that reached this stack, and for which the node holds.
 	uint32_t node;
@@ -17,6 +24,15 @@ static void building_deinit(struct building *building)
 {
 	free(building->visited);
 	free(building->unvisited.items);
+}
+
+/** Most nodes come straight after their parents. Those are found there, and are never hashed. */
+static struct opa_error *add_node(struct intern *tree, const struct call_node *node, uint32_t *ret)
+{
+	*ret = node->parent + 1;
+	if (node->parent == tree->count)
+		return intern_append(tree, node, 1);
+	return intern_has_key(tree, *ret, node) ? NULL : intern_add(tree, node, ret);
 }
 
 /** Adds the nodes of one stack's location, below those of its parent. */
@@ -40,7 +56,7 @@ static struct opa_error *add_nodes(struct building *building, opa_index stack, u
 		if (!node.function)
 			continue;
 		uint32_t added;
-		TRY(intern_add(building->tree, &node, &added));
+		TRY(add_node(building->tree, &node, &added));
 		node.parent = added;
 	}
 	building->visited[stack] = (struct visited_stack){ group, node.parent };
@@ -65,12 +81,6 @@ static struct opa_error *add_sample(struct building *building, const struct opa_
 	return NULL;
 }
 
-static int compare_groups(const void *a, const void *b, void *context)
-{
-	const uint32_t *groups = context;
-	return COMPARE(groups[*(const uint32_t *)a], groups[*(const uint32_t *)b]);
-}
-
 struct opa_error *call_tree_add(const struct view *view, const struct call_tree_options *options,
 				struct intern *tree)
 {
@@ -81,17 +91,23 @@ struct opa_error *call_tree_add(const struct view *view, const struct call_tree_
 	struct building building = { .view = view, .options = options, .tree = tree };
 	TRY(ALLOCATE(building.visited, (size_t)opa_count(profile, OPA_STACKS) + 1));
 
-	AUTO_FREE u32_vector samples = { 0 };
+	// In order of stack, each sample's callers are near the last one's in memory.
+	const struct opa_sample *samples = opa_samples(profile);
+	AUTO_FREE keyed_vector order = { 0 };
 	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++)
 		if (groups[i])
-			TRY(vector_push(&samples, i));
-	vector_sort(&samples, compare_groups, (void *)groups);
-	for (size_t i = 0; i < samples.count; i++) {
-		const struct opa_sample *sample = &opa_samples(profile)[samples.items[i]];
-		TRY(add_sample(&building, sample, groups[samples.items[i]]));
+			TRY(vector_push(
+				&order,
+				(struct keyed){ (uint64_t)groups[i] << 32 | samples[i].stack, i }));
+	TRY(sort_keyed(order.items, order.count));
+	for (size_t i = 0; i < order.count; i++) {
+		if (i + PREFETCH_DISTANCE < order.count)
+			prefetch(&samples[order.items[i + PREFETCH_DISTANCE].item].stack);
+		opa_index sample = order.items[i].item;
+		TRY(add_sample(&building, &samples[sample], (uint32_t)(order.items[i].key >> 32)));
 		if (options->node_of_sample)
-			options->node_of_sample[samples.items[i]] =
-				building.visited[sample->stack].node;
+			options->node_of_sample[sample] =
+				building.visited[samples[sample].stack].node;
 	}
 	return NULL;
 }
@@ -103,27 +119,39 @@ struct opa_error *call_tree_build(const struct view *view, const uint32_t *group
 	return call_tree_add(view, &(struct call_tree_options){ .groups = groups }, tree);
 }
 
+struct links {
+	uint32_t first_child;
+	uint32_t next_sibling;
+};
+
+static void link_first(struct links *links, uint32_t parent, uint32_t child)
+{
+	links[child].next_sibling = links[parent].first_child;
+	links[parent].first_child = child;
+}
+
 struct opa_error *call_tree_preorder(const struct intern *tree,
 				     int (*compare)(const void *, const void *, void *),
 				     void *context, u32_vector *ret)
 {
-	struct links {
-		uint32_t first_child;
-		uint32_t next_sibling;
-	};
 	AUTO_FREE struct links *links = NULL;
 	TRY(ALLOCATE(links, (size_t)tree->count + 1));
-	TRY(vector_resize(ret, tree->count));
-	for (uint32_t i = 0; i < tree->count; i++)
-		ret->items[i] = i + 1;
-	if (compare)
+	for (uint32_t node = tree->count; node > 0; node--)
+		link_first(links, call_node(tree, node)->parent, node);
+	for (uint32_t node = 0; compare && node <= tree->count; node++) {
+		if (!links[links[node].first_child].next_sibling)
+			continue;
+		ret->count = 0;
+		for (uint32_t child = links[node].first_child; child;
+		     child = links[child].next_sibling)
+			TRY(vector_push(ret, child));
 		vector_sort(ret, compare, context);
-	for (uint32_t i = tree->count; i > 0; i--) {
-		uint32_t node = ret->items[i - 1], parent = call_node(tree, node)->parent;
-		links[node].next_sibling = links[parent].first_child;
-		links[parent].first_child = node;
+		links[node].first_child = 0;
+		while (ret->count)
+			link_first(links, node, ret->items[--ret->count]);
 	}
 
+	TRY(vector_resize(ret, tree->count));
 	uint32_t node = links[0].first_child;
 	for (uint32_t i = 0; i < tree->count; i++) {
 		ret->items[i] = node;

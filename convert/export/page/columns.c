@@ -6,6 +6,8 @@
 
 void page_column_deinit(struct page_column *column)
 {
+	task_deinit(&column->packing);
+	free(column->text.items);
 	free(column->bytes.items);
 	opa_error_destroy(column->error);
 }
@@ -37,8 +39,9 @@ static struct opa_error *to_base64(const unsigned char *bytes, size_t size, char
 	return NULL;
 }
 
-struct opa_error *page_column_write(struct page_column *column, struct json *json)
+static struct opa_error *pack(void *context)
 {
+	struct page_column *column = context;
 	TRY(TAKE(column->error));
 	uLongf size = compressBound(column->bytes.count);
 	AUTO_FREE unsigned char *deflated = NULL;
@@ -47,8 +50,17 @@ struct opa_error *page_column_write(struct page_column *column, struct json *jso
 	    Z_OK)
 		return error_no_memory();
 	column->bytes.count = 0;
-	AUTO_FREE char_vector text = { 0 };
-	TRY(to_base64(deflated, size, &text));
-	json_bytes(json, bytes_at(text.items, text.count));
+	return to_base64(deflated, size, &column->text);
+}
+
+void page_column_end(struct page_column *column)
+{
+	task_start(&column->packing, pack, column);
+}
+
+struct opa_error *page_column_write(struct page_column *column, struct json *json)
+{
+	TRY(task_finish(&column->packing));
+	json_bytes(json, bytes_at(column->text.items, column->text.count));
 	return NULL;
 }

@@ -3,12 +3,15 @@
 #define CONVERT_EXPORT_PAGE_COLUMNS_H
 
 #include "common/json.h"
+#include "common/task.h"
 #include "common/vector.h"
 
 /** Zeroed means empty. */
 struct page_column {
 	char_vector bytes;
 	struct opa_error *error; ///< The first failure, which page_column_write() gives.
+	struct task packing;
+	char_vector text;
 };
 
 void page_column_deinit(struct page_column *column);
@@ -18,7 +21,10 @@ void page_column_add(struct page_column *column, uint64_t number);
 /** For a number that may be negative. */
 void page_column_add_signed(struct page_column *column, int64_t number);
 
-/** Writes it as a string, and empties it. */
+/** Starts to compress it, on another thread. */
+void page_column_end(struct page_column *column);
+
+/** Writes a column that has been ended as a string, and empties it. */
 struct opa_error *page_column_write(struct page_column *column, struct json *json);
 
 #endif

@@ -1,4 +1,5 @@
 /* The page's markup, style and scripts, and its data as JSON. profile.js reads what this writes. */
+#include "common/sort.h"
 #include "convert/export/page/columns.h"
 #include "convert/export/page/page.h"
 
@@ -49,6 +50,8 @@ static void page_writer_deinit(struct page_writer *writer)
 static struct opa_error *write_columns(struct page_writer *writer, const char *table,
 				       const char *const *names)
 {
+	for (size_t i = 0; names[i]; i++)
+		page_column_end(&writer->columns[i]);
 	json_open(json_key(&writer->json, table), '{');
 	for (size_t i = 0; names[i]; i++)
 		TRY(page_column_write(&writer->columns[i], json_key(&writer->json, names[i])));
@@ -160,9 +163,28 @@ static struct opa_error *sort_rows(struct page_writer *writer)
 	TRY(ALLOCATE(places, writer->order.count + 1));
 	for (size_t i = 0; i < writer->order.count; i++)
 		places[writer->order.items[i]] = (uint32_t)i + 1;
-	for (size_t i = 0; i < page->rows.count; i++)
-		page->rows.items[i].node = places[page->rows.items[i].node];
-	vector_sort(&page->rows, compare_rows, NULL);
+	size_t count = page->rows.count;
+	AUTO_FREE struct keyed *order = NULL;
+	TRY(ALLOCATE(order, count));
+	for (uint32_t i = 0; i < count; i++)
+		order[i] = (struct keyed){ places[page->rows.items[i].node], i };
+	TRY(sort_keyed(order, count));
+
+	AUTO_FREE struct page_row *unsorted = page->rows.items;
+	page->rows.items = NULL;
+	page->rows.count = page->rows.capacity = 0;
+	TRY(vector_reserve(&page->rows, count));
+	struct page_row *rows = page->rows.items;
+	for (size_t i = 0; i < count; i++) {
+		rows[i] = unsorted[order[i].item];
+		rows[i].node = (uint32_t)order[i].key;
+	}
+	page->rows.count = count;
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && rows[end].node == rows[first].node)
+			end++;
+		array_sort(rows + first, end - first, sizeof(*rows), compare_rows, NULL);
+	}
 	return NULL;
 }
 
@@ -195,6 +217,7 @@ static struct opa_error *write_table(struct page_writer *writer, const char *nam
 {
 	for (size_t i = 0; i < size / sizeof(uint32_t); i++)
 		page_column_add(&writer->columns[0], ((const uint32_t *)rows)[i]);
+	page_column_end(&writer->columns[0]);
 	return page_column_write(&writer->columns[0], json_key(&writer->json, name));
 }
 
