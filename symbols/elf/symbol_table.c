@@ -51,7 +51,10 @@ static char letter_of_function(const char *name, size_t at)
 /** Gives 0 for two names of one function in the source. */
 static int compare_functions(const char *a, const char *b)
 {
-	size_t at = 0;
+	// Mangled names are long, and differ late. The last equal letter depends on the next.
+	size_t at = 0, stem = strcspn(a, ".@");
+	while (at + 1 < stem && a[at] == b[at] && a[at + 1] == b[at + 1])
+		at++;
 	while (letter_of_function(a, at) && letter_of_function(a, at) == letter_of_function(b, at))
 		at++;
 	return COMPARE(letter_of_function(a, at), letter_of_function(b, at));
