@@ -75,4 +75,10 @@ char script_line_end(struct opa_bytes start);
 /** Whether a file that begins with @p start is the text of `perf script`. */
 bool script_starts_here(struct opa_bytes start);
 
+/** As perf indents the frames of a chain, and nothing else. */
+static inline bool script_line_is_indented_once(struct opa_bytes line)
+{
+	return bytes_start_with(line, "\t") && !bytes_start_with(line, "\t\t");
+}
+
 #endif

@@ -205,7 +205,7 @@ static struct opa_error *take_line(struct script_reading *reading, struct opa_by
 	if (!line.size)
 		return end_sample(reading);
 	bool is_frame = false;
-	if (line.data[0] == '\t' && !bytes_start_with(line, "\t\t"))
+	if (script_line_is_indented_once(line))
 		TRY(take_frame(reading, line, &is_frame));
 	if (is_frame)
 		return NULL;
@@ -265,6 +265,10 @@ static struct opa_error *stop_at_cut(struct script_reading *reading)
 static struct opa_error *take_lines(struct script_reading *reading, struct input *input)
 {
 	for (;;) {
+		struct script_stacks *stacks = &reading->samples.stacks;
+		if (reading->place == IN_CHAIN && stacks->frames.count &&
+		    !input->lines_end_in_returns)
+			TRY(script_stacks_push_usual(stacks, input, &reading->line_number));
 		uint64_t offset = input->offset;
 		struct opa_bytes line;
 		TRY(input_line(input, MAX_LINE_SIZE, &line));

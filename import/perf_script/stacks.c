@@ -10,6 +10,8 @@ enum {
 struct known_line {
 	struct fingerprint text;
 
+	struct opa_bytes spelling; ///< Empty unless it is indented as perf does it.
+	uint32_t last_caller;	   ///< The line that last came after it, or 0.
 	uint64_t address;
 	opa_index image;
 	opa_index function;
@@ -27,6 +29,7 @@ struct script_stacks script_stacks_for(struct opa_profile *profile)
 void script_stacks_deinit(struct script_stacks *stacks)
 {
 	intern_deinit(&stacks->lines);
+	arena_deinit(&stacks->spellings);
 	free(stacks->frames.items);
 	free(stacks->locations.items);
 	free(stacks->previous.items);
@@ -97,22 +100,50 @@ static struct known_line *line_of(const struct script_stacks *stacks, size_t pla
 	return intern_row(&stacks->lines, stacks->frames.items[place].known);
 }
 
-struct opa_error *script_stacks_push(struct script_stacks *stacks, struct opa_bytes text, bool *ret)
+static struct opa_error *push_known(struct script_stacks *stacks, uint32_t known)
 {
-	struct known_line line = { .text = hash_fingerprint(text) };
-	struct pending_frame pending = { .known = intern_find(&stacks->lines, &line) };
-	struct script_frame frame;
-	*ret = pending.known || script_parse_frame(text, &frame);
-	if (!*ret)
-		return NULL;
-	if (!pending.known)
-		TRY(learn_line(stacks, &frame, &line, &pending.known));
 	if (stacks->frames.count == OPA_MAX_DEPTH)
 		return error_new(OPA_ERROR_LIMIT, "a stack is past the limit of %d frames",
 				 OPA_MAX_DEPTH);
-	pending.is_inlined =
-		((struct known_line *)intern_row(&stacks->lines, pending.known))->is_inlined;
-	return vector_push(&stacks->frames, pending);
+	const struct known_line *line = intern_row(&stacks->lines, known);
+	return vector_push(&stacks->frames,
+			   (struct pending_frame){ known, .is_inlined = line->is_inlined });
+}
+
+struct opa_error *script_stacks_push(struct script_stacks *stacks, struct opa_bytes text, bool *ret)
+{
+	struct known_line line = { .text = hash_fingerprint(text) };
+	uint32_t known = intern_find(&stacks->lines, &line);
+	struct script_frame frame;
+	*ret = known || script_parse_frame(text, &frame);
+	if (!*ret)
+		return NULL;
+	if (!known) {
+		if (script_line_is_indented_once(text))
+			TRY(arena_copy(&stacks->spellings, text, &line.spelling));
+		TRY(learn_line(stacks, &frame, &line, &known));
+	}
+	if (stacks->frames.count)
+		line_of(stacks, stacks->frames.count - 1)->last_caller = known;
+	return push_known(stacks, known);
+}
+
+struct opa_error *script_stacks_push_usual(struct script_stacks *stacks, struct input *input,
+					   uint64_t *line_number)
+{
+	uint32_t known = line_of(stacks, stacks->frames.count - 1)->last_caller;
+	while (known && stacks->frames.count < OPA_MAX_DEPTH) {
+		const struct known_line *line = intern_row(&stacks->lines, known);
+		struct opa_bytes ahead = input_buffered(input), text = line->spelling;
+		if (!text.size || ahead.size <= text.size || ahead.data[text.size] != '\n' ||
+		    memcmp(ahead.data, text.data, text.size) != 0)
+			break;
+		input_consume(input, text.size + 1);
+		++*line_number;
+		TRY(push_known(stacks, known));
+		known = line->last_caller;
+	}
+	return NULL;
 }
 
 struct opa_error *script_stacks_set_source(struct script_stacks *stacks,
