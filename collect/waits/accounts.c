@@ -203,10 +203,10 @@ static struct opa_error *on_probe(struct time_accounts *accounts, const struct r
 	if (!thread || thread->phase == PHASE_LOST)
 		return NULL;
 	uint64_t began = thread->since - thread->wait.length;
-	if (began <= seen->kernel_read_at || record->time - seen->kernel_read_at < QUICK_PROBE)
+	if (began <= seen->sums_read_at || record->time - seen->sums_read_at < QUICK_PROBE)
 		thread_time_note_sums(thread, seen->sums,
 				      thread->state == THREAD_BLOCKED &&
-					      began <= seen->kernel_read_at);
+					      began <= seen->sums_read_at);
 	if (seen->kind == OBSERVED_AWAKE)
 		return NULL;
 	// No wait that may not be read is to share the stack of one that could.
@@ -224,7 +224,7 @@ static struct opa_error *on_probe(struct time_accounts *accounts, const struct r
 	}
 	if (thread->state != THREAD_BLOCKED || began > seen->user_read_at)
 		return NULL;
-	bool with_kernel = began <= seen->kernel_read_at && seen->kernel_stack.size;
+	bool with_kernel = seen->kernel_stack.size;
 	// A probe that was meant for the wait before may have found the user's part already.
 	if (!with_kernel && (!seen->program_counter || thread->wait.interval))
 		return NULL;

@@ -25,19 +25,19 @@ struct awake_time {
 	uint64_t preempted;
 };
 
-/** A probe reads the kernel's part first and the user's last, and ends at the record's time. */
+/** A probe reads the sums, the user's stack and the kernel's, and ends at the record's time. */
 struct observation {
 	enum observation_kind kind;
 	bool is_runnable; ///< For OBSERVED_PRESENT.
 
-	uint64_t kernel_read_at;
-	struct opa_bytes kernel_stack; ///< The text of /proc/TID/stack.
+	uint64_t sums_read_at;
 	struct awake_time sums; ///< The kernel's, for its whole life; 0 if they are not known.
 
 	uint64_t user_read_at;
 	uint64_t program_counter; ///< 0 for a thread of the kernel.
 	uint64_t stack_pointer;
 	struct opa_bytes user_stack;
+	struct opa_bytes kernel_stack; ///< The text of /proc/TID/stack.
 
 	uint64_t interval; ///< The mean time that a wait must now last to be probed.
 };

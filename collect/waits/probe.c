@@ -59,11 +59,8 @@ static struct opa_bytes copy_stack(struct probe *probe, uint32_t tid, uint64_t a
 struct observation probe_thread(struct probe *probe, uint32_t tid)
 {
 	struct observation seen = { .kind = OBSERVED_AWAKE };
-	seen.kernel_read_at = (uint64_t)clock_now(CLOCK_MONOTONIC);
+	seen.sums_read_at = (uint64_t)clock_now(CLOCK_MONOTONIC);
 	seen.sums = read_sums(tid);
-	if (probe->reads_kernel)
-		seen.kernel_stack =
-			read_once(tid, "stack", probe->kernel_stack, sizeof(probe->kernel_stack));
 
 	char line[LINE_SIZE];
 	seen.user_read_at = (uint64_t)clock_now(CLOCK_MONOTONIC);
@@ -73,9 +70,12 @@ struct observation probe_thread(struct probe *probe, uint32_t tid)
 	else if (parse_registers(registers, &seen))
 		seen.kind = OBSERVED_STACK;
 
-	if (seen.kind != OBSERVED_STACK)
-		seen.kernel_stack.size = 0;
-	else if (probe->copies_stack && seen.stack_pointer)
+	if (seen.kind == OBSERVED_STACK && probe->copies_stack && seen.stack_pointer)
 		seen.user_stack = copy_stack(probe, tid, seen.stack_pointer);
 	return seen;
+}
+
+struct opa_bytes probe_kernel_stack(struct probe *probe, uint32_t tid)
+{
+	return read_once(tid, "stack", probe->kernel_stack, sizeof(probe->kernel_stack));
 }

@@ -13,15 +13,15 @@ enum {
 	PROBE_KERNEL_TEXT_SIZE = 4 << 10,
 };
 
-/** Set the first two members. The rest is room for what is read. */
+/** Set the first member. The rest is room for what is read. */
 struct probe {
-	bool reads_kernel;
 	bool copies_stack;
 	char kernel_stack[PROBE_KERNEL_TEXT_SIZE];
 	char user_stack[PROBE_STACK_SIZE];
 };
 
-/** The result borrows from @p probe. */
+/** Reads all but the kernel's stack. Both results borrow from @p probe. */
 struct observation probe_thread(struct probe *probe, uint32_t tid);
+struct opa_bytes probe_kernel_stack(struct probe *probe, uint32_t tid);
 
 #endif

@@ -222,6 +222,29 @@ static struct opa_error *begin_round(struct prober *prober, uint64_t time, struc
 	return queue_mark(prober, OBSERVED_PAUSE, time);
 }
 
+static void report(struct prober *prober, struct finding *found)
+{
+	found->time = now();
+	pthread_mutex_lock(&prober->lock);
+	prober->error = prober->error ?: queue(prober, found);
+	pthread_mutex_unlock(&prober->lock);
+}
+
+static void probe_wait(struct prober *prober, struct switched_thread thread, uint64_t interval)
+{
+	struct finding found = { .pid = thread.pid, .tid = thread.tid };
+	found.observation = probe_thread(&prober->probe, found.tid);
+	found.observation.interval = interval;
+	report(prober, &found);
+	if (found.observation.kind != OBSERVED_STACK || !prober->options.reads_kernel)
+		return;
+	// This is the slow part. A wait that ends meanwhile keeps the stack of the first finding.
+	found.observation.kernel_stack = probe_kernel_stack(&prober->probe, found.tid);
+	found.observation.sums = (struct awake_time){ 0 };
+	if (found.observation.kernel_stack.size)
+		report(prober, &found);
+}
+
 static void run_round(struct prober *prober)
 {
 	uint64_t time = now();
@@ -233,15 +256,8 @@ static void run_round(struct prober *prober)
 		prober->error = begin_round(prober, time, &round);
 	pthread_mutex_unlock(&prober->lock);
 
-	for (size_t i = 0; i < round.count; i++) {
-		struct finding found = { .pid = round.chosen[i].pid, .tid = round.chosen[i].tid };
-		found.observation = probe_thread(&prober->probe, found.tid);
-		found.observation.interval = round.interval;
-		found.time = now();
-		pthread_mutex_lock(&prober->lock);
-		prober->error = prober->error ?: queue(prober, &found);
-		pthread_mutex_unlock(&prober->lock);
-	}
+	for (size_t i = 0; i < round.count; i++)
+		probe_wait(prober, round.chosen[i], round.interval);
 }
 
 /**
@@ -285,7 +301,6 @@ struct opa_error *prober_create(const struct prober_options *options, struct pro
 	pthread_mutex_init(&prober->lock, NULL);
 	prober->options = *options;
 	prober->options.interval = MIN(options->interval, LONGEST_DELAY);
-	prober->probe.reads_kernel = options->reads_kernel;
 	prober->probe.copies_stack = options->copies_stacks;
 	prober->threads = INTERN_OF(struct switched_thread, tid);
 	prober->allowance = MOST_PROBES_SAVED * TIME_FOR_EACH_PROBE;
