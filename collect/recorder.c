@@ -228,6 +228,22 @@ struct opa_error *recorder_flush(struct recorder *recorder)
 	return opa_writer_flush(recorder->writer);
 }
 
+/** A segment has each row once, so names that came after their rows were written need another. */
+static struct opa_error *write_symbols_again(struct recorder *recorder)
+{
+	AUTO(opa_profile_guard) struct opa_profile *symbols = NULL;
+	TRY(opa_profile_create(&symbols));
+	for (opa_index i = 1, copy; i <= opa_count(recorder->profile, OPA_SYMBOLS); i++)
+		TRY(opa_copy(symbols, recorder->profile, OPA_SYMBOLS, i, &copy));
+	struct opa_writer_options options = { .program = recorder->options->writer };
+	TRY(random_bytes(&options.segment_id, sizeof(options.segment_id)));
+	AUTO(opa_writer_guard) struct opa_writer *writer = NULL;
+	TRY(opa_writer_create(recorder->fd, recorder->name, symbols, &options, &writer));
+	TRY(opa_writer_finish(writer));
+	recorder->totals.file_bytes += opa_writer_size(writer);
+	return NULL;
+}
+
 struct opa_error *recorder_end_file(struct recorder *recorder)
 {
 	TRY(recorder_prepare(recorder));
@@ -237,7 +253,7 @@ struct opa_error *recorder_end_file(struct recorder *recorder)
 	TRY(opa_writer_finish(recorder->writer));
 	recorder->totals.file_bytes += opa_writer_size(recorder->writer);
 	opa_writer_destroy(TAKE(recorder->writer));
-	return NULL;
+	return image_set_has_renamed(recorder->images) ? write_symbols_again(recorder) : NULL;
 }
 
 struct opa_error *recorder_take(struct recorder *recorder, const struct record *record,

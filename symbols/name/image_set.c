@@ -39,6 +39,7 @@ struct image_set {
 	struct opa_profile *profile;
 	u32_vector id_of_row;
 	opa_index named_locations;
+	bool has_renamed;
 	uint32_t sweeps;
 
 	struct image_reopener reopener;
@@ -226,6 +227,7 @@ static struct opa_error *compare_with_known(struct image_set *set, image_id id,
 	    !elf_has_section(file, ".symtab"))
 		return NULL;
 	*is_apart = true;
+	set->has_renamed |= known->last_named || known->symbols;
 	AUTO(elf_file_guard) struct elf_file *copy = NULL;
 	TRY(elf_file_duplicate(file, &copy));
 	return copy ? take_file(set, id, &copy) : NULL;
@@ -392,8 +394,14 @@ struct opa_error *image_set_name_locations(struct image_set *set)
 	return NULL;
 }
 
+bool image_set_has_renamed(const struct image_set *set)
+{
+	return set->has_renamed;
+}
+
 void image_set_move(struct image_set *set, struct opa_profile *profile)
 {
+	set->has_renamed = false;
 	for (size_t i = 0; i < set->images.count; i++) {
 		set->images.items[i].row = 0;
 		set->images.items[i].is_stored.count = 0;

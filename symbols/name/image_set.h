@@ -80,4 +80,7 @@ void image_set_sweep(struct image_set *set);
 /** Starts afresh in another profile, for a new segment. */
 void image_set_move(struct image_set *set, struct opa_profile *profile);
 
+/** Whether symbols that the profile had without names may have got them since. */
+bool image_set_has_renamed(const struct image_set *set);
+
 #endif

@@ -108,7 +108,7 @@ programs_with() {
 	needs_perf_events
 	twin first
 	strip -o copy first
-	for order in './first; ./copy' './copy; ./first'; do
+	for order in './first; ./copy' './copy; ./first' './copy; sleep 3; ./first'; do
 		operf "$USER_CODE_ONLY" -o run.opa sh -c "$order; true"
 		between "$(percent_in run.opa first)" 85 100
 		contains "$(opreport -l -g run.opa)" plugin.c:
