@@ -8,7 +8,11 @@
 #include <sys/param.h>
 
 enum {
-	SAMPLES_IN_BLOCK = 1 << 16,
+	/** Samples are divided among so many blocks, so that damage to one does not take them all.
+	 */
+	SAMPLE_BLOCKS = 8,
+	LEAST_SAMPLES_IN_BLOCK = 1 << 10,
+	MOST_SAMPLES_IN_BLOCK = 1 << 16,
 	COPY_SIZE = 1 << 16,
 	/** A file is replaced only if that saves one part in so many. */
 	LEAST_SAVING = 32,
@@ -24,6 +28,7 @@ struct compaction {
 struct segment {
 	uint64_t start;
 	uint64_t size;
+	uint64_t sample_count;
 	struct opa_profile *profile;
 	struct opa_writer_options options;
 	char *program;
@@ -83,8 +88,9 @@ static struct opa_error *read_segment(struct compaction *compaction, struct segm
 	return NULL;
 }
 
-static struct opa_error *take_program(struct segment *segment, const struct opa_block *block)
+static struct opa_error *survey(struct segment *segment, const struct opa_block *block)
 {
+	segment->sample_count += block->sample_count;
 	if (!block->writer.size || segment->program)
 		return NULL;
 	segment->options.program = segment->program =
@@ -98,9 +104,12 @@ static struct opa_error *take_samples(struct segment *segment, const struct opa_
 	for (enum opa_table table = 0; table < OPA_TABLE_COUNT; table++)
 		if (table != OPA_SAMPLES && table_has_measurements(table))
 			profile_clear(segment->profile, table);
+	uint64_t in_block =
+		MAX(segment->sample_count / SAMPLE_BLOCKS + 1, (uint64_t)LEAST_SAMPLES_IN_BLOCK);
+	in_block = MIN(in_block, (uint64_t)MOST_SAMPLES_IN_BLOCK);
 	for (size_t i = 0; i < block->sample_count; i++) {
 		TRY(opa_add_sample(segment->profile, &block->samples[i], NULL));
-		if (opa_count(segment->profile, OPA_SAMPLES) == SAMPLES_IN_BLOCK)
+		if (opa_count(segment->profile, OPA_SAMPLES) == in_block)
 			TRY(opa_writer_flush(segment->writer));
 	}
 	return NULL;
@@ -111,7 +120,7 @@ static struct opa_error *compact_segment(struct compaction *compaction, uint64_t
 {
 	AUTO(segment_deinit) struct segment segment = { .start = *offset };
 	TRY(opa_profile_create(&segment.profile));
-	TRY(read_segment(compaction, &segment, OPA_SKIP_TIMES, take_program));
+	TRY(read_segment(compaction, &segment, OPA_SKIP_TIMES, survey));
 	if (!compaction->is_sound)
 		return NULL;
 	TRY(opa_writer_create(fileno(compaction->output->stream), compaction->path, segment.profile,

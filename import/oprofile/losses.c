@@ -1,8 +1,10 @@
 /* A session's stats folder: one number in each file. */
+#include "common/path.h"
 #include "common/whole_file.h"
 #include "import/oprofile/import.h"
 
-#include <glob.h>
+#include <dirent.h>
+#include <fnmatch.h>
 
 enum {
 	MAX_FILE_SIZE = 1 << 20
@@ -57,23 +59,35 @@ static struct opa_error *add_loss(struct session_import *import, const char *pat
 	return count ? opa_add_loss(import->target->profile, &loss, NULL) : NULL;
 }
 
+/** glob() would be shorter, but adds the C library's name services to a static program. */
+static struct opa_error *add_matches(struct session_import *import, const char *folder,
+				     const char *pattern, enum opa_loss_kind kind)
+{
+	const char *slash = strchr(pattern, '/');
+	struct opa_bytes first;
+	TRY(arena_copy(&import->arena,
+		       slash ? bytes_at(pattern, (size_t)(slash - pattern)) : bytes_of(pattern),
+		       &first));
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandir(folder, &entries, NULL, alphasort);
+	struct opa_error *error = NULL;
+	for (int i = 0; i < count; free(entries[i++])) {
+		AUTO_FREE char *path = NULL;
+		if (error || fnmatch(first.data, entries[i]->d_name, FNM_PERIOD) != 0)
+			continue;
+		error = path_join(folder, entries[i]->d_name, &path);
+		if (!error)
+			error = slash ? add_matches(import, path, slash + 1, kind)
+				      : add_loss(import, path, kind);
+	}
+	return error;
+}
+
 struct opa_error *session_add_losses(struct session_import *import)
 {
-	AUTO_FREE char_vector folder = { 0 };
-	for (const char *next = import->session.samples; *next; next++) {
-		if (strchr("*?[\\", *next))
-			TRY(vector_push(&folder, '\\'));
-		TRY(vector_push(&folder, *next));
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(statistics); i++) {
-		struct opa_bytes pattern;
-		TRY(arena_format(&import->arena, &pattern, "%.*s/stats/%s",
-				 BYTES_FORMAT(bytes_in(&folder)), statistics[i].pattern));
-		AUTO(globfree) glob_t found = { 0 };
-		if (glob(pattern.data, 0, NULL, &found) == GLOB_NOSPACE)
-			return error_no_memory();
-		for (size_t j = 0; j < found.gl_pathc; j++)
-			TRY(add_loss(import, found.gl_pathv[j], statistics[i].kind));
-	}
+	AUTO_FREE char *folder = NULL;
+	TRY(path_join(import->session.samples, "stats", &folder));
+	for (size_t i = 0; i < ARRAY_SIZE(statistics); i++)
+		TRY(add_matches(import, folder, statistics[i].pattern, statistics[i].kind));
 	return NULL;
 }

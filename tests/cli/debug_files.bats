@@ -79,7 +79,7 @@ teardown() {
 	exits 0 opreport -l -g run.opa
 	lacks "$output" never_ran
 	equal "$(grep -c inlined.c <<<"$output")" 1
-	equal "$(wc -l <<<"$stderr")" 1
+	equal "$(grep -vc 'shares are rough' <<<"$stderr")" 1
 	contains "$stderr" "75.0% of samples have no function name (75.0% in $PWD/program): the file found is another build"
 }
 
@@ -100,7 +100,7 @@ teardown() {
 	rm a b c d
 	exits 0 opreport -l -n run.opa
 	equal "$(awk '{ n += $1 } END { print n }' <<<"$output")" 5
-	equal "$(wc -l <<<"$stderr")" 1
+	equal "$(grep -vc 'shares are rough' <<<"$stderr")" 1
 	contains "$stderr" '80.0% of samples have no function name'
 }
 

@@ -48,7 +48,7 @@ android() {
 			for path, at, name in ("/a/c.so", 0, "a"), ("/b/c.so", 16, "b"): r.list_file(path, 2, [(at, 16, name)], 0, 0); r.build_id(path, "ab" * 16, sized=False)
 			r.list_file("/boot.jar", 3, [(0, 16, "'$name'")])
 			r.file(r.mmap2("/a/c.so"), r.mmap2("/b/c.so", 0x2000), r.mmap2("/boot.jar", 0x3000),
-			       r.sample(0x1000), r.sample(0x2010), r.sample(0x3000, time=2000 + ord("'$name'"[0])))'
+			       *(r.sample(at, time=at + ord("'$name'"[0])) for at in (0x1000, 0x2010, 0x3000)))'
 	done
 	opmerge -o out.opa one two
 	equal "$(folded out.opa | sort | xargs)" 'a 2 b 2 one 1 two 1'
@@ -165,7 +165,7 @@ android() {
 		_with_callchain_record cycles 21
 		_with_add_counter cycles 12 instructions 12
 	END
-	contains "$(folded perf_with_symbols.opa | sort)" $'func2(int, int) 360\nmain 572'
+	contains "$(folded perf_with_symbols.opa --event samples | sort)" $'func2(int, int) 360\nmain 572'
 	equal "$(samples_in perf_with_symbols_for_nonzero_minvaddr_dso.opa memcpy)" 316
 	equal "$(samples_in perf_with_generic_git_symbols.opa generic_jit_symbol_one)" 59
 	equal "$(listed "$SHARED_DIR/$PUBLIC/perf.data" thread | sort | uniq -c | xargs)" '1205 elf 603 t1 601 t2'
@@ -215,6 +215,7 @@ android() {
 	imports 0 "$SHARED_DIR/$PUBLIC/perf_with_trace_offcpu_v2.data"
 	equal "$(wall_clock running)" 52000000
 	equal $(($(wall_clock blocked) + $(wall_clock preempted))) 344124304
-	equal "$(info out.opa '.events[] | .name, .samples' | xargs)" 'cpu-clock 208 sched:sched_switch 96 wall-clock 299'
+	equal "$(info out.opa '.events[] | .name, .samples' | xargs)" 'cpu-clock 208 sched:sched_switch 96 wall-clock null'
+	equal "$(listed out.opa event | grep -cx 2)" 299
 	equal "$(listed out.opa program | sort -u)" /system/bin/app_process64
 }

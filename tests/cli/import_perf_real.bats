@@ -55,7 +55,7 @@ matches_its_machine() {
 @test "nothing on this machine names a foreign recording" {
 	for machine in s390x armhf; do
 		imports 0 "$SOURCE_DIR/tests/data/perf/$machine/zstd.perf.data"
-		contains "$stderr" '100.0% of samples have no'
+		equal "$(grep -o '[0-9.]*% of samples have no' <<<"$stderr" | awk '{ n += $1 } END { print n }')" 100
 		equal "$(listed out.opa stack | tr -d '?;\n')" ''
 	done
 }
