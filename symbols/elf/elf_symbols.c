@@ -65,7 +65,11 @@ static uint64_t entry_address(const struct reading *reading, const GElf_Sym *ent
 /** GNU ld never merges identical functions. The others sign their work. */
 static bool linker_folds(const struct elf_file *file)
 {
-	for (struct cursor comments = elf_debug_section(file, ".comment"); comments.left;) {
+	struct elf_section section;
+	struct cursor comments = { 0 };
+	if (elf_find_section(file, ".comment", &section))
+		comments = elf_section_at(file, &section, section.header.sh_addr);
+	while (comments.left) {
 		struct opa_bytes comment = cursor_until(&comments, '\0');
 		if (bytes_start_with(comment, "Linker: ") || bytes_start_with(comment, "mold "))
 			return true;

@@ -159,6 +159,6 @@ build_program() {
 		mkdir "$level"
 		ln -s "../$((level + 1))" "$level/a" && ln -s "../$((level + 1))" "$level/b"
 	done
-	mkdir 31 && echo 'main 5' >31/stacks
+	mkdir 31 && echo 'main 5' >31/stacks.folded
 	equal "$(capped opconvert -f folded -o - ./1 2>/dev/null)" 'main 5'
 }

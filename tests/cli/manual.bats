@@ -123,7 +123,7 @@ script_of() {
 @test "an archive reveals what the manual says, and no more" {
 	cp "$BATS_FILE_TMPDIR/files/server" .
 	echo './server 0.1 argument-of-a-child' >child
-	SECRET=in-the-environment operf -g -o run.opa sh child argument-of-the-command
+	SECRET=in-the-environment operf -g -o run.opa "$(realpath /bin/sh)" child argument-of-the-command
 	opmerge -o merged.opa run.opa
 	for file in run merged; do
 		texts=$(zstd -dc $file.opa | strings -n 2)

@@ -180,8 +180,8 @@ column_count() {
 	opmerge -o all.opa a.opa b.opa
 	opconvert -o all.pb.gz all.opa
 	for site in east:a west:b; do
-		shown=$(pprof -top -sample_index=samples -nodefraction=0 -tagfocus="site=${site%:*}" all.pb.gz)
-		contains "$shown" "accounting for $(info "${site#*:}.opa" .samples),"
+		shown=$(pprof -top -unit=ns -nodefraction=0 -tagfocus="site=${site%:*}" all.pb.gz)
+		contains "$shown" "accounting for $(info "${site#*:}.opa" '.events[0].weight')ns,"
 	done
 }
 

@@ -49,7 +49,8 @@ code = mmap.mmap(zip.fileno(), 0, mmap.MAP_PRIVATE, prot=7, offset=int(sys.argv[
 ctypes.CFUNCTYPE(None)(ctypes.addressof(ctypes.c_char.from_buffer(code)) + int(sys.argv[2], 16))()' \
 		"$(pack app.apk program)" "$(address_of program main)"
 	contains "$(info run.opa '.images[].path')" "$PWD/app.apk!/lib/program"
-	contains "$(folded run.opa)" 'main;outer;middle;innermost '
+	# Which of the loop's instructions get the samples depends on the processor.
+	contains "$(folded run.opa)" 'main;outer;middle'
 }
 
 @test "a library and a program that have no path are named, with a build-id or without" {

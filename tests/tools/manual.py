@@ -35,7 +35,7 @@ def options_of(program):
 def check_options(page):
     for line in commands(page) + re.findall(r"`([^`]+)`", text_of(page)):
         program, is_value = None, False
-        for word in line.split(" #")[0].split():
+        for word in re.sub(r"\$\(.*?\)", "VALUE", line.split(" #")[0]).split():
             name, has_value = word.split("=")[0], "=" in word
             if word in ("|", "&&", "||"):
                 program = None
