@@ -1,17 +1,25 @@
 /* Counts of samples that are in proportion to the weights, for formats that hold only counts. */
+#include "common/sort.h"
 #include "convert/view/view.h"
 
 #include <math.h>
 
 /** Puts the samples of an image, of a function and of an address next to one another. */
-static int compare_samples(const void *left, const void *right, void *context)
+static struct opa_error *sort_by_place(const struct view *view, keyed_vector *order)
 {
-	const struct view *view = context;
-	opa_index first = *(const opa_index *)left, second = *(const opa_index *)right;
-	opa_index a = view_leaf(view, &opa_samples(view->profile)[first]);
-	opa_index b = view_leaf(view, &opa_samples(view->profile)[second]);
-	return COMPARE(view_function_at(view, a), view_function_at(view, b)) ?:
-	       COMPARE(view->places[a].address, view->places[b].address) ?: COMPARE(first, second);
+	const struct opa_sample *samples = opa_samples(view->profile);
+	AUTO_FREE uint32_t *function_of_sample = NULL;
+	TRY(ALLOCATE(function_of_sample, (size_t)opa_count(view->profile, OPA_SAMPLES) + 1));
+	for (size_t i = 0; i < order->count; i++) {
+		struct keyed *entry = &order->items[i];
+		opa_index leaf = view_leaf(view, &samples[entry->item]);
+		entry->key = view->places[leaf].address;
+		function_of_sample[entry->item] = view_function_at(view, leaf);
+	}
+	TRY(sort_keyed(order->items, order->count));
+	for (size_t i = 0; i < order->count; i++)
+		order->items[i].key = function_of_sample[order->items[i].item];
+	return sort_keyed(order->items, order->count);
 }
 
 struct opa_error *view_weigh_counts(struct view *view, uint32_t index)
@@ -20,16 +28,16 @@ struct opa_error *view_weigh_counts(struct view *view, uint32_t index)
 	struct cost total = measure->total;
 	if (!measure->weights_differ || total.count <= 0 || total.weight <= 0)
 		return NULL;
-	AUTO_FREE u32_vector order = { 0 };
+	AUTO_FREE keyed_vector order = { 0 };
 	for (opa_index i = 1; i <= opa_count(view->profile, OPA_SAMPLES); i++) {
 		const struct opa_sample *sample = &opa_samples(view->profile)[i];
 		if (view->measure_of_event[sample->event] != index)
 			continue;
 		if (sample->count < 0 || sample->weight < 0)
 			return NULL;
-		TRY(vector_push(&order, i));
+		TRY(vector_push(&order, (struct keyed){ .item = i }));
 	}
-	vector_sort(&order, compare_samples, view);
+	TRY(sort_by_place(view, &order));
 
 	// Rounding the running sum, and not each count, keeps any stretch of samples within 1.
 	measure->count_weight = (double)total.weight / (double)total.count;
@@ -37,7 +45,7 @@ struct opa_error *view_weigh_counts(struct view *view, uint32_t index)
 	// The count is no part of a row's key, so it may change.
 	struct opa_sample *samples = (struct opa_sample *)opa_samples(view->profile);
 	for (size_t i = 0; i < order.count; i++) {
-		struct opa_sample *sample = &samples[order.items[i]];
+		struct opa_sample *sample = &samples[order.items[i].item];
 		given.weight += sample->weight;
 		double due = round((double)given.weight / measure->count_weight);
 		bool is_all = given.weight == total.weight || due >= (double)total.count;
