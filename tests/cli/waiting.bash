@@ -35,7 +35,7 @@ difference() {
 		print $2 }" compared
 }
 
-# has_known_times FILE MEASURED [NAME...]: the names are those of the short waits that can be read.
+# has_known_times FILE MEASURED
 has_known_times() {
 	local name
 	compare_times "$1" "$2" | tee compared
@@ -47,7 +47,7 @@ has_known_times() {
 	done
 	between "$(difference competing 'preempted - queued')" -3 3
 	# On a loaded machine, a short wait is mostly spent on a run queue, where no probe can read it.
-	for name in "${@:3}"; do
+	for name in short_sleeps syncing; do
 		between "$(difference $name 'blocked - waited')" -3 3
 		between "$(difference $name 'total - all')" -100 3
 	done

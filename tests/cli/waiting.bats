@@ -36,7 +36,7 @@ interrupt() {
 @test "a program's known times are found by root, with the kernel's part of each wait" {
 	needs_root
 	operf -g -e wall-clock -F 997 -o run.opa known_waits >measured
-	has_known_times run.opa measured short_sleeps syncing
+	has_known_times run.opa measured
 	between "$(share_of run.opa '^_start.*;main;repeat;long_sleep;.*nanosleep;.*;(do|hrtimer)_nanosleep' ';long_sleep')" 90 100
 	equal "$(info run.opa '.events[] | .name, .weight_unit' | xargs)" 'wall-clock nanoseconds'
 }
@@ -44,7 +44,7 @@ interrupt() {
 @test "and by an ordinary user" {
 	become_public known_waits
 	"${as_user[@]}" ./operf -g -e wall-clock -F 997 -o run.opa ./known_waits >measured
-	has_known_times run.opa measured short_sleeps syncing
+	has_known_times run.opa measured
 	between "$(share_of run.opa '^_start.*;main;repeat;long_sleep;.*nanosleep' ';long_sleep')" 99 100
 }
 

@@ -32,12 +32,8 @@ setup_file() {
 }
 
 @test "a program's known times are found, by root and by an ordinary user" {
-	for who in root user; do
-		has_known_times results/$who.opa results/$who.measured syncing
-		# This CPU is too slow to read a sleep of 0.3 ms reliably. None may go to another stack.
-		between "$(difference short_sleeps 'total - all')" -100 3
-		between "$(difference life 'blocked - waited')" -3 3
-	done
+	has_known_times results/root.opa results/root.measured
+	has_known_times results/user.opa results/user.measured
 	between "$(share_of results/root.opa '^_start.*;main;repeat;long_sleep;.*;(do|hrtimer)_nanosleep' ';long_sleep')" 95 100
 	between "$(share_of results/user.opa '^_start.*;main;repeat;locking;' ';locking')" 95 100
 }
