@@ -22,16 +22,16 @@ static struct opa_error *sort_by_place(const struct view *view, keyed_vector *or
 	return sort_keyed(order->items, order->count);
 }
 
-struct opa_error *view_weigh_counts(struct view *view, uint32_t index)
+struct opa_error *view_weigh_counts(struct view *view, uint32_t measure)
 {
-	struct measure *measure = &view->measures.items[index];
-	struct cost total = measure->total;
-	if (!measure->weights_differ || total.count <= 0 || total.weight <= 0)
+	struct measure *weighed = &view->measures.items[measure];
+	struct cost total = weighed->total;
+	if (!weighed->weights_differ || total.count <= 0 || total.weight <= 0)
 		return NULL;
 	AUTO_FREE keyed_vector order = { 0 };
 	for (opa_index i = 1; i <= opa_count(view->profile, OPA_SAMPLES); i++) {
 		const struct opa_sample *sample = &opa_samples(view->profile)[i];
-		if (view->measure_of_event[sample->event] != index)
+		if (view->measure_of_event[sample->event] != measure)
 			continue;
 		if (sample->count < 0 || sample->weight < 0)
 			return NULL;
@@ -40,14 +40,14 @@ struct opa_error *view_weigh_counts(struct view *view, uint32_t index)
 	TRY(sort_by_place(view, &order));
 
 	// Rounding the running sum, and not each count, keeps any stretch of samples within 1.
-	measure->count_weight = (double)total.weight / (double)total.count;
+	weighed->count_weight = (double)total.weight / (double)total.count;
 	struct cost given = { 0 };
 	// The count is no part of a row's key, so it may change.
 	struct opa_sample *samples = (struct opa_sample *)opa_samples(view->profile);
 	for (size_t i = 0; i < order.count; i++) {
 		struct opa_sample *sample = &samples[order.items[i].item];
 		given.weight += sample->weight;
-		double due = round((double)given.weight / measure->count_weight);
+		double due = round((double)given.weight / weighed->count_weight);
 		bool is_all = given.weight == total.weight || due >= (double)total.count;
 		sample->count = (is_all ? total.count : (int64_t)due) - given.count;
 		given.count += sample->count;
