@@ -48,7 +48,7 @@ android() {
 			for path, at, name in ("/a/c.so", 0, "a"), ("/b/c.so", 16, "b"): r.list_file(path, 2, [(at, 16, name)], 0, 0); r.build_id(path, "ab" * 16, sized=False)
 			r.list_file("/boot.jar", 3, [(0, 16, "'$name'")])
 			r.file(r.mmap2("/a/c.so"), r.mmap2("/b/c.so", 0x2000), r.mmap2("/boot.jar", 0x3000),
-			       *(r.sample(at, time=at + ord("'$name'"[0])) for at in (0x1000, 0x2010, 0x3000)))'
+			       *(r.sample(at, time=at + 10000 * ord("'$name'"[0])) for at in (0x1000, 0x2010, 0x3000)))'
 	done
 	opmerge -o out.opa one two
 	equal "$(folded out.opa | sort | xargs)" 'a 2 b 2 one 1 two 1'

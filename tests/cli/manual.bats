@@ -4,8 +4,8 @@
 load helpers
 
 # These are not run, though the options that they give our programs are checked. They need a board,
-# a screen, systemd or a cluster; or they build, install or test the project, as other tests do.
-NOT_RUN='board[:# ]|/data/|^kcachegrind|systemctl|^dask |--scheduler|apt-get|^cc |^make '
+# a screen, a service or a cluster; or they build, install or test the project, as other tests do.
+NOT_RUN='board[:# ]|/data/|^kcachegrind|systemctl|^dask |--scheduler|apt-get|^cc |^make |pgrep'
 NOT_RUN+='|^\./(quickstart|autogen|configure)|^(scripts|tests)/'
 
 manual() {

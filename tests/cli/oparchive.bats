@@ -56,11 +56,15 @@ every_output() {
 	grep -q 'sum += innermost' before/opannotate-s
 	grep -q '<bytes ' 'before/opreport-X -d -g'
 	oparchive -o complete.opa --sources run.opa
+	oparchive -o lines.opa run.opa
 	every_output complete.opa beside 2>/dev/null
 	remove_files
+	mv lines.opa in.opa
+	reads opconvert -f flamegraph -o - in.opa | cmp - before/flamegraph
 	every_output complete.opa after 2>/dev/null
 	diff -r beside after
-	diff -r before after
+	# Only sources that are in an archive go into its page.
+	diff -r --exclude=flamegraph before after
 }
 
 @test "times, threads, labels and all else are kept" {

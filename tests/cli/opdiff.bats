@@ -52,8 +52,8 @@ record() {
 @test "the interval is Student's" {
 	mkdir old new
 	for i in 0 1 2 3 4; do
-		echo "f $((1000000 + 100000 * i))" >old/$i
-		echo "f $((2000000 + 100000 * i))" >new/$i
+		echo "f $((1000000 + 100000 * i))" >old/$i.folded
+		echo "f $((2000000 + 100000 * i))" >new/$i.folded
 	done
 	# The standard error is 100,000, and tables give 2.306 and 2.896 for 8 degrees of freedom.
 	between "$(compared '.functions[0] | .high - .change' old new)" 230550 230650

@@ -174,7 +174,7 @@ applications() {
 		held >held
 		./copy1 0.3 >/dev/null'
 	between "$(<held)" 0 279
-	contains "$(folded run.opa image:copy1 time:3-)" ';main [copy1];heavy [copy1];'
+	contains "$(folded run.opa image:copy1 time:3-)" ';main;heavy;'
 }
 
 @test "code that takes another's address does not rename earlier samples, in a container too" {
