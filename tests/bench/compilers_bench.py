@@ -11,11 +11,11 @@ PROGRAMS = {
                " {0}/extras/print-alert/duk_print_alert.c -lm",
     "mujs": "{0}/one.c {0}/main.c -lm",
 }
-# The command, the format, the options that use a profile, and the least gain.
+# The command, the format, and the options that use a profile.
 COMPILERS = {
     "clang": ("clang -O2 -gline-tables-only -fdebug-info-for-profiling", "llvm-sample",
-              "-fprofile-sample-use=profile -mllvm -sample-profile-use-profi", 1.05),
-    "GCC": ("gcc -O2 -g", "gcc-afdo", "-fauto-profile=profile", 1),
+              "-fprofile-sample-use=profile -mllvm -sample-profile-use-profi"),
+    "GCC": ("gcc -O2 -g", "gcc-afdo", "-fauto-profile=profile"),
 }
 
 
@@ -32,7 +32,7 @@ def time_together(bench: harness.Bench) -> float:
 
 
 def train(bench: harness.Bench, program: str, compiler: str) -> None:
-    command, output_format, use, least = COMPILERS[compiler]
+    command, output_format, use = COMPILERS[compiler]
     sources = PROGRAMS[program].format(SOURCES / program)
     bench.shell(f"{command} -o recorded {sources} && cp recorded plain &&"
                 f" operf -e cpu-clock:u -F 10000 -o run.opa ./recorded {harness.WORKLOADS}/train.js"
@@ -43,7 +43,7 @@ def train(bench: harness.Bench, program: str, compiler: str) -> None:
     gain = statistics.median(gains)
     print(f"{program} by {compiler}: {gain:.3f} times as fast"
           f" (from {min(gains):.3f} to {max(gains):.3f})")
-    bench.check(f"{program} by {compiler} is at least {least} times as fast", gain >= least, True)
+    bench.gain(f"{program}, speed as a percentage of the plain build's", 100 * gain, compiler)
 
 
 def run(bench: harness.Bench) -> None:

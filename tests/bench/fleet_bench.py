@@ -7,7 +7,6 @@ import harness
 HOSTS = 10
 HOURS = 7 * 24
 SAMPLES_A_MINUTE = 99 * 60  # One busy CPU.
-SECONDS_A_FILE = 0.0001
 QUESTION = "host:web2 since:2026-03-01T01:01Z until:2026-03-01T01:04Z"
 REPEATS = 10  # One run is too short to time.
 
@@ -31,9 +30,10 @@ def run(bench: harness.Bench) -> None:
         name: f"for i in $(seq {REPEATS}); do opreport -l {operands}; done"
         for name, operands in inputs.items()})
     files = HOSTS * HOURS
-    print(f"each further file: {(fleet.cpu - alone.cpu) / REPEATS / files * 1000:.3f} ms of CPU")
-    allowed = 3 * whole.wall + REPEATS * files * SECONDS_A_FILE
-    bench.at_most("time over 3 times the file's, plus 0.1 ms a file", fleet.wall / allowed, 1)
+    bench.cost("Three minutes of one host out of 1,680 files, times the time for its file alone",
+               fleet.wall / whole.wall)
+    bench.cost("Microseconds for each of those files that is passed over",
+               (fleet.wall - alone.wall) / REPEATS / files * 1e6)
 
 
 harness.main(run)

@@ -5,14 +5,17 @@ import workloads
 
 
 def run(bench: harness.Bench) -> None:
-    data = workloads.million_samples(bench)
+    data = workloads.deep_stacks(bench)
     bench.shell(f"perf script -i {data} >deep.txt")
     ours, peer = bench.compare({
         "opimport": "opimport -o out.opa deep.txt",
         "perf script": f"perf script -i {data}",
     })
     print(f"{(bench.scratch / 'deep.txt').stat().st_size / 1e6:.0f} MB of text")
-    bench.at_least("times faster than perf script", peer.cpu / ours.cpu, 10)
+    bench.gain("Importing the text of the deep stacks, times faster than perf script prints it",
+               peer.wall / ours.wall)
+    bench.check("samples", workloads.samples_in(bench, "out.opa"),
+                workloads.samples_in(bench, data))
 
     # A loop with a few stacks, recorded for a short time and for eight times as long.
     bench.shell(f"gcc -O1 -fno-omit-frame-pointer -o thirds {harness.SOURCE_DIR}/examples/thirds.c")

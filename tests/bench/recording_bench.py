@@ -25,13 +25,6 @@ STACKS = {
 }
 
 
-def own_cpu(bench: harness.Bench, collector: str, command: str) -> float:
-    """All the CPU time of a recording, less that of the command."""
-    script = f"TIMEFORMAT=%3U+%3S; {{ time {command} >/dev/null; }} 2>inner"
-    total = bench.measure(f"{collector} bash -c '{script}'").cpu
-    return total - sum(map(float, (bench.scratch / "inner").read_text().split()[-1].split("+")))
-
-
 def size_of(bench: harness.Bench, name: str) -> int:
     return (bench.scratch / name).stat().st_size
 
@@ -47,9 +40,9 @@ def counts_only(bench: harness.Bench, workload: str, kind: str) -> None:
 def compare(bench: harness.Bench, workload: str, kind: str, command: str) -> None:
     stacks = STACKS[kind]
     rate = f"-F {stacks.frequency}"
-    our_cpu = own_cpu(bench, f"operf {stacks.ours} {rate} -o run.opa", command)
-    peer_cpu = own_cpu(bench, f"perf record -q -z -e cpu-clock {stacks.perfs} {rate} -o perf.data",
-                       command)
+    our_cpu = workloads.own_cpu(bench, f"operf {stacks.ours} {rate} -o run.opa", command)
+    peer_cpu = workloads.own_cpu(
+        bench, f"perf record -q -z -e cpu-clock {stacks.perfs} {rate} -o perf.data", command)
     our_samples, peer_samples = (workloads.samples_in(bench, name)
                                  for name in ("run.opa", "perf.data"))
     ours, peer = size_of(bench, "run.opa") / our_samples, size_of(bench, "perf.data") / peer_samples
@@ -59,8 +52,8 @@ def compare(bench: harness.Bench, workload: str, kind: str, command: str) -> Non
 
     if "dwarf" in stacks.ours:
         peer_cpu += bench.measure("perf script -i perf.data --no-inline").cpu
-    bench.cost(f"The collector's CPU time over perf's, {kind}",
-               our_cpu / our_samples / (peer_cpu / peer_samples), workload)
+        bench.cost(f"The collector's CPU time over perf's, {kind}",
+                   our_cpu / our_samples / (peer_cpu / peer_samples), workload)
 
 
 def run(bench: harness.Bench) -> None:

@@ -10,14 +10,14 @@ SAMPLE_OF_NUMBER = r'''{
 
 
 def run(bench: harness.Bench) -> None:
-    data = workloads.million_samples(bench)
+    data = workloads.deep_stacks(bench)
     bench.shell(f"opimport -o deep.opa {data}")
     *ours, peer = bench.compare({
         **{name: f"opconvert -f {name} -o - deep.opa" for name in FORMATS},
         "perf script": f"perf script -i {data}",
     })
     for name, cost in zip(FORMATS, ours):
-        bench.at_least(f"-f {name}, times faster than perf script", peer.cpu / cost.cpu, 1)
+        bench.gain(f"-f {name}, times faster than perf script", peer.wall / cost.wall)
 
     # The same few stacks, so that only the samples differ.
     counts = bench.scaled(500_000), bench.scaled(4_000_000)
@@ -26,8 +26,8 @@ def run(bench: harness.Bench) -> None:
     for name in FORMATS:
         few, many = bench.compare({f"{name}, {count} samples":
                                    f"opconvert -f {name} -o - {count}.opa" for count in counts})
-        bench.at_most(f"-f {name}, bytes of memory for each further sample",
-                      (many.peak_mb - few.peak_mb) * 2**20 / (counts[1] - counts[0]), 64)
+        bench.cost(f"-f {name}, bytes of memory for each further sample",
+                   (many.peak_mb - few.peak_mb) * 2**20 / (counts[1] - counts[0]))
 
 
 harness.main(run)

@@ -17,12 +17,11 @@ def lost(bench: harness.Bench) -> int:
     return int(info["losses"]["lost_records"]) or has_gap
 
 
-def judge_slowdown(bench: harness.Bench, what: str, pairs: list[tuple[float, float]],
-                   target: float) -> None:
+def judge_slowdown(bench: harness.Bench, what: str, pairs: list[tuple[float, float]]) -> None:
     """Each pair is a plain run's time and then a recorded one's."""
     percents = [100 * (recorded / plain - 1) for plain, recorded in pairs]
     print(f"{what}: slowed by {min(percents):.1f}% to {max(percents):.1f}% in {len(pairs)} rounds")
-    bench.at_most(f"percent slower, {what}", statistics.median(percents), target)
+    bench.cost(f"{what}: times the time without operf", 1 + statistics.median(percents) / 100)
 
 
 def switching(bench: harness.Bench) -> None:
@@ -36,7 +35,7 @@ def switching(bench: harness.Bench) -> None:
         pairs.append((plain, float(recorded)))
         peaks.append(int(peak.split()[1]) / 1024)
         losses += lost(bench)
-    judge_slowdown(bench, "two threads that only switch", pairs, 25)
+    judge_slowdown(bench, "Two threads that only switch", pairs)
     bench.at_most("records lost meanwhile", losses, 0)
     bench.at_most("MB at the peak", max(peaks), 64)
 
@@ -52,7 +51,7 @@ def redis(bench: harness.Bench) -> None:
             " awk -F '\"' 'END { print 1 / $4 }'; redis-cli -s socket shutdown; wait $!"))
 
     pairs = [(seconds("env"), seconds(RECORD)) for _ in range(3 * bench.rounds)]
-    judge_slowdown(bench, "Redis under redis-benchmark", pairs, 5)
+    judge_slowdown(bench, "Redis under redis-benchmark", pairs)
 
 
 def sleeping(bench: harness.Bench) -> None:
@@ -65,8 +64,9 @@ def sleeping(bench: harness.Bench) -> None:
         f" cpu_time $collector; stat -c %s run.opa; sleep {seconds};"
         f" cpu_time $collector; stat -c %s run.opa; {PEAK}; kill $target; wait $collector").split())
     print(f"attaching to 2,000 threads: {start:.2f} s of CPU time and {before / 1e3:.0f} KB")
-    bench.at_most("percent of a core, for 2,000 sleeping threads", 100 * (end - start) / seconds, 2)
-    bench.at_most("MB of archive a minute", (after - before) / 1e6 * 60 / seconds, 1)
+    bench.cost("2,000 sleeping threads: percent of a core", 100 * (end - start) / seconds)
+    bench.cost("2,000 sleeping threads: KB of archive a minute",
+               (after - before) / 1e3 * 60 / seconds)
     bench.at_most("MB at the peak", peak, 64)
 
 

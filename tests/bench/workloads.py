@@ -23,6 +23,13 @@ def samples_in(bench: harness.Bench, profile: object) -> int:
     return int(json.loads(bench.shell(f"opinfo --json {profile}"))["samples"])
 
 
+def own_cpu(bench: harness.Bench, collector: str, command: str) -> float:
+    """All the CPU time of a recording, less that of the command."""
+    script = f"TIMEFORMAT=%3U+%3S; {{ time {command} >/dev/null; }} 2>inner"
+    total = bench.measure(f"{collector} bash -c '{script}'").cpu
+    return total - sum(map(float, (bench.scratch / "inner").read_text().split()[-1].split("+")))
+
+
 def perf_data(bench: harness.Bench, name: str, options: str, command: str) -> Path:
     """A JIT's map is kept beside the recording, since /tmp may not last until the next run."""
     def record(folder: Path) -> None:
@@ -41,12 +48,17 @@ def million_samples(bench: harness.Bench) -> Path:
     return perf_data(bench, "million", "-g -F 10000", commands(bench, 100)["node"])
 
 
+def deep_stacks(bench: harness.Bench) -> Path:
+    """About half a million samples."""
+    # At a higher rate, the kernel's timer gives an unreliable number of samples.
+    return perf_data(bench, "deep", "-g -F 10000", commands(bench, 50)["node"])
+
+
 def deep_and_shallow(bench: harness.Bench) -> dict[str, Path]:
     """About half a million samples each, by their column. g++ has no frame pointers."""
-    programs = commands(bench, 50)
-    # At a higher rate, the kernel's timer gives an unreliable number of samples.
-    return {"Deep stacks": perf_data(bench, "deep", "-g -F 10000", programs["node"]),
-            "Shallow stacks": perf_data(bench, "shallow", "-g -F 10000", programs["g++"])}
+    return {"Deep stacks": deep_stacks(bench),
+            "Shallow stacks": perf_data(bench, "shallow", "-g -F 10000",
+                                        commands(bench, 50)["g++"])}
 
 
 def write_stacks(path: Path, count: int) -> None:
