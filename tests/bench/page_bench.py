@@ -39,11 +39,13 @@ def run(bench: harness.Bench) -> None:
     rounds = []
     for _ in range(bench.rounds):
         shown = bench.shell(f"{BROWSER} file://$PWD/timed.html")
-        rounds.append(json.loads(html.unescape(re.findall('<pre id="results"[^>]*>(.+)', shown)[0])))
+        said = re.findall('<pre id="results"[^>]*>(.+)', shown)[0]
+        rounds.append(json.loads(html.unescape(said)))
 
     bench.check("the total", rounds[0]["total"].split()[1], f"{samples:,}")
     bench.cost("Size of the page, in MB for each million samples", len(page.encode()) / samples)
-    bench.cost("Seconds until it can be used", statistics.median(r["opened"] for r in rounds) / 1000)
+    opened = statistics.median(r["opened"] for r in rounds)
+    bench.cost("Seconds until it can be used", opened / 1000)
     for key, row in (("drags", "Milliseconds to follow a drag"),
                      ("inverted", "Milliseconds to follow a drag, inverted")):
         bench.cost(row, statistics.median(time for r in rounds for time in r[key]))
