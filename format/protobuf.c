@@ -50,7 +50,7 @@ size_t protobuf_count_unknown_fields(const ProtobufCMessage *message)
 			count = *(const size_t *)((const char *)message + field->quantifier_offset);
 			inner = (const void *)*inner;
 		}
-		for (size_t i = 0; i < count; i++)
+		for (size_t i = 0; inner && i < count; i++)
 			unknown += protobuf_count_unknown_fields(inner[i]);
 	}
 	return unknown;

@@ -39,6 +39,7 @@ struct opa_error *judge_measurement(struct judge *judge, const struct measuremen
 				    opa_index callee, struct verdict *ret);
 
 /** Whether @p value matches an image, or a name that a program was started by. */
-bool selection_names_any_image(const struct selection_value *value, const struct opa_profile *profile);
+bool selection_names_any_image(const struct selection_value *value,
+			       const struct opa_profile *profile);
 
 #endif

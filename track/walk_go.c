@@ -38,8 +38,8 @@ enum step_result step_in_go(struct walk *walk)
 	unsigned pointer = architecture->frame_pointer, word = architecture->word_size;
 	bool has_records = word == 8 && frame_knows(frame, pointer);
 	bool knows_stack = frame_knows(frame, architecture->stack_pointer);
-	uint64_t record =
-		record_address(architecture, frame->registers[architecture->stack_pointer], go.size);
+	uint64_t record = record_address(architecture,
+					 frame->registers[architecture->stack_pointer], go.size);
 	bool has_own_record =
 		has_records && knows_stack && go.size && frame->registers[pointer] == record;
 	if (is_go_switch(&walk->point) && !has_own_record) {

@@ -116,10 +116,10 @@ struct opa_error *walk_called_other_code(const struct walk *walk, uint64_t addre
 
 struct opa_error *step_without_rule(struct walk *walk, enum step_result *ret)
 {
-	const struct frame_guess *guess =
-		walk->point.kind == CODE_GUESSED ? walk->point.guess : NULL;
-	enum frame_pointer_use use = guess ? guess->frame_pointer : FRAME_POINTER_MAYBE;
-	bool has_rule = guess && guess->rule.op_count;
+	bool is_guessed = walk->point.kind == CODE_GUESSED;
+	enum frame_pointer_use use =
+		is_guessed ? walk->point.guess->frame_pointer : FRAME_POINTER_MAYBE;
+	bool has_rule = is_guessed && walk->point.guess->rule.op_count;
 	*ret = STEP_FAILED;
 	if (has_rule && use != FRAME_POINTER_SET)
 		TRY(step_by_guess(walk, ret));

@@ -88,8 +88,9 @@ static struct opa_error *collect_bins(struct gmon_writing *writing, const int64_
 		double share = percent_of((double)by_function[view_function_at(view, leaf)],
 					  (double)total);
 		if (by_stack[i] && is_inside(writing, leaf) && share >= writing->job->threshold)
-			TRY(vector_push(&writing->bins, (struct gmon_record){ binned_address(view, leaf),
-									0, by_stack[i] }));
+			TRY(vector_push(&writing->bins,
+					(struct gmon_record){ binned_address(view, leaf), 0,
+							      by_stack[i] }));
 	}
 	return NULL;
 }
@@ -101,8 +102,8 @@ static struct opa_error *collect_arc(struct gmon_writing *writing, opa_index cal
 	const struct view_place *places = writing->job->view->places;
 	if (!count || !is_inside(writing, caller) || !is_inside(writing, callee))
 		return NULL;
-	return vector_push(&writing->arcs,
-			   (struct gmon_record){ places[caller].address, places[callee].address, count });
+	return vector_push(&writing->arcs, (struct gmon_record){ places[caller].address,
+								 places[callee].address, count });
 }
 
 static struct opa_error *collect(struct gmon_writing *writing)
@@ -128,7 +129,7 @@ static struct opa_error *collect(struct gmon_writing *writing)
 		const struct opa_arc *arc = &opa_arcs(profile)[i];
 		if (export_arc_is_of(job, arc, 1))
 			TRY(collect_arc(writing, arc->caller, arc->callee,
- view_arc_cost(job->view, arc).count));
+					view_arc_cost(job->view, arc).count));
 	}
 	return NULL;
 }
@@ -140,8 +141,8 @@ static int compare_records(const void *left, const void *right, void *unused)
 }
 
 /** Rounds addresses down to a multiple of @p step, sorts, and adds up what is then equal. */
-static struct opa_error *combine(const struct export_job *job, record_vector *records, unsigned step,
-				 int64_t *most)
+static struct opa_error *combine(const struct export_job *job, record_vector *records,
+				 unsigned step, int64_t *most)
 {
 	vector_sort(records, compare_records, NULL);
 	size_t kept = 0;

@@ -112,7 +112,8 @@ static struct opa_error *weigh_counts(struct writing *writing)
 {
 	const struct export_job *job = writing->job;
 	const struct opa_profile *profile = job->view->profile;
-	if (job->value == EXPORT_COUNT || (opa_count(profile, OPA_RUNS) == 1 && is_from_pprof(profile)))
+	if (job->value == EXPORT_COUNT ||
+	    (opa_count(profile, OPA_RUNS) == 1 && is_from_pprof(profile)))
 		return NULL;
 	for (uint32_t i = 1; i <= job->measure_count; i++) {
 		const struct measure *measure = export_measure(job, i);
@@ -121,9 +122,10 @@ static struct opa_error *weigh_counts(struct writing *writing)
 		if (measure->count_weight == 0)
 			continue;
 		struct opa_bytes line;
-		TRY(arena_format(&job->view->arena, &line,
-				 "The samples of %s differ in weight, so their counts are scaled to follow the weights.",
-				 measure->name));
+		TRY(arena_format(
+			&job->view->arena, &line,
+			"The samples of %s differ in weight, so their counts are scaled to follow the weights.",
+			measure->name));
 		TRY(put_comment(writing, line.data));
 	}
 	return NULL;

@@ -125,7 +125,8 @@ static void find_differing_weights(struct view *view)
 {
 	for (opa_index i = 1; i <= opa_count(view->profile, OPA_SAMPLES); i++) {
 		const struct opa_sample *sample = &opa_samples(view->profile)[i];
-		struct measure *measure = &view->measures.items[view->measure_of_event[sample->event]];
+		struct measure *measure =
+			&view->measures.items[view->measure_of_event[sample->event]];
 		struct cost cost = view_cost(view, sample), total = measure->total;
 		int64_t each = total.count ? total.weight / total.count : 1, expected;
 		measure->weights_differ |= __builtin_mul_overflow(cost.count, each, &expected) ||
@@ -153,6 +154,7 @@ struct opa_error *view_group_events(struct view *view, bool only_used)
 		if (group->measure == view->measures.count)
 			TRY(add_measure(view, event));
 		struct measure *measure = &view->measures.items[group->measure];
+		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has been added.
 		measure->periods_differ |= event->period != measure->event.period;
 		view->measure_of_event[events.items[i]] = group->measure;
 	}

@@ -59,7 +59,8 @@ static struct opa_error *add_loss(struct session_import *import, const char *pat
 	return count ? opa_add_loss(import->target->profile, &loss, NULL) : NULL;
 }
 
-/** glob() would be shorter, but adds the C library's name services to a static program. */
+// glob() would be shorter, but adds the C library's name services to a static program.
+// NOLINTNEXTLINE(misc-no-recursion): it goes only as deep as the pattern.
 static struct opa_error *add_matches(struct session_import *import, const char *folder,
 				     const char *pattern, enum opa_loss_kind kind)
 {

@@ -68,7 +68,8 @@ static struct opa_error *translate_brackets(struct translation *translation)
 			TRY(vector_append(translation->out, name.data, name.size));
 			TRY(put(translation, "]"));
 		} else if (c == '\\' || c == '[') {
-			c = c == '\\' ? (char)cursor_u8(rest) : c;
+			if (c == '\\')
+				c = (char)cursor_u8(rest);
 			translation->failed |= !class_of(c) && !ispunct((uint8_t)c);
 			TRY(put(translation,
 				class_of(c) ?: (char[]){ '[', '.', c, '.', ']', '\0' }));

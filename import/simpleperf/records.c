@@ -71,7 +71,7 @@ struct opa_error *simpleperf_take_record(struct perf_data *recording, struct opa
 			return error_new(OPA_ERROR_LIMIT,
 					 "%s has a record past the limit of %d MiB",
 					 recording->name, MAX_TABLE_SIZE >> 20);
-		return vector_append(pieces, body.next, body.left);
+		return body.next ? vector_append(pieces, body.next, body.left) : NULL;
 	}
 	if (type == OWN_END_OF_PIECES) {
 		body = perf_data_cursor(recording, bytes_in(pieces));

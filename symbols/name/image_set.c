@@ -381,6 +381,7 @@ static struct opa_error *name_location(struct image_set *set, const struct opa_l
 	struct known_image *image = &set->images.items[id];
 	TRY(vector_resize(&image->is_stored, namer.table->symbols.count));
 	char *is_stored = &image->is_stored.items[found.symbol - namer.table->symbols.items];
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table is not empty.
 	if (*is_stored)
 		return NULL;
 	*is_stored = true;

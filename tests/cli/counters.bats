@@ -20,7 +20,7 @@ on() {
 }
 
 needs_two_cpus() {
-	taskset -c 0 true && taskset -c 1 true || skip "needs CPUs 0 and 1"
+	{ taskset -c 0 true && taskset -c 1 true; } || skip "needs CPUs 0 and 1"
 }
 
 # opened_on CPU: how its counters were opened, with commas between.

@@ -73,7 +73,7 @@ void assert_same_profile(const struct opa_profile *a, const struct opa_profile *
 uint64_t random_next(uint64_t *state);
 static inline uint32_t random_below(uint64_t *state, uint32_t bound)
 {
-	return (uint32_t)(random_next(state) % bound);
+	return bound ? (uint32_t)(random_next(state) % bound) : 0;
 }
 
 /** Adds up to @p rows rows to every table, with any values that the model allows. */
