@@ -22,6 +22,25 @@ static uint64_t record_address(const struct architecture *architecture, uint64_t
 	return stack_pointer + (is_pushed ? size : 0) - architecture->word_size;
 }
 
+/**
+ * Around a call of duffzero or duffcopy, x86 code points the frame pointer at a record below the
+ * stack pointer, and so outside the copy. That one leads to the function's own @p record.
+ */
+static void leave_duff_record(struct walk *walk, uint64_t record)
+{
+	const struct architecture *architecture = walk->stack.architecture;
+	uint64_t *pointer = &walk->frame.registers[architecture->frame_pointer];
+	uint64_t stack_pointer = walk->frame.registers[architecture->stack_pointer];
+	if (architecture->link_register != NO_REGISTER ||
+	    *pointer != stack_pointer - 2 * (uint64_t)architecture->word_size)
+		return;
+	if (walk->kernel_record == *pointer) {
+		walk->kernel_record = record;
+		cursor_u64(&walk->kernel_chain);
+	}
+	*pointer = record;
+}
+
 enum step_result step_in_go(struct walk *walk)
 {
 	const struct architecture *architecture = walk->stack.architecture;
@@ -40,6 +59,8 @@ enum step_result step_in_go(struct walk *walk)
 	bool knows_stack = frame_knows(frame, architecture->stack_pointer);
 	uint64_t record = record_address(architecture,
 					 frame->registers[architecture->stack_pointer], go.size);
+	if (has_records && knows_stack && go.size)
+		leave_duff_record(walk, record);
 	bool has_own_record =
 		has_records && knows_stack && go.size && frame->registers[pointer] == record;
 	if (is_go_switch(&walk->point) && !has_own_record) {

@@ -380,11 +380,11 @@ static struct opa_error *name_location(struct image_set *set, const struct opa_l
 		return NULL;
 	struct known_image *image = &set->images.items[id];
 	TRY(vector_resize(&image->is_stored, namer.table->symbols.count));
-	char *is_stored = &image->is_stored.items[found.symbol - namer.table->symbols.items];
+	size_t place = (size_t)(found.symbol - namer.table->symbols.items);
 	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table is not empty.
-	if (*is_stored)
+	if (image->is_stored.items[place])
 		return NULL;
-	*is_stored = true;
+	image->is_stored.items[place] = true;
 	return namer_add(&namer, found, set->profile, location->image, NULL);
 }
 

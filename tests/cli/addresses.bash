@@ -45,7 +45,7 @@ split_debug() {
 # build_id_path FILE: where its debug file is looked for.
 build_id_path() {
 	readelf -n "$1" 2>/dev/null |
-		awk '/Build ID/ { print "usr/lib/debug/.build-id/" substr($3, 1, 2) "/" substr($3, 3) ".debug" }'
+		awk '/Build ID/ { print "usr/lib/debug/.build-id/" substr($3, 1, 2) "/" substr($3, 3) ".debug" }' | sort -u
 }
 
 # functions_of FILE [OPTION...]: the names in opreport -l, sorted, on one line.

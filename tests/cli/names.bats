@@ -176,7 +176,7 @@ build_id_of() {
 	compile names names.cpp
 	operf -g -o run.opa ./names
 	opconvert -o run.pb.gz run.opa
-	for text in "$(opreport -l run.opa)" "$(folded run.opa)" "$(pprof -top -symbolize=demangle=full run.pb.gz)"; do
+	for text in "$(opreport -l run.opa)" "$(folded run.opa)" "$(pprof -top -symbolize=remote:demangle=full run.pb.gz)"; do
 		contains "$text" 'void geometry::area<int>(int)'
 		contains "$text" 'void geometry::area<double>(double)'
 		contains "$text" 'engine::solve'

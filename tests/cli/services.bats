@@ -50,7 +50,8 @@ has_ended() {
 
 	rm run.opa ready go
 	background sh -c '(touch ready; until [ -e go ]; do sleep 0.05; done
-		timeout 60 dd if=/dev/zero of=/dev/null bs=1M count=8000 2>/dev/null; true) & wait'
+		timeout 60 dd if=/dev/zero of=/dev/null bs=1M count=8000 2>/dev/null; true) & wait
+		sleep 2 # The time of a process that has gone can be read only from its parent.'
 	record_go operf -e cpu-clock:u -p $!
 	[[ $(opreport run.opa 2>&1) =~ kernel\ was\ not\ sampled\ \(([0-9]+) ]]
 	between "${BASH_REMATCH[1]}" 70 100
