@@ -52,8 +52,8 @@ double normal_quantile(double risk)
 }
 
 /** Student's interval, with the variance pooled, as it is right to do when nothing has changed. */
-static double margin_of_spread(const struct run_sums sums[SIDE_COUNT],
-			       const struct side_design designs[SIDE_COUNT], double risk)
+static double margin_of_spread(const struct run_sums *sums, const struct side_design *designs,
+			       double risk)
 {
 	size_t degrees = 0;
 	double deviations = 0, inverse_runs = 0;
@@ -72,8 +72,8 @@ static double margin_of_spread(const struct run_sums sums[SIDE_COUNT],
  * Takes counts of samples to be Poisson's. A side that happened to get none would seem to have no
  * noise, so the variance is at least what equal sides would have.
  */
-static double margin_of_sampling(const struct run_sums sums[SIDE_COUNT],
-				 const struct side_design designs[SIDE_COUNT], double risk)
+static double margin_of_sampling(const struct run_sums *sums, const struct side_design *designs,
+				 double risk)
 {
 	double common_cost = fabs(sums[SIDE_OLD].cost + sums[SIDE_NEW].cost) /
 			     (double)(designs[SIDE_OLD].runs + designs[SIDE_NEW].runs);
@@ -86,8 +86,8 @@ static double margin_of_sampling(const struct run_sums sums[SIDE_COUNT],
 	return normal_quantile(risk) * sqrt(fmax(observed, if_equal));
 }
 
-struct change change_estimate(const struct run_sums sums[SIDE_COUNT],
-			      const struct side_design designs[SIDE_COUNT], double risk)
+struct change change_estimate(const struct run_sums *sums, const struct side_design *designs,
+			      double risk)
 {
 	struct change change;
 	for (enum side side = 0; side < SIDE_COUNT; side++)

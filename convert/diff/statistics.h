@@ -38,9 +38,10 @@ struct change {
 	double margin;		  ///< The interval reaches this far on either side of the amount.
 };
 
-/** With equal sides, the interval leaves out 0 with at most the probability @p risk. */
-struct change change_estimate(const struct run_sums sums[SIDE_COUNT],
-			      const struct side_design designs[SIDE_COUNT], double risk);
+/** Both arrays are by side. With equal sides, the interval leaves out 0 with at most the
+ * probability @p risk. */
+struct change change_estimate(const struct run_sums *sums, const struct side_design *designs,
+			      double risk);
 
 static inline bool change_is_beyond_noise(const struct change *change)
 {

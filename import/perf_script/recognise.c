@@ -6,6 +6,8 @@ enum {
 	FRAME_START_SIZE = 17,
 	/** A title, or what perf says on its standard error. */
 	MOST_OTHER_LINES = 20,
+	/** A heading with few fields and an empty chain looks like any other text. */
+	FRAMES_FOR_EACH_OTHER_LINE = 10,
 };
 
 struct evidence {
@@ -80,5 +82,6 @@ bool script_starts_here(struct opa_bytes start)
 	}
 	if (evidence.samples)
 		return evidence.others <= MOST_OTHER_LINES + evidence.samples;
-	return (evidence.frames || evidence.has_header) && !evidence.others;
+	return (evidence.frames || evidence.has_header) &&
+	       evidence.others <= evidence.frames / FRAMES_FOR_EACH_OTHER_LINE;
 }

@@ -54,6 +54,16 @@ matches_with_any_fields() {
 	matches_with_any_fields
 }
 
+@test "a text with few fields is known even if a sample's chain is empty" {
+	for i in {1..20}; do
+		printf '    500000 \n'
+		((i == 5)) || printf '\t%16x heavy (/app)\n' 4096
+		echo
+	done >in.txt
+	exits 0 opimport -o out.opa in.txt
+	equal "$(info out.opa .samples) $(samples_in out.opa heavy)" '20 19'
+}
+
 @test "real text without stacks gives each event's functions" {
 	record -e cpu-clock:u -e page-faults:u -d
 	for options in '' '-F +addr' '-F -time' '-F comm,event,period,ip,sym' '-F +srcline'; do
