@@ -173,7 +173,8 @@ struct opa_error *output_create_successor(const char *path, int old_fd, struct o
 	int fd = fileno(output->stream);
 	struct stat old;
 	if (fstat(old_fd, &old) != 0 || fchown(fd, old.st_uid, old.st_gid) != 0 ||
-	    !copy_access_list(old_fd, fd) || fchmod(fd, old.st_mode & ACCESSPERMS) != 0)
+	    !copy_access_list(old_fd, fd) ||
+	    fchmod(fd, old.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO)) != 0)
 		return error_system("cannot keep the owner and permissions of %s", path);
 	*ret = TAKE(output);
 	return NULL;
