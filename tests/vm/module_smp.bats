@@ -63,7 +63,8 @@ setup_file() {
 @test "--cpu samples only those listed" {
 	guest_step listed
 	between "$(stacks listed steady cpu:1 image:restless)" 5 10000
-	equal "$(stacks listed steady image:other)" 0
+	exits 1 opreport results/listed.opa image:other
+	contains "$stderr" 'no sample'
 	guest_step absent 1
 	contains "$stderr" 'there is no CPU 64'
 }
