@@ -8,10 +8,9 @@ cd "$(dirname "$0")/.."
 source scripts/target.bash
 
 objects=objects options=(--enable-kit)
-small='-Os -ffunction-sections -fdata-sections -fno-pie' tables=''
+small='-Os -ffunction-sections -fdata-sections -fno-pie -fno-asynchronous-unwind-tables'
 if [[ ${1:-} == --no-unwinding ]]; then
 	objects=no-unwinding options=(--enable-collector-only --disable-unwinding)
-	tables=' -fno-asynchronous-unwind-tables'
 	shift
 fi
 if (($# != 1)) || [[ $1 == -* ]]; then
@@ -50,6 +49,6 @@ PKG_CONFIG_SYSROOT_DIR=../libraries scripts/build.sh "$kit/$objects" all \
 	FILECMD=file MANIFEST_TOOL=: ac_cv_path_PKG_CONFIG=pkg-config PKG_CONFIG_LIBDIR="$libraries/pkgconfig" PKG_CONFIG_PATH= \
 	CC="$TRIPLET-gcc" CPPFLAGS='-isystem ../libraries/usr/include' \
 	LIBARCHIVE_CFLAGS=' ' LIBARCHIVE_LIBS='-larchive -lbz2 -llz4 -llzma -L../zstd -lzstd' \
-	ZSTD_CFLAGS='-isystem ../zstd' ZSTD_LIBS='-L../zstd -lzstd' CFLAGS="$small$tables" \
-	LDFLAGS="-L$libraries -static -s -Wl,--gc-sections" >&2
+	ZSTD_CFLAGS='-isystem ../zstd' ZSTD_LIBS='-L../zstd -lzstd' CFLAGS="$small" \
+	LDFLAGS="-L$libraries -static -s -Wl,--gc-sections -Wl,-T,../../../../scripts/no-unwind-tables.ld" >&2
 echo "$PWD/$kit/$objects/bin"
