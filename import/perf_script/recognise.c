@@ -55,7 +55,7 @@ char script_line_end(struct opa_bytes start)
 
 bool script_starts_here(struct opa_bytes start)
 {
-	if (memchr(start.data, '\0', start.size))
+	if (!start.size || memchr(start.data, '\0', start.size))
 		return false;
 	struct evidence evidence = { 0 };
 	struct cursor lines = cursor_over(bytes_without_mark(start), false);

@@ -28,6 +28,8 @@ static struct opa_error *try_executable(struct query *query)
 static struct opa_error *try_zip_by_name(struct query *query)
 {
 	struct opa_bytes path = query->image.path;
+	if (!path.size)
+		return NULL;
 	const char *member = memmem(path.data, path.size, ZIP_SEPARATOR, strlen(ZIP_SEPARATOR));
 	if (!member || query->files->binary.elf)
 		return NULL;

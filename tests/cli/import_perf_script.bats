@@ -34,7 +34,7 @@ matches_with_any_fields() {
 	(($(wc -l <<<"$want") >= 3))
 	for options in '' --header --ns '-F +pid,+misc' '-F +srcline' '-F -time' '-F -event' --reltime \
 		'-F comm,tid,period,ip,sym' '-F period,ip,sym,dso' '--header -F ip,sym' \
-		'--show-task-events --show-mmap-events --show-round-events'; do
+		'--show-task-events --show-mmap-events'; do
 		# shellcheck disable=SC2086 # Several options.
 		perf script -i in.data $options >in.txt
 		exits 0 opimport -o out.opa in.txt
@@ -42,6 +42,10 @@ matches_with_any_fields() {
 		equal "$options: $(ours out.opa --weights)" "$options: $want"
 		equal "$(info out.opa .samples)" "$(info in.data .samples)"
 	done
+	# With this option perf does not sort its records, and so may name fewer samples.
+	perf script -i in.data --show-round-events >in.txt
+	exits 0 opimport -o out.opa in.txt
+	equal "$(info out.opa .samples)" "$(info in.data .samples)"
 }
 
 @test "real text gives the stacks and weights of its perf.data, with any usual fields" {
