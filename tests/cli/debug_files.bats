@@ -242,7 +242,8 @@ for kind in "debuginfo", "executable":
 	eventually python3 -c 'import sys, urllib.request; urllib.request.urlopen(sys.argv[1])' \
 		"$DEBUGINFOD_URLS/buildid/$(readelf -n large | awk '/Build ID/ { print $3 }')/debuginfo"
 	cat large.opa program.opa >both.opa
-	exits 0 opreport -l both.opa
+	# libdebuginfod 0.188 leaks streams of its own here.
+	ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 exits 0 opreport -l both.opa
 	contains "$stderr" 'larger than DEBUGINFOD_MAXSIZE'
 	contains "$output" hidden
 }
