@@ -11,6 +11,7 @@ CHAIN='JavaMain;.*;void Thirds.main[^;]*;void Thirds.outer..;void Thirds.middle.
 HOT='Thirds.(heavy|light|mix)'
 
 setup_file() {
+	[[ -z ${SANITIZED:-} ]] || skip "a sanitized agent needs a sanitized program"
 	needs_perf_events
 	[[ -f $AGENT ]] || skip "the JVM agent was not built"
 	javac -J-XX:TieredStopAtLevel=1 --release 8 -d "$BATS_FILE_TMPDIR" "$SOURCE_DIR/tests/programs/Thirds.java"

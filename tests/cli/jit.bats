@@ -5,6 +5,7 @@
 load helpers
 
 setup_file() {
+	[[ -z ${SANITIZED:-} ]] || skip "a sanitized agent needs a sanitized program"
 	needs_perf_events
 	[[ $(uname -m) == x86_64 ]] || skip "the generated code is for x86-64"
 	cd "$BATS_FILE_TMPDIR" || return
