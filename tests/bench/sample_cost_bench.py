@@ -32,7 +32,8 @@ def run(bench: harness.Bench) -> None:
                                             "perf.data", command)
             print(f"{workload}, {kind}: {ours * 1e6:.2f} µs a sample and {fixed:.2f} s,"
                   f" against {peer * 1e6:.2f} µs and {peer_fixed:.2f} s")
-            bench.cost(f"CPU time for each further sample over perf's, {kind}", ours / peer,
+            # perf's slope is too near to the noise to divide by.
+            bench.cost(f"Microseconds of CPU time for each further sample, {kind}", ours * 1e6,
                        workload)
             bench.cost(f"Fixed seconds of CPU time, {kind}", fixed, workload)
 

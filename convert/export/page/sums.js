@@ -12,7 +12,7 @@ class Costs {
 
 	/** @param {number} index */
 	at(index) {
-		return Array.from(this.numbers.subarray(3 * index, 3 * index + 3));
+		return [this.part(index, 0), this.part(index, 1), this.part(index, 2)];
 	}
 
 	/**
@@ -120,6 +120,29 @@ function addRows({ numbers }, indexOf) {
 	}
 }
 
+/**
+ * Adds each node's cost to its parent's and its function's. This is most of the work of a drag.
+ * @param {Float64Array} ofNode
+ * @param {Float64Array} total
+ */
+function addUpTree(ofNode, total) {
+	const { parent, fn, isOutermost } = profile.tree;
+	for (let node = fn.length - 1; node > 0; node--) {
+		const first = ofNode[3 * node], second = ofNode[3 * node + 1], third = ofNode[3 * node + 2];
+		if (!first && !second && !third)
+			continue;
+		const above = 3 * parent[node], own = 3 * fn[node];
+		ofNode[above] += first;
+		ofNode[above + 1] += second;
+		ofNode[above + 2] += third;
+		if (!isOutermost[node])
+			continue;
+		total[own] += first;
+		total[own + 1] += second;
+		total[own + 2] += third;
+	}
+}
+
 function addUp() {
 	const { tree, rows, nodeOfStack } = profile;
 	if (!sums.ofNode.numbers.length) {
@@ -137,11 +160,7 @@ function addUp() {
 		ofNode.add(nodeOfStack[stack], ofStack, stack);
 		own.add(tree.fn[nodeOfStack[stack]], ofStack, stack);
 	}
-	for (let node = tree.fn.length - 1; node > 0; node--) {
-		ofNode.add(tree.parent[node], ofNode, node);
-		if (tree.isOutermost[node])
-			total.add(tree.fn[node], ofNode, node);
-	}
+	addUpTree(ofNode.numbers, total.numbers);
 }
 
 /**
