@@ -376,12 +376,11 @@ static struct opa_error *name_location(struct image_set *set, const struct opa_l
 	struct namer namer;
 	TRY(get_namer(set, id, &namer));
 	struct found_symbol found = namer_find(&namer, opa_lookup_address(location));
-	if (!found.symbol)
+	if (!namer.table || !found.symbol)
 		return NULL;
 	struct known_image *image = &set->images.items[id];
 	TRY(vector_resize(&image->is_stored, namer.table->symbols.count));
 	size_t place = (size_t)(found.symbol - namer.table->symbols.items);
-	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table is not empty.
 	if (image->is_stored.items[place])
 		return NULL;
 	image->is_stored.items[place] = true;

@@ -81,7 +81,7 @@ has_whole_stacks() {
 	needs_x86_64
 	record --call-graph=dwarf,512 --java "$JAVA" -XX:-PreserveFramePointer -XX:-Inline Thirds 500
 	between "$(share_of run.opa "$HOT")" 30 100
-	equal "$(share_of run.opa 'JavaMain;.*;Interpreter[; ]')" 0
+	equal "$(share_of run.opa 'JavaMain;.*;Interpreter[; ]' "$HOT")" 0
 }
 
 @test "without --java nothing is loaded, stacks are marked as cut, and the caveats name it" {

@@ -114,12 +114,13 @@ has_ended() {
 
 @test "a thread that escapes its events is found while recording, and its time is kept" {
 	compile escape.so no_inheritance.c -shared -fPIC
-	background brood late 1500 0
+	background brood late 2500 0
 	LD_PRELOAD=$PWD/escape.so ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 \
 		record_go operf -e cpu-clock -p $!
 	first=$(samples_in run.opa first) unsampled=$(samples_in run.opa '[unsampled]')
-	between "$first" 500 1500
-	between $((first + unsampled)) 1250 1600
+	# The first comparison comes after a second.
+	between "$first" 1000 2500
+	between $((first + unsampled)) 2250 2600
 }
 
 @test "without privilege, the time of short threads and processes is a row under their program" {
