@@ -68,7 +68,10 @@ rows_of() {
 	equal "$(rows_of -D none old.opa | wc -l)" 3
 	for input in old.opa both.opa; do
 		equal "$(rows_of $input 'lib-image:[jit]' | wc -l)" 2
-		is_empty "$(rows_of $input 'image-exclude:[jit]')"
+		# Nothing at all may be left, which is an error.
+		run opreport -l -n $input 'image-exclude:[jit]'
+		lacks "$output" '[jit]'
+		((status == 0)) || contains "$output" 'matches the specification'
 	done
 }
 

@@ -17,7 +17,7 @@ builds_agree() {
 
 @test "file and line agree on 99.9% of 30,000 addresses in the C library" {
 	local libc count with_line innermost whole
-	libc=$(realpath "$(gcc -print-file-name=libc.so.6)")
+	libc=$(ldd /bin/sh | awk '$1 == "libc.so.6" { print $3 }' | xargs realpath)
 	[[ -e /$(build_id_path "$libc") ]] || skip "the C library's debug file is not installed"
 	readelf -SW "$libc" | sed 's/.*\]//' | awk '$1 == ".text" { print $3, $5 }' | python3 -c '
 import random

@@ -43,14 +43,13 @@ in_python() {
 
 @test "a library that is mapped from inside a zip is named while it runs" {
 	needs_perf_events
-	compile program inlined.c -O2 -static-pie -nostdlib -Wl,-e,main
+	compile program inlined_loop.c -O2 -static-pie -nostdlib -Wl,-e,main
 	in_python 'zip = open("app.apk", "r+b")
 code = mmap.mmap(zip.fileno(), 0, mmap.MAP_PRIVATE, prot=7, offset=int(sys.argv[1]))
 ctypes.CFUNCTYPE(None)(ctypes.addressof(ctypes.c_char.from_buffer(code)) + int(sys.argv[2], 16))()' \
 		"$(pack app.apk program)" "$(address_of program main)"
 	contains "$(info run.opa '.images[].path')" "$PWD/app.apk!/lib/program"
-	# Which of the loop's instructions get the samples depends on the processor.
-	contains "$(folded run.opa)" 'main;outer;middle'
+	contains "$(folded run.opa)" 'main;outer;middle;innermost '
 }
 
 @test "a library and a program that have no path are named, with a build-id or without" {

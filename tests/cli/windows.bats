@@ -11,11 +11,11 @@ setup_file() {
 	[[ $(uname -m) == x86_64 ]] || skip "the images are for x86-64"
 }
 
-# link_image LINKER [FLAG...]: inlined.c as image.dll, whose offsets are its addresses by default.
+# link_image LINKER [FLAG...]: inlined_loop.c as image.dll, whose offsets are its addresses by default.
 link_image() {
-	clang --target=x86_64-w64-windows-gnu -O2 -g -Dmain=start -c "$SOURCE_DIR/tests/programs/inlined.c"
+	clang --target=x86_64-w64-windows-gnu -O2 -g -Dmain=start -c "$SOURCE_DIR/tests/programs/inlined_loop.c"
 	"$1" -m i386pep --shared --export-all-symbols -e start --image-base 0x10000000 --file-alignment 4096 \
-		-o image.dll inlined.o "${@:2}"
+		-o image.dll inlined_loop.o "${@:2}"
 }
 
 # run_image [RECORDER...]: maps the header from the file, and the code too if it starts on a page.
@@ -29,7 +29,7 @@ run_image() {
 		link_image $linker
 		run_image
 		contains "$(folded run.opa)" 'outer;middle;innermost '
-		[[ $(opreport -l -g run.opa) =~ inlined.c:[0-9]+\ +image.dll\ .*outer ]]
+		[[ $(opreport -l -g run.opa) =~ inlined_loop.c:[0-9]+\ +image.dll\ .*outer ]]
 	done
 	contains "$(opannotate -a run.opa)" imul
 }
@@ -65,9 +65,9 @@ run_image() {
 }
 
 @test "an image that perf knows by its build-id is found by that, for 32 bits too" {
-	clang --target=i686-w64-windows-gnu -O2 -g -Dmain=start -c "$SOURCE_DIR/tests/programs/inlined.c"
+	clang --target=i686-w64-windows-gnu -O2 -g -Dmain=start -c "$SOURCE_DIR/tests/programs/inlined_loop.c"
 	ld.lld -m i386pe --shared -e start --image-base 0x10000000 --file-alignment 4096 --build-id \
-		-o image.dll inlined.o
+		-o image.dll inlined_loop.o
 	id=$(objdump -p image.dll | sed -n 's/.*signature \([0-9a-f]*\).*/\1/p')
 	offset=$((0x$(address_of image.dll _outer) - 0x10000000))
 	craft in "
