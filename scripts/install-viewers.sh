@@ -14,7 +14,7 @@ flock 9
 PATH=$folder/node/bin:$PATH
 version=$(node -p 'parseInt(process.versions.node)' 2>/dev/null) || version=0
 if ((version < 24)); then
-	micromamba create --quiet --yes --prefix "$folder/node" --channel conda-forge nodejs=24 >&2
+	"$(dirname "$0")/install-peer.sh" "$folder/node" nodejs=24
 fi
 npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$folder" "${packages[@]}" >&2
 echo "${packages[*]}" >"$folder/installed"

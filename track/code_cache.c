@@ -183,10 +183,3 @@ struct opa_error *code_cache_find(struct code_cache *cache, const struct archite
 	*cached = *ret;
 	return NULL;
 }
-
-void code_cache_mark_start_up(struct code_cache *cache, const struct code_point *point)
-{
-	struct code_point *cached = entry_for(cache, point->image, point->offset);
-	if (cached->image == point->image && cached->offset == point->offset)
-		cached->is_start_up = true;
-}

@@ -23,8 +23,7 @@ struct code_point {
 	uint8_t kind;	///< enum code_kind
 	uint8_t signal; ///< If the next instruction returns from a handler: which layout, from 1.
 	bool is_in_plt : 1;
-	bool has_call : 1;    ///< It has been looked up as a return address.
-	bool is_start_up : 1; ///< It was seen among the outermost frames of a whole stack.
+	bool has_call : 1; ///< It has been looked up as a return address.
 	struct call call;
 	union {
 		const struct unwind_rule *rule;
@@ -46,9 +45,6 @@ void code_cache_sweep(struct code_cache *cache);
 struct opa_error *code_cache_find(struct code_cache *cache, const struct architecture *architecture,
 				  const address_space *space, uint64_t address, bool is_return,
 				  struct code_point *ret);
-
-/** Sets `is_start_up` for as long as the point stays in the cache. */
-void code_cache_mark_start_up(struct code_cache *cache, const struct code_point *point);
 
 /** The tables of a point's image; NULL if its file is not at hand. */
 struct unwind_table *code_cache_table(const struct code_cache *cache,

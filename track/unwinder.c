@@ -1,13 +1,12 @@
 #include "track/unwinder.h"
 
 #include "track/cgo_callers.h"
+#include "track/start_up.h"
 
 #include <linux/perf_event.h>
 
 enum {
 	MAX_FRAMES = 1024,
-	/** The C library's frames at a root: _start, __libc_start_main and its helper. */
-	START_UP_FRAMES = 3,
 };
 
 struct unwinder {
@@ -18,6 +17,7 @@ struct unwinder {
 	uint32_t max_depth;
 	struct code_cache *cache;
 	struct cgo_callers cgo_callers;
+	struct start_ups start_ups;
 	u64_vector chain;
 };
 
@@ -191,19 +191,14 @@ static struct opa_error *step(struct walk *walk, enum step_result *ret)
 /** Steps through the copy of the stack. Gives STEP_DONE if there are too many frames. */
 static struct opa_error *walk_copy(struct walk *walk, enum step_result *ret)
 {
-	struct code_point last[START_UP_FRAMES] = { 0 };
 	*ret = STEP_DONE;
 	for (unsigned frames = 0; *ret == STEP_DONE && frames < MAX_FRAMES; frames++) {
 		uint64_t address = walk_address(walk);
 		TRY(enter_frame(walk));
-		last[frames % START_UP_FRAMES] = walk->point;
 		TRY(step(walk, ret));
 		if (*ret == STEP_DONE)
 			walk->callee_address = address;
 	}
-	for (size_t i = 0; *ret == STEP_OUTERMOST && i < START_UP_FRAMES; i++)
-		if (!last[i].is_start_up)
-			code_cache_mark_start_up(walk->cache, &last[i]);
 	return NULL;
 }
 
@@ -256,7 +251,7 @@ static struct opa_error *walk_chain(struct walk *walk, struct cursor chain, enum
 				      point->rule->undefined >> point->rule->return_register & 1)
 			*ret = STEP_OUTERMOST;
 		else if (!keeps_frame_record(walk, point))
-			*ret = point->is_start_up ? STEP_OUTERMOST : STEP_BEYOND_COPY;
+			*ret = STEP_BEYOND_COPY;
 	}
 	return NULL;
 }
@@ -284,10 +279,13 @@ static struct opa_error *walk_beyond_copy(struct unwinder *unwinder, struct walk
 	if (!chain.left)
 		return NULL;
 	TRY(walk_chain(walk, chain, &result));
-	if (result == STEP_DONE && depth_of(record->sample.chain) == unwinder->max_depth)
-		*ret = OPA_CUT_DEPTH;
-	else if (result == STEP_OUTERMOST || (result == STEP_DONE && walk->point.kind != CODE_GO))
+	bool is_whole = result == STEP_OUTERMOST;
+	if (result == STEP_DONE || result == STEP_BEYOND_COPY)
+		TRY(start_ups_complete(&unwinder->start_ups, walk, &is_whole));
+	if (is_whole)
 		*ret = OPA_CUT_NONE;
+	else if (result == STEP_DONE && depth_of(record->sample.chain) == unwinder->max_depth)
+		*ret = OPA_CUT_DEPTH;
 	return NULL;
 }
 
@@ -325,6 +323,8 @@ struct opa_error *unwinder_unwind(struct unwinder *unwinder, const address_space
 	// An interpreted method may have taken the place of the interpreter.
 	if (is_user_leaf)
 		sample->address = unwinder->chain.items[leaf];
+	if (result == STEP_OUTERMOST)
+		TRY(start_ups_learn(&unwinder->start_ups, &walk));
 	if (result == STEP_BEYOND_COPY || result == STEP_OTHER_STACK)
 		TRY(walk_beyond_copy(unwinder, &walk, record, result, &sample->cut));
 	else if (result == STEP_OUTERMOST)

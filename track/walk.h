@@ -62,12 +62,6 @@ struct opa_error *walk_called_other_code(const struct walk *walk, uint64_t addre
  */
 struct opa_error *step_in_generated_code(struct walk *walk, enum step_result *ret);
 
-/**
- * Steps out of a leaf that makes a frame only on some paths, as V8's builtins do. Gives false
- * unless the top of the stack points into generated code.
- */
-bool step_into_generated_code(struct walk *walk, enum step_result *ret);
-
 /** Whether a chain of frame pointers may be followed through the process's generated code. */
 bool generated_code_keeps_pointers(const struct walk *walk);
 

@@ -20,8 +20,6 @@ enum {
 	/** How far from the start of a function, or from its return, it may have no frame. */
 	PROLOGUE_SIZE = 48,
 	EPILOGUE_SIZE = 16,
-	/** Below its frame pointer, a V8 builtin has a small number and a script has a pointer. */
-	MAX_V8_FRAME_TYPE = 0xff,
 };
 
 uint64_t walk_x86_64_stack_pointer(const struct walk *walk)
@@ -239,23 +237,6 @@ struct opa_error *step_in_generated_code(struct walk *walk, enum step_result *re
 	if (is_stub || step_from_function_end(walk, process, ret))
 		return NULL;
 	return step_by_checked_pointer(walk, ret);
-}
-
-bool step_into_generated_code(struct walk *walk, enum step_result *ret)
-{
-	struct frame_state caller;
-	if (!walk->frame.interrupted || walk_over_frame(walk, 0, false, &caller) != STEP_DONE)
-		return false;
-	const struct region *region = address_space_find(walk->space, caller.program_counter);
-	if (!region || region->kind != REGION_ANONYMOUS)
-		return false;
-	// If the leaf may have a frame after all, the return address may be a stale one in that.
-	uint64_t type = 0;
-	stack_copy_read(&walk->stack, frame_pointer_of(walk) - WORD, &type);
-	*ret = type > MAX_V8_FRAME_TYPE ? STEP_DONE : STEP_FAILED;
-	if (*ret == STEP_DONE)
-		walk->frame = caller;
-	return true;
 }
 
 bool generated_code_keeps_pointers(const struct walk *walk)

@@ -4,10 +4,16 @@
  */
 #include "track/walk.h"
 
+#include <sys/param.h>
+
 enum {
 	MAX_SEARCHED_WORDS = 512,
 	/** How far past a call's target code with no symbol is still taken for that function. */
 	MAX_UNNAMED_SIZE = 4096,
+	/** How much a function that has made no frame record is taken to have pushed. */
+	MAX_PUSHED_WORDS = 16,
+	/** Below its frame pointer, a V8 builtin has a small number and a script has a pointer. */
+	MAX_V8_FRAME_TYPE = 0xff,
 };
 
 static uint64_t call_target(uint64_t return_address, const struct code_point *caller)
@@ -114,6 +120,52 @@ struct opa_error *walk_called_other_code(const struct walk *walk, uint64_t addre
 	return NULL;
 }
 
+/** Whether the current function is one of V8's builtins, and the frame pointer is a script's. */
+static struct opa_error *is_builtin_under_script(const struct walk *walk, bool *ret)
+{
+	const struct architecture *architecture = walk->stack.architecture;
+	struct found_symbol function;
+	TRY(code_cache_function(walk->cache, &walk->point, &function));
+	uint64_t type = 0;
+	stack_copy_read(&walk->stack,
+			walk->frame.registers[architecture->frame_pointer] -
+				architecture->word_size,
+			&type);
+	*ret = type > MAX_V8_FRAME_TYPE && function.symbol &&
+	       bytes_start_with(bytes_of(function.symbol->name), "Builtins_");
+	return NULL;
+}
+
+/**
+ * For a leaf that makes a frame only on some paths. A return address below the frame pointer is
+ * either its own, and the frame pointer would skip its caller, or a stale one in its frame.
+ */
+static struct opa_error *step_from_unsure_leaf(struct walk *walk, bool *has_candidate,
+					       enum step_result *ret)
+{
+	const struct architecture *architecture = walk->stack.architecture;
+	uint64_t bottom = walk_x86_64_stack_pointer(walk), distance = 0;
+	uint64_t size = MIN(walk->frame.registers[architecture->frame_pointer] - bottom,
+			    (uint64_t)MAX_PUSHED_WORDS * architecture->word_size);
+	struct frame_state caller;
+	for (; distance < size && walk_over_frame(walk, distance, false, &caller) == STEP_DONE;
+	     distance += architecture->word_size) {
+		struct code_point point;
+		TRY(walk_find(walk, caller.program_counter, true, &point));
+		*has_candidate = point.kind == CODE_GENERATED || point.call.kind >= CALL_INDIRECT;
+		if (*has_candidate)
+			break;
+	}
+	bool is_certain = false;
+	if (*has_candidate && !distance)
+		TRY(is_builtin_under_script(walk, &is_certain));
+	if (is_certain) {
+		walk->frame = caller;
+		*ret = STEP_DONE;
+	}
+	return NULL;
+}
+
 struct opa_error *step_without_rule(struct walk *walk, enum step_result *ret)
 {
 	bool is_guessed = walk->point.kind == CODE_GUESSED;
@@ -127,12 +179,16 @@ struct opa_error *step_without_rule(struct walk *walk, enum step_result *ret)
 		TRY(step_from_leaf(walk, ret));
 	if (*ret == STEP_DONE || use == FRAME_POINTER_UNSET)
 		return NULL;
-	if (use == FRAME_POINTER_MAYBE && step_into_generated_code(walk, ret))
-		return NULL;
 
 	struct frame_state caller = walk->frame;
 	enum step_result result = step_by_frame_pointer(&walk->stack, &caller);
-	bool is_doubtful = false;
+	bool is_named = false, is_doubtful = false;
+	if (is_guessed && result == STEP_DONE)
+		TRY(is_return_address(walk, caller.program_counter, true, &is_named));
+	if (use == FRAME_POINTER_MAYBE && walk->frame.interrupted && !is_named)
+		TRY(step_from_unsure_leaf(walk, &is_doubtful, ret));
+	if (is_doubtful)
+		return NULL;
 	if (use == FRAME_POINTER_CLEARED)
 		is_doubtful = result != STEP_OUTERMOST;
 	else if (use == FRAME_POINTER_MAYBE && result == STEP_DONE)

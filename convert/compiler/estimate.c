@@ -97,9 +97,10 @@ static struct opa_bytes name_of(const struct estimate *estimate, const struct op
 	const struct opa_profile *profile = estimate->view->profile;
 	const struct opa_function *function = &opa_functions(profile)[frame->function];
 	struct opa_bytes symbol = opa_text_get(profile, current_symbol(estimate)->name);
-	// GCC's DWARF does not have the mangled names of static functions.
+	// GCC's DWARF does not have the mangled names of static functions. A space ends the first
+	// name of functions that were folded.
 	if (!frame->parent && !function->linkage_name && bytes_start_with(symbol, "_Z"))
-		return bytes_at(symbol.data, strcspn(symbol.data, "."));
+		return bytes_at(symbol.data, strcspn(symbol.data, ". "));
 	return opa_text_get(profile, function->linkage_name ?: function->name);
 }
 

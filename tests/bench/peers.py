@@ -43,7 +43,7 @@ def pprofs(bench: harness.Bench) -> dict[str, str]:
     paths = [bench.shell("go tool -n pprof").strip()]
     if shutil.which("micromamba"):
         paths += fetch(FOLDER / "go/bin/pprof",
-                       "micromamba create -y -q -p $PWD/go -c conda-forge go-nocgo &&"
+                       f"{harness.SOURCE_DIR}/scripts/install-peer.sh go go-nocgo &&"
                        " go/bin/go build -o go/bin/pprof cmd/pprof")
     else:
         print("skipped: without micromamba, only Debian's pprof is measured")

@@ -156,10 +156,10 @@ rows_of() {
 }
 
 @test "python -X perf has whole stacks" {
-	for python in ${PERF_PYTHONS:-python3}; do
-		"$python" -c 'import sys; sys.exit(sys.version_info < (3, 12))' ||
-			skip "needs Python 3.12 or later; list some in PERF_PYTHONS"
-		record run.opa "$python" -X perf -c '
+	for version in 3.12 3.14; do
+		folder=$SOURCE_DIR/build/peers/python-$version
+		"$SOURCE_DIR/scripts/install-peer.sh" "$folder" python=$version || skip "needs micromamba"
+		record run.opa "$folder/bin/python3" -X perf -c '
 import os, time
 def leaf(): return sum(i * i for i in range(1000))
 def middle(): return leaf()

@@ -47,6 +47,12 @@ setup_file() {
 	between "$(share_of run.opa ";main;dispatch;$(printf 'with_large_frames;%.0s' {1..20})innermost" innermost)" 99 100
 }
 
+@test "a stack that frame pointers finish has the same root as the others" {
+	compile framed frames.c
+	operf -g -o run.opa ./framed callback,deep
+	between "$(share_of run.opa '^_start;.*;main;dispatch;.*with_large_frames' with_large_frames)" 99 100
+}
+
 @test "without them, such a stack is reported as cut short" {
 	operf --call-graph=dwarf,8192 -o run.opa frames deep
 	between "$(share_of run.opa '^(with_large_frames;)+innermost' innermost)" 99 100
@@ -92,6 +98,13 @@ setup_file() {
 	equal "$(share_of run.opa 'main;inscrutable' inscrutable)" 0
 	exits 0 opreport -c run.opa
 	contains "$stderr" 'cut short'
+}
+
+@test "assembly that only sometimes makes a frame does not skip a caller that used a pointer" {
+	compile odd odd_frames.c
+	operf -g -o run.opa ./odd dispatches
+	between "$(share_of run.opa usually_)" 80 100
+	equal "$(share_of run.opa 'caller;usually_' usually_)" 0
 }
 
 @test "a frame base in a scratch register is followed across a call" {

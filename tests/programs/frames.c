@@ -67,9 +67,9 @@ static NOINLINE void dispatch(const char *scenario)
 	if (strcmp(scenario, "signal") == 0 && signal(SIGUSR1, on_signal) != SIG_ERR &&
 	    raise(SIGUSR1) == 0 && sigaction(SIGUSR1, &action, NULL) == 0)
 		raise(SIGUSR1);
-	if (strcmp(scenario, "callback") == 0)
+	if (strstr(scenario, "callback"))
 		qsort((char[]){ 1, 2 }, 2, 1, compare);
-	if (strcmp(scenario, "deep") == 0)
+	if (strstr(scenario, "deep"))
 		with_large_frames(19);
 	if (strcmp(scenario, "generated") == 0)
 		through_generated_code();

@@ -15,6 +15,12 @@ FUNCTION(saves_registers, "push %rbx; push %rbp; sub $24, %rsp; xor %ebp, %ebp;"
 // Nothing says how much stack this takes, and it is called through a pointer.
 FUNCTION(inscrutable, "mov %rsp, %rdx; mov $200, %eax; 2: push $0; dec %eax; jnz 2b;" SPIN
 		      "mov %rdx, %rsp; ret;");
+// As V8's builtins do, these have a frame only on a path that is not taken.
+#define SLOW_PATH "push %rbp; mov %rsp, %rbp; sub $16, %rsp; leave; ret;"
+FUNCTION(usually_frameless, SPIN "ret;" SLOW_PATH);
+FUNCTION(usually_pushes, "nop; push $0;" SPIN "pop %rax; ret;" SLOW_PATH);
+FUNCTION(dispatches, "push %rbp; mov %rsp, %rbp; lea usually_frameless(%rip), %rax; call *%rax;"
+		     "lea usually_pushes(%rip), %rax; call *%rax; pop %rbp; ret;");
 FUNCTION(helper, ".cfi_startproc;" SPIN "ret; .cfi_endproc;");
 FUNCTION(realigns, ".cfi_startproc; mov %rsp, %rax; .cfi_def_cfa_register %rax;"
 		   "sub $512, %rsp; and $-64, %rsp; call helper;"
@@ -30,6 +36,8 @@ static NOINLINE void caller(char scenario)
 			saves_registers();
 		else if (scenario == 'r')
 			realigns();
+		else if (scenario == 'd')
+			dispatches();
 		else
 			pointer();
 	}
