@@ -227,6 +227,10 @@ static struct opa_error *compare_books(struct perf_source *source, bool is_last,
 		.living_threads = is_last ? thread_events_count(&source->threads) : 0,
 	};
 	TRY(announce_members(source, false));
+	// The time of a command's processes comes back to us, through those that wait for them.
+	int64_t since = source->cpus_until == NEVER ? source->started_at : source->cpus_until;
+	if (source->sampling->target.kind == TARGET_PROCESS)
+		TRY(thread_events_check_exits(&source->threads, since));
 	for (uint32_t i = 0; i < request_count(source); i++)
 		TRY(unsampled_compare(&source->books[i], &comparison, findings));
 	return NULL;

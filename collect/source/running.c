@@ -7,6 +7,12 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+enum {
+	MAX_LISTINGS = 16
+};
 
 struct opa_error *running_process_of(pid_t *id)
 {
@@ -33,9 +39,27 @@ static struct opa_error *list_numbers(const char *path, u32_vector *ret)
 	return error;
 }
 
+/** The folder has a link for each thread, and two of its own. */
+static size_t count_threads(uint32_t pid)
+{
+	struct stat status;
+	return stat(proc_path(pid, "task").text, &status) == 0 ? MAX(status.st_nlink, 2U) - 2 : 0;
+}
+
 struct opa_error *running_list(uint32_t pid, u32_vector *ret)
 {
-	return list_numbers(pid ? proc_path(pid, "task").text : "/proc", ret);
+	if (!pid)
+		return list_numbers("/proc", ret);
+	// The kernel ends a listing at a thread that exits meanwhile, and so hides the newer ones.
+	size_t before = count_threads(pid);
+	for (int listings = 0; listings < MAX_LISTINGS; listings++) {
+		TRY(list_numbers(proc_path(pid, "task").text, ret));
+		size_t after = count_threads(pid);
+		if (ret->count >= MIN(before, after))
+			break;
+		before = after;
+	}
+	return NULL;
 }
 
 struct opa_error *running_list_descriptors(uint32_t pid, u32_vector *ret)

@@ -27,7 +27,9 @@ struct thread_state {
 	bool may_be_cloning;  ///< Its next child may have begun before the set was whole.
 	bool was_gone;
 	uint32_t doubtful_child; ///< Kept because a fork may be reported twice.
-	int64_t opened_at;	 ///< 0 unless the set was opened on this very thread.
+	uint32_t pid;		 ///< These two are 0 unless its fork was seen.
+	int64_t born_at;
+	int64_t opened_at; ///< 0 unless the set was opened on this very thread.
 	int64_t ended_at;
 };
 
@@ -257,12 +259,9 @@ static struct opa_error *close_useless_sets(struct thread_events *self)
 	return NULL;
 }
 
-static struct opa_error *give_up(struct thread_events *self)
+static struct opa_error *warn_of_misses(struct thread_events *self)
 {
-	// The first time, the caller may have another way.
-	bool warns = self->has_failed && !self->has_warned;
-	self->has_failed = true;
-	if (!warns)
+	if (self->has_warned)
 		return NULL;
 	self->has_warned = true;
 	struct caveat caveat = {
@@ -271,6 +270,14 @@ static struct opa_error *give_up(struct thread_events *self)
 	};
 	return notices_caveat(self->events->opening.notices, caveat,
 			      "some threads started and ended too fast to be given events");
+}
+
+static struct opa_error *give_up(struct thread_events *self)
+{
+	// The first time, the caller may have another way.
+	bool warns = self->has_failed;
+	self->has_failed = true;
+	return warns ? warn_of_misses(self) : NULL;
 }
 
 struct opa_error *thread_events_settle(struct thread_events *self, int64_t patience)
@@ -327,6 +334,8 @@ static struct opa_error *on_fork(struct thread_events *self, const struct record
 	struct thread_state born = {
 		.tid = record->tid,
 		.set = parent->set,
+		.pid = record->pid,
+		.born_at = (int64_t)record->time,
 		.is_covered = set && parent->is_covered && !is_early &&
 			      parent->doubtful_child != record->tid,
 	};
@@ -374,8 +383,24 @@ struct opa_error *thread_events_observe(struct thread_events *self, const struct
 		thread->ended_at = (int64_t)record->time;
 	// Another thread of the process has called exec, and taken over the id of the first.
 	if (thread && record->kind == RECORD_NAME && thread->ended_at &&
-	    (record->name.by_exec || record->name.maybe_exec))
+	    (record->name.by_exec || record->name.maybe_exec)) {
 		*thread = (struct thread_state){ .tid = thread->tid, .is_covered = true };
+		self->has_lost_ids = true;
+	}
+	return NULL;
+}
+
+struct opa_error *thread_events_check_exits(struct thread_events *self, int64_t since)
+{
+	if (self->has_losses || self->has_lost_ids)
+		return NULL;
+	for (uint32_t i = 1; i <= self->threads.count; i++) {
+		const struct thread_state *thread = intern_row(&self->threads, i);
+		const struct member *member = family_find(self->family, thread->pid);
+		if (member && member->is_gone && family_records(self->family, member) &&
+		    thread->born_at >= since && !thread->ended_at)
+			return warn_of_misses(self);
+	}
 	return NULL;
 }
 

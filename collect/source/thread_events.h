@@ -33,8 +33,9 @@ struct thread_events {
 	bool has_started;     ///< From then on, a thread that refuses events is no failure.
 	bool has_refusal;
 	bool has_losses;
-	bool has_failed; ///< To settle, at the last try.
-	bool has_warned; ///< Of that.
+	bool has_lost_ids; ///< By an exec, after which no exit is reported for the old id.
+	bool has_failed;   ///< To settle, at the last try.
+	bool has_warned;   ///< That threads were missed.
 };
 
 /** Set the first four members and zero the rest before. Opens the events of a command. */
@@ -47,6 +48,13 @@ struct opa_error *thread_events_settle(struct thread_events *self, int64_t patie
 /** Follows a record of a thread's event. Sets @p is_wanted to false if it is a duplicate. */
 struct opa_error *thread_events_observe(struct thread_events *self, const struct open_event *event,
 					const struct record *record, bool *is_wanted);
+
+/**
+ * A process that has gone takes its CPU time with it, so no comparison shows what was missed at
+ * its end. Raises a caveat if one of its threads, born @p since, reported no exit and so had no
+ * events. Call it after measuring the family and then catching up.
+ */
+struct opa_error *thread_events_check_exits(struct thread_events *self, int64_t since);
 
 /** Closes every set. The next call to settle opens new ones. */
 void thread_events_close(struct thread_events *self);

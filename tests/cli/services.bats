@@ -112,6 +112,22 @@ has_ended() {
 	done
 }
 
+@test "an attach is not deceived by listings that hide the newer threads" {
+	compile short.so short_listings.c -shared -fPIC
+	background brood relay 40 0
+	LD_PRELOAD=$PWD/short.so ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 \
+		record_go operf -e cpu-clock:u -p $!
+	between "$(samples_in run.opa first)" 28 46
+}
+
+@test "a thread that escapes its events is a caveat, if its process ends before any comparison" {
+	compile escape.so no_inheritance.c -shared -fPIC
+	background brood late 10 0
+	LD_PRELOAD=$PWD/escape.so ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 \
+		record_go operf -e cpu-clock:u -p $!
+	(($(info run.opa .samples) >= 3)) || contains "$(<messages)" 'too fast to be given events'
+}
+
 @test "a thread that escapes its events is found while recording, and its time is kept" {
 	compile escape.so no_inheritance.c -shared -fPIC
 	background brood late 2500 0
