@@ -14,13 +14,22 @@ void input_deinit(struct input *input)
 	input->buffer = (char_vector){ 0 };
 }
 
-static struct opa_error *read_file(struct input *input)
+static struct opa_error *read_file(const struct input *input, char_vector *buffer)
 {
-	char_vector *buffer = &input->buffer;
 	ssize_t size = RETRY(read(input->fd, buffer->items + buffer->count, READ_SIZE));
 	if (size < 0)
 		return error_system("cannot read %s", input->name);
 	buffer->count += (size_t)size;
+	return NULL;
+}
+
+static struct opa_error *read_into(struct input *input, char_vector *buffer)
+{
+	size_t before = buffer->count;
+	TRY(vector_reserve(buffer, buffer->count + READ_SIZE));
+	TRY(input->decoder.read ? input->decoder.read(input->decoder.context, buffer)
+				: read_file(input, buffer));
+	input->ended = buffer->count == before;
 	return NULL;
 }
 
@@ -33,11 +42,20 @@ static struct opa_error *read_more(struct input *input)
 		memmove(buffer->items, buffer->items + input->consumed, buffer->count);
 		input->consumed = 0;
 	}
-	size_t before = buffer->count;
-	TRY(vector_reserve(buffer, buffer->count + READ_SIZE));
-	TRY(input->decoder.read ? input->decoder.read(input->decoder.context, buffer)
-				: read_file(input));
-	input->ended = buffer->count == before;
+	return read_into(input, buffer);
+}
+
+struct opa_error *input_move(struct input *input, char_vector *to, bool *ret)
+{
+	size_t before = to->count;
+	struct opa_bytes buffered = input_buffered(input);
+	if (buffered.size)
+		TRY(vector_append(to, buffered.data, buffered.size));
+	else if (!input->ended)
+		TRY(read_into(input, to));
+	input->consumed += buffered.size;
+	input->offset += to->count - before;
+	*ret = to->count > before;
 	return NULL;
 }
 

@@ -52,6 +52,9 @@ static inline void input_consume(struct input *input, size_t size)
 	input->offset += size;
 }
 
+/** Consumes some bytes and appends them to @p to, mostly with no copy. Gives false at the end. */
+struct opa_error *input_move(struct input *input, char_vector *to, bool *ret);
+
 /**
  * Takes the next line, without its newline; ret->data is NULL at the end of the input.
  * A line of more than @p limit bytes is an error. One that a fault has cut short is left out.

@@ -92,13 +92,16 @@ static __attribute__((flatten)) uint32_t hash_key(const struct intern *table, co
 		return (uint32_t)XXH3_64bits(key, 8);
 	case 12:
 		return (uint32_t)XXH3_64bits(key, 12);
+	case 16:
+		return (uint32_t)XXH3_64bits(key, 16);
 	default:
 		return (uint32_t)XXH3_64bits(key, table->key_size);
 	}
 }
 
 /** The slot that holds the key, or the empty one where it belongs. */
-static inline struct intern_slot *probe(const struct intern *table, const void *key, uint32_t hash)
+static inline __attribute__((always_inline)) struct intern_slot *
+probe(const struct intern *table, const void *key, uint32_t hash)
 {
 	uint32_t mask = table->slot_count - 1;
 	for (uint32_t at = hash & mask;; at = (at + 1) & mask) {

@@ -85,6 +85,7 @@ static inline bool intern_has_key(const struct intern *table, uint32_t index, co
 	size_t size = table->key_size;
 	return size == 12   ? !memcmp(row, key, 12)
 	       : size == 32 ? !memcmp(row, key, 32)
+	       : size == 16 ? !memcmp(row, key, 16)
 	       : size == 8  ? !memcmp(row, key, 8)
 	       : size == 4  ? !memcmp(row, key, 4)
 	       : size == 20 ? !memcmp(row, key, 20)

@@ -1,4 +1,5 @@
 /* The text that `perf script` and simpleperf's report_sample.py print: which line is what. */
+#include "import/perf_script/known_endings.h"
 #include "import/perf_script/samples.h"
 
 #include <inttypes.h>
@@ -14,25 +15,29 @@ enum place {
 	IN_RECORD, ///< Of something other than a sample.
 };
 
-struct line_tally {
+struct noted_lines {
 	uint64_t count;
 	uint64_t first;
 };
 
 struct script_reading {
+	struct script_text text;
+	struct known_endings endings;
 	struct script_samples samples;
 	enum place place;
 	bool has_heading;      ///< One has been read, so the next two are known.
 	unsigned first_fields; ///< Those of the first heading.
 	bool first_is_certain;
-	uint64_t line_number;
-	struct line_tally preface, unknown;
+	struct text_place at; ///< Of the current line.
+	struct noted_lines preface, unknown;
 	bool is_cut;
 	bool perf_lost_records;
 };
 
 static void script_reading_deinit(struct script_reading *reading)
 {
+	script_text_deinit(&reading->text);
+	known_endings_deinit(&reading->endings);
 	script_samples_deinit(&reading->samples);
 }
 
@@ -45,9 +50,11 @@ static struct opa_error *end_sample(struct script_reading *reading)
 {
 	enum place place = reading->place;
 	reading->place = BETWEEN_SAMPLES;
-	return place == AFTER_HEADING || place == IN_CHAIN
-		       ? script_samples_deliver(&reading->samples, place == IN_CHAIN)
-		       : NULL;
+	if (place == AFTER_HEADING || place == IN_CHAIN)
+		TRY(script_samples_deliver(&reading->samples, place == IN_CHAIN));
+	return place == IN_CHAIN ? known_endings_learn(&reading->endings, &reading->samples.stacks,
+						       reading->at)
+				 : NULL;
 }
 
 /** What `--show-lost-events`, `--show-mmap-events` and the like add. */
@@ -83,30 +90,34 @@ static struct opa_error *take_heading(struct script_reading *reading,
 	reading->place = AFTER_HEADING;
 	TRY(script_samples_begin(&reading->samples, heading));
 	struct opa_bytes frame = script_frame_in_heading(heading);
-	return frame.size ? script_stacks_push(&reading->samples.stacks, frame, &(bool){ 0 })
-			  : NULL;
+	uint32_t known = 0;
+	if (frame.size)
+		TRY(script_stacks_find(&reading->samples.stacks, frame, &known));
+	return known ? script_stacks_push(&reading->samples.stacks, known, reading->at) : NULL;
 }
 
 static struct opa_error *take_frame(struct script_reading *reading, struct opa_bytes line,
 				    bool *ret)
 {
-	struct script_stacks *stacks = &reading->samples.stacks;
-	if (reading->place == IN_CHAIN)
-		return script_stacks_push(stacks, line, ret);
-	*ret = script_parse_frame(line, &(struct script_frame){ 0 });
-	if (!*ret || reading->place == IN_RECORD)
-		return NULL;
-	if (reading->place == BETWEEN_SAMPLES) {
+	if (reading->place == IN_RECORD || reading->place == BETWEEN_SAMPLES) {
 		// With no other field, a heading is a blank line.
-		*ret = !reading->first_fields;
-		if (!*ret)
+		*ret = (reading->place == IN_RECORD || !reading->first_fields) &&
+		       script_parse_frame(line, &(struct script_frame){ 0 });
+		if (!*ret || reading->place == IN_RECORD)
 			return NULL;
 		TRY(take_heading(reading, &(struct script_heading){ .rest = bytes_of("") }));
 	}
-	// Before a chain, an address in the heading is that of the data.
-	stacks->frames.count = 0;
-	reading->place = IN_CHAIN;
-	return script_stacks_push(stacks, line, ret);
+	struct script_stacks *stacks = &reading->samples.stacks;
+	uint32_t known;
+	TRY(script_stacks_find(stacks, line, &known));
+	*ret = known;
+	if (known && reading->place == AFTER_HEADING) {
+		// Before a chain, an address in the heading is that of the data.
+		script_stacks_restart(stacks);
+		reading->place = IN_CHAIN;
+		known_endings_begin(&reading->endings, &reading->text);
+	}
+	return known ? script_stacks_push(stacks, known, reading->at) : NULL;
 }
 
 /** What perf writes to its standard error, which is often saved with the rest. */
@@ -165,10 +176,10 @@ static bool is_other_field(const struct script_reading *reading, struct opa_byte
 	return reading->place == IN_RECORD || bytes_start_with(line, "\t\t");
 }
 
-static void tally_line(const struct script_reading *reading, struct line_tally *tally)
+static void note_line(const struct script_reading *reading, struct noted_lines *lines)
 {
-	if (!tally->count++)
-		tally->first = reading->line_number;
+	if (!lines->count++)
+		lines->first = reading->at.line;
 }
 
 static struct opa_error *finish_run(struct script_reading *reading)
@@ -210,14 +221,17 @@ static struct opa_error *take_line(struct script_reading *reading, struct opa_by
 	if (is_frame)
 		return NULL;
 	line = bytes_without_mark(line);
-	if (script_line_is_comment(line))
+	if (script_line_is_comment(line)) {
+		known_endings_abandon(&reading->endings);
 		return take_comment(reading, line);
+	}
 
 	struct script_heading heading = script_parse_heading(line);
 	bool is_certain = script_heading_is_certain(&heading);
 	struct script_source source;
 	if (!is_certain && stacks->frames.count && script_parse_source(line, &source))
 		return script_stacks_set_source(stacks, &source);
+	known_endings_abandon(&reading->endings);
 	if (!is_certain && take_message(reading, line))
 		return NULL;
 	if (is_heading(reading, &heading, next))
@@ -232,7 +246,7 @@ static struct opa_error *take_line(struct script_reading *reading, struct opa_by
 		return NULL;
 	bool is_preface =
 		!reading->has_heading && !script_parse_frame(line, &(struct script_frame){ 0 });
-	tally_line(reading, is_preface ? &reading->preface : &reading->unknown);
+	note_line(reading, is_preface ? &reading->preface : &reading->unknown);
 	return NULL;
 }
 
@@ -262,27 +276,26 @@ static struct opa_error *stop_at_cut(struct script_reading *reading)
 	return NULL;
 }
 
-static struct opa_error *take_lines(struct script_reading *reading, struct input *input)
+static struct opa_error *take_lines(struct script_reading *reading)
 {
+	struct input *input = &reading->text.lines;
 	for (;;) {
-		struct script_stacks *stacks = &reading->samples.stacks;
-		if (reading->place == IN_CHAIN && stacks->frames.count &&
-		    !input->lines_end_in_returns)
-			TRY(script_stacks_push_usual(stacks, input, &reading->line_number));
-		uint64_t offset = input->offset;
+		known_endings_skip(&reading->endings, input, &reading->samples.stacks,
+				   &reading->at.line);
+		reading->at.offset = input->offset;
 		struct opa_bytes line;
 		TRY(input_line(input, MAX_LINE_SIZE, &line));
 		if (!line.data)
 			return input->fault ? stop_at_cut(reading) : NULL;
-		reading->line_number++;
-		bool is_ended = input->offset - offset > line.size;
+		reading->at.line++;
+		bool is_ended = input->offset - reading->at.offset > line.size;
 		line = bytes_trim_end(line);
 		if (!is_ended && line.size && last_line_is_cut(reading, line))
 			return stop_at_cut(reading);
 		struct opa_error *error = take_line(reading, line, input_buffered(input));
 		if (error)
 			return error_prefix(error, "%s, line %" PRIu64, input->name,
-					    reading->line_number);
+					    reading->at.line);
 	}
 }
 
@@ -304,17 +317,20 @@ static struct opa_error *report_doubts(const struct script_reading *reading, con
 	if (reading->is_cut)
 		TRY(notices_damage(
 			notices, "%s is cut short at line %" PRIu64 "; all whole samples were read",
-			name, reading->line_number));
+			name, reading->at.line));
 	return NULL;
 }
 
 static struct opa_error *read_script(const struct import_source *source,
 				     const struct import_target *target)
 {
-	source->input->lines_end_in_returns = script_line_end(source->start) == '\r';
+	bool lines_end_in_returns = script_line_end(source->start) == '\r';
 	AUTO(script_reading_deinit)
-	struct script_reading reading = { .samples = script_samples_for(source, target) };
-	TRY(take_lines(&reading, source->input));
+	struct script_reading reading = { .endings = known_endings_empty(),
+					  .samples = script_samples_for(source, target) };
+	script_text_init(&reading.text, source->input);
+	reading.text.lines.lines_end_in_returns = lines_end_in_returns;
+	TRY(take_lines(&reading));
 	struct opa_error *error = finish_run(&reading);
 	return error ? error_prefix(error, "%s", source->name)
 		     : report_doubts(&reading, source->name, target->notices);

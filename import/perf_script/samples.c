@@ -49,7 +49,7 @@ struct opa_error *script_samples_begin(struct script_samples *samples,
 	samples->heading = *heading;
 	samples->heading.name = bytes_in(&samples->name);
 	samples->heading.event = samples->heading.rest = bytes_of("");
-	samples->stacks.frames.count = 0;
+	script_stacks_restart(&samples->stacks);
 	return script_header_event(&samples->header, heading, &samples->event);
 }
 

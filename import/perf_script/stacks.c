@@ -10,8 +10,6 @@ enum {
 struct known_line {
 	struct fingerprint text;
 
-	struct opa_bytes spelling; ///< Empty unless it is indented as perf does it.
-	uint32_t last_caller;	   ///< The line that last came after it, or 0.
 	uint64_t address;
 	opa_index image;
 	opa_index function;
@@ -29,10 +27,15 @@ struct script_stacks script_stacks_for(struct opa_profile *profile)
 void script_stacks_deinit(struct script_stacks *stacks)
 {
 	intern_deinit(&stacks->lines);
-	arena_deinit(&stacks->spellings);
 	free(stacks->frames.items);
 	free(stacks->locations.items);
-	free(stacks->previous.items);
+	free(stacks->callers.items);
+}
+
+void script_stacks_restart(struct script_stacks *stacks)
+{
+	stacks->frames.count = 0;
+	stacks->outer = (struct outer_frames){ 0 };
 }
 
 static bool is_kernel_address(uint64_t address)
@@ -100,50 +103,26 @@ static struct known_line *line_of(const struct script_stacks *stacks, size_t pla
 	return intern_row(&stacks->lines, stacks->frames.items[place].known);
 }
 
-static struct opa_error *push_known(struct script_stacks *stacks, uint32_t known)
+struct opa_error *script_stacks_find(struct script_stacks *stacks, struct opa_bytes text,
+				     uint32_t *ret)
+{
+	struct known_line line = { .text = hash_fingerprint(text) };
+	struct script_frame frame;
+	*ret = intern_find(&stacks->lines, &line);
+	return !*ret && script_parse_frame(text, &frame) ? learn_line(stacks, &frame, &line, ret)
+							 : NULL;
+}
+
+struct opa_error *script_stacks_push(struct script_stacks *stacks, uint32_t known,
+				     struct text_place place)
 {
 	if (stacks->frames.count == OPA_MAX_DEPTH)
 		return error_new(OPA_ERROR_LIMIT, "a stack is past the limit of %d frames",
 				 OPA_MAX_DEPTH);
 	const struct known_line *line = intern_row(&stacks->lines, known);
-	return vector_push(&stacks->frames,
-			   (struct pending_frame){ known, .is_inlined = line->is_inlined });
-}
-
-struct opa_error *script_stacks_push(struct script_stacks *stacks, struct opa_bytes text, bool *ret)
-{
-	struct known_line line = { .text = hash_fingerprint(text) };
-	uint32_t known = intern_find(&stacks->lines, &line);
-	struct script_frame frame;
-	*ret = known || script_parse_frame(text, &frame);
-	if (!*ret)
-		return NULL;
-	if (!known) {
-		if (script_line_is_indented_once(text))
-			TRY(arena_copy(&stacks->spellings, text, &line.spelling));
-		TRY(learn_line(stacks, &frame, &line, &known));
-	}
-	if (stacks->frames.count)
-		line_of(stacks, stacks->frames.count - 1)->last_caller = known;
-	return push_known(stacks, known);
-}
-
-struct opa_error *script_stacks_push_usual(struct script_stacks *stacks, struct input *input,
-					   uint64_t *line_number)
-{
-	uint32_t known = line_of(stacks, stacks->frames.count - 1)->last_caller;
-	while (known && stacks->frames.count < OPA_MAX_DEPTH) {
-		const struct known_line *line = intern_row(&stacks->lines, known);
-		struct opa_bytes ahead = input_buffered(input), text = line->spelling;
-		if (!text.size || ahead.size <= text.size || ahead.data[text.size] != '\n' ||
-		    memcmp(ahead.data, text.data, text.size) != 0)
-			break;
-		input_consume(input, text.size + 1);
-		++*line_number;
-		TRY(push_known(stacks, known));
-		known = line->last_caller;
-	}
-	return NULL;
+	return vector_push(
+		&stacks->frames,
+		(struct pending_frame){ known, .is_inlined = line->is_inlined, .place = place });
 }
 
 struct opa_error *script_stacks_set_source(struct script_stacks *stacks,
@@ -185,64 +164,87 @@ static struct opa_error *add_location(struct script_stacks *stacks, size_t first
 }
 
 /**
- * Code without frame pointers leaves junk, which is left out as it is from a perf.data. Junk can be
- * any number, so only the frames inside all user code are taken for the kernel's.
+ * Code without frame pointers leaves junk, at which a stack is cut as that of a perf.data is. Junk
+ * can be any number, so only the frames inside all user code are taken for the kernel's.
  */
-static size_t count_without_junk(const struct script_stacks *stacks)
+static size_t count_before_junk(const struct script_stacks *stacks)
 {
-	size_t count = stacks->frames.count, in_kernel = 0;
-	while (in_kernel < count && line_of(stacks, in_kernel)->is_kernel)
-		in_kernel++;
-	while (count > 1 && count > in_kernel && line_of(stacks, count - 1)->is_unmapped)
-		count--;
+	size_t count = 0;
+	while (count < stacks->frames.count && line_of(stacks, count)->is_kernel)
+		count++;
+	while (count < stacks->frames.count && !(count && line_of(stacks, count)->is_unmapped))
+		count++;
 	return count;
 }
 
-/** Fills `locations`, and gives the reason for which callers are missing. */
-static struct opa_error *add_locations(struct script_stacks *stacks, enum opa_cut *ret)
+/** Of the frames before @p count, the last one at the address of @p first. */
+static size_t find_holder(const struct script_stacks *stacks, size_t first, size_t count)
 {
-	size_t count = count_without_junk(stacks);
+	size_t last = first;
+	while (stacks->frames.items[last].is_inlined && last + 1 < count &&
+	       line_of(stacks, last + 1)->address == line_of(stacks, first)->address)
+		last++;
+	return last;
+}
+
+static enum opa_cut cut_of(const struct outer_frames *outer, size_t inner_depth)
+{
+	if (outer->ends_at_junk)
+		return OPA_CUT_UNMAPPED;
+	return outer->depth + inner_depth == USUAL_MAX_DEPTH ? OPA_CUT_DEPTH : OPA_CUT_NONE;
+}
+
+bool script_stacks_end_with(struct script_stacks *stacks, const struct outer_frames *outer)
+{
+	size_t count = stacks->frames.count, depth = 0;
+	if (!count || stacks->frames.items[count - 1].is_inlined ||
+	    line_of(stacks, count - 1)->is_kernel)
+		return false;
+	for (size_t first = 0; first < count; first = find_holder(stacks, first, count) + 1)
+		depth++;
+	if (!(cut_of(outer, depth) == OPA_CUT_DEPTH ? outer->too_deep : outer->stack))
+		return false;
+	stacks->outer = *outer;
+	return true;
+}
+
+static struct opa_error *add_locations(struct script_stacks *stacks, size_t count)
+{
 	stacks->locations.count = 0;
 	for (size_t first = 0, last; first < count; first = last + 1) {
-		last = first;
-		while (stacks->frames.items[last].is_inlined && last + 1 < count &&
-		       line_of(stacks, last + 1)->address == line_of(stacks, first)->address)
-			last++;
+		last = find_holder(stacks, first, count);
 		// The first address in user code is where the kernel was entered.
-		bool is_caller = first && line_of(stacks, first - 1)->is_kernel ==
-						  line_of(stacks, last)->is_kernel;
-		opa_index location;
-		TRY(add_location(stacks, first, last, is_caller, &location));
+		bool is_kernel = line_of(stacks, last)->is_kernel;
+		bool is_caller = first && line_of(stacks, first - 1)->is_kernel == is_kernel;
+		struct pending_location location = { 0, (uint32_t)first, is_caller && !is_kernel };
+		TRY(add_location(stacks, first, last, is_caller, &location.row));
 		TRY(vector_push(&stacks->locations, location));
 	}
-	*ret = count < stacks->frames.count		    ? OPA_CUT_UNMAPPED
-	       : stacks->locations.count == USUAL_MAX_DEPTH ? OPA_CUT_DEPTH
-							    : OPA_CUT_NONE;
 	return NULL;
 }
 
 struct opa_error *script_stacks_finish(struct script_stacks *stacks, opa_index *ret)
 {
-	enum opa_cut cut;
-	TRY(add_locations(stacks, &cut));
-	stacks->frames.count = 0;
-	*ret = 0;
-	u32_vector *previous = &stacks->previous;
-	for (size_t depth = 0; depth < stacks->locations.count; depth++) {
-		struct opa_stack row = {
-			*ret, stacks->locations.items[stacks->locations.count - 1 - depth],
-			depth ? OPA_CUT_NONE : cut
-		};
-		// A sample mostly has the outer frames of the one before, which need no look-up.
-		if (depth < previous->count &&
-		    !memcmp(&opa_stacks(stacks->profile)[previous->items[depth]], &row,
-			    sizeof(row))) {
-			*ret = previous->items[depth];
-			continue;
-		}
+	size_t count = count_before_junk(stacks);
+	struct outer_frames outer = count < stacks->frames.count
+					    ? (struct outer_frames){ .ends_at_junk = true }
+					    : stacks->outer;
+	TRY(add_locations(stacks, count));
+	enum opa_cut cut = cut_of(&outer, stacks->locations.count);
+	*ret = cut == OPA_CUT_DEPTH ? outer.too_deep : outer.stack;
+	stacks->callers.count = 0;
+	for (size_t i = stacks->locations.count; i-- > 0;) {
+		struct pending_location location = stacks->locations.items[i];
+		struct opa_stack row = { *ret, location.row, *ret ? OPA_CUT_NONE : cut };
 		TRY(profile_add_rows(stacks->profile, OPA_STACKS, &row, 1, ret));
-		previous->count = depth;
-		TRY(vector_push(previous, *ret));
+		outer.depth++;
+		outer.stack = cut == OPA_CUT_DEPTH ? 0 : *ret;
+		outer.too_deep = cut == OPA_CUT_DEPTH ? *ret : 0;
+		struct built_caller caller = { stacks->frames.items[location.first_frame].place,
+					       outer };
+		if (location.is_user_caller)
+			TRY(vector_push(&stacks->callers, caller));
 	}
+	script_stacks_restart(stacks);
 	return NULL;
 }

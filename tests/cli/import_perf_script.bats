@@ -154,6 +154,28 @@ matches_with_any_fields() {
 	opimport -o - - <clean 2>/dev/null | cmp - clean.opa
 }
 
+@test "passing over the callers that were seen before changes nothing" {
+	for seed in 1 2; do
+		python3 "$SOURCE_DIR/tests/tools/random_script.py" $seed 3000 >text
+		# Only an empty line ends a paragraph, so every line of this copy is read.
+		sed 's/^$/ /' text >spaced
+		sed 's/$/\r/' text >windows
+		for copy in spaced text windows; do
+			exits 3 opimport -o $copy.opa - <$copy
+			contains "$stderr" "line $(wc -l <text): this is no part"
+			cmp $copy.opa spaced.opa
+		done
+	done
+	# Some stacks are whole, and some are cut for their depth or at junk.
+	equal "$("$BUILD_DIR/tests/tools/list_samples" text.opa | cut -f 10 | sort -u | xargs)" '0 1 2'
+}
+
+@test "a stack is cut at the first caller that lies in no mapping" {
+	printf '%s\n' 'app 7 1.000001: 1 cpu-clock:' $'\t10 leaf (/app)' $'\t20 caller (/app)' \
+		$'\t7 [unknown] ([unknown])' $'\t30 stale (/app)' '' >text
+	equal "$(folded text)" 'caller;leaf 1'
+}
+
 @test "a cut inside a line, or a line of something else, is damage" {
 	sample_text | head -c -12 >in
 	exits 3 opconvert -f folded --weights -o - in
