@@ -112,6 +112,31 @@ Callers
 20.00% | parse"
 }
 
+@test "scrolling the table reaches the last of many functions" {
+	seq 500 | awk '{ print "main;function_" $1, $1 }' >in
+	opconvert -o page.html in
+	equal "$(drive page.html "
+		const list = shown('list'), names = () => [...list.querySelectorAll('td button')];
+		say(names().length < 100);
+		for (let i = 0; i < 50; i++) {
+			list.scrollTop = list.scrollHeight;
+			list.dispatchEvent(new Event('scroll'));
+		}
+		say(names().length); say(names()[499].title);")" "true
+501
+function_1"
+}
+
+@test "the inverted graph is the same whether a range is chosen before it or after" {
+	cp "$BATS_FILE_TMPDIR/fleet.html" .
+	local look='for (const row of [1, 2, 3]) for (const x of [0.1, 0.5, 0.9]) hover(x, row);'
+	local expected
+	expected=$(drive fleet.html "drag(0.1, 0.4); press('i'); $look")
+	grep -c total <<<"$expected"
+	equal "$(drive fleet.html "drag(0.8, 0.9); press('i'); drag(0.1, 0.4); $look")" "$expected"
+	[[ $(drive fleet.html "press('i'); $look") != "$expected" ]]
+}
+
 @test "the strip spans the calendar, and a drag gives the figures of since: and until:" {
 	cp "$BATS_FILE_TMPDIR/fleet.html" .
 	count=$(reads opreport --json "$BATS_FILE_TMPDIR"/fleet/* since:2026-03-01T07:30Z until:2026-03-01T11:15Z |

@@ -64,18 +64,18 @@ class CalleeBox extends Box {
 	constructor(parent, node) {
 		super(parent, profile.tree.fn[node]);
 		this.node = node;
-		this.cost = sums.ofNode.at(node);
+		this.cost = costOfNode(node);
 	}
 
 	get own() {
-		return sums.ofStack.at(profile.tree.stack[this.node]);
+		return ownCostOfNode(this.node);
 	}
 
 	/** @returns {Box[]} */
 	findChildren() {
 		const { end } = profile.tree, children = [];
 		for (let node = this.node + 1; node < end[this.node]; node = end[node])
-			if (sums.ofNode.part(node, VALUE))
+			if (partOfNode(node, VALUE))
 				children.push(new CalleeBox(this, node));
 		return children;
 	}
@@ -85,38 +85,18 @@ class CalleeBox extends Box {
 class CallerBox extends Box {
 	/**
 	 * @param {Box | null} parent
-	 * @param {number} fn
+	 * @param {CallerNode} node
 	 */
-	constructor(parent, fn) {
-		super(parent, fn);
-		/** @type {number[]} Each stack that goes on from here, and its next node. */
-		this.stacks = [];
-	}
-
-	/**
-	 * @param {number} stack
-	 * @param {number} next
-	 */
-	add(stack, next) {
-		for (let part = 0; part < 3; part++)
-			this.cost[part] += sums.ofStack.part(stack, part);
-		if (next)
-			this.stacks.push(stack, next);
+	constructor(parent, node) {
+		super(parent, node.fn);
+		this.node = node;
+		this.cost = inverted.costs.at(node.number);
 	}
 
 	/** @returns {Box[]} */
 	findChildren() {
-		const { fn, parent } = profile.tree;
-		/** @type {Map<number, CallerBox>} */
-		const children = new Map();
-		for (let i = 0; i < this.stacks.length; i += 2) {
-			const node = this.stacks[i + 1];
-			let child = children.get(fn[node]);
-			if (!child)
-				children.set(fn[node], child = new CallerBox(this, fn[node]));
-			child.add(this.stacks[i], parent[node]);
-		}
-		return [...children.values()];
+		return this.node.children.filter(({ number }) => inverted.costs.part(number, VALUE))
+			.map((node) => new CallerBox(this, node));
 	}
 }
 
@@ -130,8 +110,7 @@ class RestBox extends Box {
 		super(parent, -1 - drawn);
 		this.members = parent.children.slice(drawn);
 		for (const member of this.members)
-			for (let part = 0; part < 3; part++)
-				this.cost[part] += member.cost[part];
+			addCost(this.cost, member.cost);
 	}
 
 	/** @returns {Box[]} */
@@ -142,13 +121,7 @@ class RestBox extends Box {
 
 /** @returns {Box} */
 function rootBox() {
-	if (!state.isInverted)
-		return new CalleeBox(null, 0);
-	const root = new CallerBox(null, 0);
-	for (let stack = 1; stack < profile.nodeOfStack.length; stack++)
-		if (sums.ofStack.part(stack, VALUE))
-			root.add(stack, profile.nodeOfStack[stack]);
-	return root;
+	return state.isInverted ? new CallerBox(null, addUpCallers()) : new CalleeBox(null, 0);
 }
 
 /**

@@ -36,7 +36,7 @@ function legend() {
 }
 
 function showControls() {
-	const all = sums.ofNode.at(0), isNarrowed = state.range || state.filters.size;
+	const all = costOfNode(0), isNarrowed = state.range || state.filters.size;
 	const part = isNarrowed ? ` (${formatShare(all[VALUE], sums.whole)} of the profile)` : '';
 	element('total').textContent = stored.difference ?
 		stored.difference.summary :

@@ -41,7 +41,9 @@ function paintFlames() {
 		painter.outline(cursor, cursor.box.depth * ROW_HEIGHT - scrollTop, '#1a56db', 2.5);
 }
 
-/** Each row of the inverted graph takes a pass over the stacks, so it ends just out of sight. */
+/**
+ * Each new row of the inverted graph takes a pass over the stacks, so it ends just out of sight.
+ */
 function layOutFlames() {
 	const mostRows = state.isInverted ? rowsToBottomOfSight() + 2 : Infinity;
 	const isEmpty = sums.hasNegative || !flames.root.cost[VALUE];

@@ -40,7 +40,7 @@ const formatChange = (value, isShort = false) =>
  * @param {number} value
  * @param {number} whole
  */
-const formatShare = (value, whole = sums.ofNode.part(0, VALUE)) =>
+const formatShare = (value, whole = partOfNode(0, VALUE)) =>
 	`${(whole ? 100 * value / whole : 0).toFixed(2)}%`;
 
 /** @param {number[]} cost */

@@ -56,7 +56,7 @@ function sumLanes(bins) {
 			continue;
 		}
 		const shared = sharedOf[rows.context[row]], own = ownOf[rows.context[row]];
-		const length = binsCovered(row);
+		const length = rows.length[row];
 		for (let left = length, bin = rows.bin[row] - 1; left > 0; left--, bin++) {
 			const value = values[row] * Math.min(1, left) / length;
 			shared[bin] += value;

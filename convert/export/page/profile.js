@@ -100,14 +100,11 @@ async function readTree() {
 		isOutermost[node] = timesAbove[fn[node]]++ ? 0 : 1;
 		height = Math.max(height, ++depth);
 	}
-	return { parent, end, fn, isOutermost, stack: new Int32Array(size), height };
+	return { parent, end, fn, isOutermost, height };
 }
 
-/**
- * Also numbers the tree's stacks.
- * @param {Tree} tree
- */
-async function readRows(tree) {
+/** Also numbers the stacks, which are the nodes that have rows. */
+async function readRows() {
 	const nodeSteps = await readColumn(stored.rows.nodeStep);
 	const binSteps = await readColumn(stored.rows.binStep, true);
 	/** @type {Rows} */
@@ -115,6 +112,7 @@ async function readRows(tree) {
 		stack: new Int32Array(nodeSteps.length),
 		context: new Int32Array(await readColumn(stored.rows.context)),
 		bin: new Int32Array(nodeSteps.length),
+		length: new Float64Array(nodeSteps.length).fill(1),
 		line: new Int32Array(await readColumn(stored.rows.line)),
 		count: await readColumn(stored.rows.count, true),
 		weight: await readColumn(stored.rows.weight, true),
@@ -122,9 +120,9 @@ async function readRows(tree) {
 	const nodes = [0];
 	for (let row = 0, node = 0, bin = 0; row < nodeSteps.length; row++) {
 		node += nodeSteps[row];
-		if (!tree.stack[node])
-			tree.stack[node] = nodes.push(node) - 1;
-		rows.stack[row] = tree.stack[node];
+		if (nodeSteps[row] || !row)
+			nodes.push(node);
+		rows.stack[row] = nodes.length - 1;
 		rows.bin[row] = bin += binSteps[row];
 	}
 	return { rows, nodeOfStack: new Int32Array(nodes) };
@@ -164,6 +162,21 @@ async function readContexts() {
 	return contexts;
 }
 
+/**
+ * A wait goes on from the start of its bin, so it may cover more of them.
+ * @param {Rows} rows
+ * @param {Context[]} contexts
+ */
+function lengthenWaits({ bin, context, count, length, weight }, contexts) {
+	const times = stored.times;
+	for (let row = 0; times && row < bin.length; row++) {
+		if (!bin[row] || !contexts[context[row]].isWaiting)
+			continue;
+		const milliseconds = weight[row] / Math.max(1, count[row]) / 1e6;
+		length[row] = Math.max(1, Math.min(milliseconds / times.width, times.bins - bin[row] + 1));
+	}
+}
+
 async function readLines() {
 	const fields = await readColumn(stored.lines), texts = stored.lineTexts;
 	const lines = [{ file: '', number: 0, text: '' }];
@@ -175,6 +188,17 @@ async function readLines() {
 
 async function readProfile() {
 	const tree = await readTree();
-	const { rows, nodeOfStack } = await readRows(tree);
-	profile = { tree, nodeOfStack, rows, contexts: await readContexts(), lines: await readLines() };
+	const { rows, nodeOfStack } = await readRows();
+	const firstStack = findFirstStacks(tree, nodeOfStack), contexts = await readContexts();
+	lengthenWaits(rows, contexts);
+	profile = {
+		tree,
+		nodeOfStack,
+		firstStack,
+		rows,
+		leafSpans: listLeafSpans(tree, nodeOfStack),
+		outermostSpans: listOutermostSpans(tree, firstStack),
+		contexts,
+		lines: await readLines(),
+	};
 }

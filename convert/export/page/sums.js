@@ -1,39 +1,8 @@
 // Adds up the rows that the filters and the range of time let through.
-
-// A cost is three numbers. The first gives widths, and the others depend on the kind of page.
-const VALUE = 0, COUNT = 1, WAITING = 2, OLD = 1, NEW = 2;
-
-/** A cost for each of several things. */
-class Costs {
-	/** @param {number} size */
-	constructor(size) {
-		this.numbers = new Float64Array(3 * size);
-	}
-
-	/** @param {number} index */
-	at(index) {
-		return [this.part(index, 0), this.part(index, 1), this.part(index, 2)];
-	}
-
-	/**
-	 * @param {number} index
-	 * @param {number} part
-	 */
-	part(index, part) {
-		return this.numbers[3 * index + part];
-	}
-
-	/**
-	 * @param {number} index
-	 * @param {Costs} source
-	 * @param {number} from
-	 */
-	add(index, source, from) {
-		this.numbers[3 * index] += source.numbers[3 * from];
-		this.numbers[3 * index + 1] += source.numbers[3 * from + 1];
-		this.numbers[3 * index + 2] += source.numbers[3 * from + 2];
-	}
-}
+//
+// Stacks are numbered in the order of the tree, so those at and below a node are one span of
+// numbers. A drag therefore costs a pass over the rows and the stacks, and the tree itself is not
+// added up.
 
 const sums = {
 	/** By context. */
@@ -41,9 +10,9 @@ const sums = {
 	/** Of the event, before any choice. */
 	whole: 0,
 	ofStack: new Costs(0),
-	ofNode: new Costs(0),
-	own: new Costs(functions.length),
-	total: new Costs(functions.length),
+	running: new RunningCosts(0),
+	own: new FunctionCosts(new RunningCosts(0), createSpans(0)),
+	total: new FunctionCosts(new RunningCosts(0), createSpans(0)),
 	hasNegative: false,
 };
 
@@ -66,101 +35,71 @@ function chooseContexts() {
 }
 
 /**
- * How many bins a row that has a time covers. A wait goes on from the start of its own.
- * @param {number} row
- */
-function binsCovered(row) {
-	const { bin, context, count, weight } = profile.rows;
-	if (!stored.times || !profile.contexts[context[row]].isWaiting)
-		return 1;
-	const milliseconds = weight[row] / Math.max(1, count[row]) / 1e6;
-	return Math.max(
-		1, Math.min(milliseconds / stored.times.width, stored.times.bins - bin[row] + 1));
-}
-
-/**
- * The part of a row that has been chosen.
- * @param {number} row
- */
-function shareOfRow(row) {
-	const { context, bin } = profile.rows, range = state.range;
-	if (!sums.isChosen[context[row]])
-		return 0;
-	if (!range)
-		return 1;
-	const first = bin[row] - 1;
-	if (first < 0 || first >= range[1])
-		return 0;
-	const length = binsCovered(row);
-	return Math.max(0, Math.min(first + length, range[1]) - Math.max(first, range[0])) / length;
-}
-
-/**
- * Adds each chosen row to the cost whose index `indexOf` gives, unless that is 0.
+ * Adds each chosen row to one of the costs.
  * @param {Costs} costs
- * @param {(row: number) => number} indexOf
+ * @param {Int32Array} indexes By row. A row with 0 is left out.
  */
-function addRows({ numbers }, indexOf) {
-	const { rows, contexts } = profile, values = rowValues(), difference = stored.difference;
+function addRows({ numbers }, indexes) {
+	const { context, bin, length, count } = profile.rows, values = rowValues();
+	const { contexts } = profile, { isChosen } = sums, { difference } = stored;
+	// A row without a time has bin 0, so only the whole profile holds it.
+	const [first, end] = state.range || [-1, Infinity];
 	for (let row = 0; row < values.length; row++) {
-		const at = 3 * indexOf(row), share = at && shareOfRow(row);
-		if (!share)
+		const at = 3 * indexes[row], start = bin[row] - 1;
+		const overlap = Math.min(start + length[row], end) - Math.max(start, first);
+		if (overlap <= 0 || !at || !isChosen[context[row]])
 			continue;
-		const context = contexts[rows.context[row]], value = share * values[row];
+		const share = overlap < length[row] ? overlap / length[row] : 1,
+			  value = share * values[row];
+		const { isNew, isWaiting } = contexts[context[row]];
 		if (difference) {
-			const scale = context.isNew ? difference.newScale : difference.oldScale;
-			numbers[at + (context.isNew ? NEW : OLD)] += value * scale;
+			const scale = isNew ? difference.newScale : difference.oldScale;
+			numbers[at + (isNew ? NEW : OLD)] += value * scale;
 			// So what has gone is still to be seen.
 			numbers[at + VALUE] = Math.max(numbers[at + OLD], numbers[at + NEW]);
 			continue;
 		}
 		numbers[at + VALUE] += value;
-		numbers[at + COUNT] += share * rows.count[row];
-		numbers[at + WAITING] += context.isWaiting ? value : 0;
-	}
-}
-
-/**
- * Adds each node's cost to its parent's and its function's. This is most of the work of a drag.
- * @param {Float64Array} ofNode
- * @param {Float64Array} total
- */
-function addUpTree(ofNode, total) {
-	const { parent, fn, isOutermost } = profile.tree;
-	for (let node = fn.length - 1; node > 0; node--) {
-		const first = ofNode[3 * node], second = ofNode[3 * node + 1], third = ofNode[3 * node + 2];
-		if (!first && !second && !third)
-			continue;
-		const above = 3 * parent[node], own = 3 * fn[node];
-		ofNode[above] += first;
-		ofNode[above + 1] += second;
-		ofNode[above + 2] += third;
-		if (!isOutermost[node])
-			continue;
-		total[own] += first;
-		total[own + 1] += second;
-		total[own + 2] += third;
+		numbers[at + COUNT] += share * count[row];
+		numbers[at + WAITING] += isWaiting ? value : 0;
 	}
 }
 
 function addUp() {
-	const { tree, rows, nodeOfStack } = profile;
-	if (!sums.ofNode.numbers.length) {
+	const { rows, nodeOfStack, leafSpans, outermostSpans } = profile;
+	if (!sums.ofStack.numbers.length) {
 		sums.ofStack = new Costs(nodeOfStack.length);
-		sums.ofNode = new Costs(tree.fn.length);
+		sums.running = new RunningCosts(nodeOfStack.length);
 	}
-	const { ofStack, ofNode, own, total } = sums;
-	for (const costs of [ofStack, ofNode, own, total])
-		costs.numbers.fill(0);
-	addRows(ofStack, (row) => rows.stack[row]);
+	const { ofStack, running } = sums;
+	ofStack.numbers.fill(0);
+	addRows(ofStack, rows.stack);
+	running.fill(ofStack);
+	sums.own = new FunctionCosts(running, leafSpans);
+	sums.total = new FunctionCosts(running, outermostSpans);
 	sums.hasNegative = false;
-	for (let stack = 1; stack < nodeOfStack.length; stack++) {
+	for (let stack = 1; stack < nodeOfStack.length; stack++)
 		if (ofStack.part(stack, VALUE) < 0)
 			sums.hasNegative = true;
-		ofNode.add(nodeOfStack[stack], ofStack, stack);
-		own.add(tree.fn[nodeOfStack[stack]], ofStack, stack);
-	}
-	addUpTree(ofNode.numbers, total.numbers);
+}
+
+/**
+ * One part of the cost of a node and its descendants.
+ * @param {number} node
+ * @param {number} part
+ */
+function partOfNode(node, part) {
+	const { firstStack, tree } = profile;
+	return sums.running.partBetween(firstStack[node], firstStack[tree.end[node]], part);
+}
+
+/** @param {number} node */
+const costOfNode = (node) => [partOfNode(node, 0), partOfNode(node, 1), partOfNode(node, 2)];
+
+/** @param {number} node */
+function ownCostOfNode(node) {
+	const stack = profile.firstStack[node];
+	return profile.nodeOfStack[stack] === node ? sums.ofStack.at(stack) : [0, 0, 0];
 }
 
 /**
@@ -175,11 +114,11 @@ function sumCalls(fn) {
 	for (let node = 1; node < tree.fn.length; node++) {
 		const caller = tree.fn[tree.parent[node]], callee = tree.fn[node];
 		if (callee === fn && node >= callerEnds[caller]) {
-			callers.add(caller, sums.ofNode, node);
+			callers.add(caller, costOfNode(node));
 			callerEnds[caller] = tree.end[node];
 		}
 		if (caller === fn && node >= calleeEnds[callee]) {
-			callees.add(callee, sums.ofNode, node);
+			callees.add(callee, costOfNode(node));
 			calleeEnds[callee] = tree.end[node];
 		}
 	}
@@ -191,9 +130,10 @@ function sumCalls(fn) {
  * @param {number} fn
  */
 function sumLines(fn) {
-	const { tree, rows, nodeOfStack, lines } = profile, costs = new Costs(lines.length);
+	const { rows, leafSpans, lines } = profile, costs = new Costs(lines.length);
 	if (lines.length > 1)
-		addRows(costs, (row) => tree.fn[nodeOfStack[rows.stack[row]]] === fn ? rows.line[row] : 0);
+		addRows(
+			costs, rows.line.map((line, row) => leafSpans.fn[rows.stack[row]] === fn ? line : 0));
 	return costs;
 }
 
@@ -202,9 +142,9 @@ function sumLines(fn) {
  * @param {Uint8Array} isMatch By function.
  */
 function sumMatches(isMatch) {
-	const { fn, end } = profile.tree, costs = new Costs(1);
+	const { fn, end } = profile.tree, cost = [0, 0, 0];
 	for (let node = 1; node < fn.length; node = isMatch[fn[node]] ? end[node] : node + 1)
 		if (isMatch[fn[node]])
-			costs.add(0, sums.ofNode, node);
-	return costs.at(0);
+			addCost(cost, costOfNode(node));
+	return cost;
 }

@@ -1,6 +1,12 @@
 // The table of functions.
 
-const MOST_TABLE_ROWS = 150;
+const LEAST_TABLE_ROW_HEIGHT = 19, SPARE_TABLE_ROWS = 10;
+
+/** Laying out rows is slow, so the table ends just out of sight, and grows as it is scrolled. */
+function tableRowsWanted() {
+	const lowestInSight = element('list').scrollTop + innerHeight;
+	return Math.ceil(lowestInSight / LEAST_TABLE_ROW_HEIGHT) + SPARE_TABLE_ROWS;
+}
 
 /** @returns {TableColumn[]} The first sorts the table, until another is chosen. */
 function tableColumns() {
@@ -99,7 +105,7 @@ function showTable() {
 	const sorter = state.sort === 'name' ?
 		undefined :
 		columns.find(({ key }) => key === state.sort) || columns[0];
-	const listed = listFunctions(sorter);
+	const listed = listFunctions(sorter).slice(0, tableRowsWanted());
 	refill('functions', (table) => {
 		const headings = append(append(table, 'thead'), 'tr'), body = append(table, 'tbody');
 		for (const { key, heading } of [...columns, { key: 'name', heading: 'Function' }]) {
@@ -109,16 +115,13 @@ function showTable() {
 			if (key === (sorter ? sorter.key : 'name'))
 				cell.setAttribute('aria-sort', sorter ? 'descending' : 'ascending');
 		}
-		for (const fn of listed.slice(0, MOST_TABLE_ROWS)) {
+		for (const fn of listed) {
 			const row = append(body, 'tr', '', fn === state.chosen ? 'chosen' : '');
 			for (const { valueOf, format } of columns)
 				appendFigure(row, format(valueOf(fn)), valueOf(fn));
 			appendFunction(row, fn);
 		}
 	});
-	const more = listed.length - MOST_TABLE_ROWS;
-	element('more').textContent =
-		more > 0 ? `Search to find the other ${NUMBER.format(more)}.` : '';
 }
 
 /** @param {MouseEvent} event */
@@ -142,7 +145,14 @@ function pressKeyInTable(event) {
 		next.focus();
 }
 
+function growTable() {
+	const { scrollTop, clientHeight, scrollHeight } = element('list');
+	if (scrollHeight - scrollTop - clientHeight < SPARE_TABLE_ROWS * LEAST_TABLE_ROW_HEIGHT)
+		showTable();
+}
+
 function listenToTables() {
+	element('list').addEventListener('scroll', growTable);
 	element('side').addEventListener('click', clickInTable);
 	element('side').addEventListener('keydown', pressKeyInTable);
 }

@@ -48,8 +48,6 @@ interface Tree {
 	fn: Int32Array;
 	/** No node above it has its function. */
 	isOutermost: Uint8Array;
-	/** Its number among the nodes that have rows, or 0. */
-	stack: Int32Array;
 	height: number;
 }
 
@@ -58,6 +56,8 @@ interface Rows {
 	stack: Int32Array;
 	context: Int32Array;
 	bin: Int32Array;
+	/** How many bins it covers, which is 1 unless it is a long wait. */
+	length: Float64Array;
 	line: Int32Array;
 	count: Float64Array;
 	weight: Float64Array;
@@ -78,9 +78,23 @@ interface SourceLine {
 	text: string;
 }
 
+/** Arrays by span. The stacks from `first` up to `end` count for the function `fn`. */
+interface Spans {
+	fn: Int32Array;
+	first: Int32Array;
+	end: Int32Array;
+}
+
 interface Profile {
 	tree: Tree;
+	/** The stacks are the nodes that have rows. They count from 1, in the order of the tree. */
 	nodeOfStack: Int32Array;
+	/** By node, and one more: the first stack that is not before it. */
+	firstStack: Int32Array;
+	/** One for each stack, under that stack's number. They give the functions' own costs. */
+	leafSpans: Spans;
+	/** They give the functions' total costs, in which a recursive call counts once. */
+	outermostSpans: Spans;
 	rows: Rows;
 	contexts: Context[];
 	lines: SourceLine[];
