@@ -60,7 +60,8 @@ page_scripts() {
 	local page=convert/export/page
 	# Only Debian's own build of Node knows where Debian's modules are.
 	tsc --project "$page" &&
-		cat "$page"/*.js | NODE_PATH=/usr/share/nodejs eslint --config "$page/eslint.json" --stdin
+		cat "$page"/*.js |
+		NODE_PATH=/usr/share/nodejs eslint --config "$page/eslint.json" --format unix --stdin
 }
 
 check formatted_files clang-format --dry-run --Werror
