@@ -28,6 +28,7 @@ static void *next_entry(const char *function, DIR *folder)
 	return real(folder);
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 struct dirent *readdir(DIR *folder)
 {
 	return next_entry("readdir", folder);
@@ -39,3 +40,4 @@ struct dirent64 *readdir64(DIR *folder)
 	return next_entry("readdir64", folder);
 }
 #endif
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
