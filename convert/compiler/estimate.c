@@ -9,6 +9,8 @@
 enum {
 	OFFSET_MASK = 0xffff,
 	TYPICAL_INSTRUCTION_SIZE = 4,
+	/** A line without a sample may well run. Given 0, compilers would optimise it for size. */
+	LEAST_LINE_COUNT = COUNTS_PER_SAMPLE / 100,
 };
 
 /** The samples at one address. */
@@ -167,7 +169,8 @@ static struct opa_error *add_code(struct estimate *estimate, uint64_t address, d
 		return NULL;
 	uint32_t line;
 	TRY(source_tree_add(tree, key, &line));
-	source_tree_count_line(tree, line, estimate->symbol, count * discriminator.duplication);
+	source_tree_count_line(tree, line, estimate->symbol,
+			       fmax(LEAST_LINE_COUNT, count * discriminator.duplication));
 	return NULL;
 }
 
