@@ -308,3 +308,16 @@ struct opa_error *record_decode(const struct record_layout *layout, struct opa_b
 				 "a record of type %u is too short for its fields", header.type);
 	return NULL;
 }
+
+bool map_is_anonymous(const struct map_record *map)
+{
+	static const char *const prefixes[] = {
+		"//", "[", "/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:", "/dev/ashmem",
+	};
+	if (map->build_id.size || bytes_are(map->path, "[vdso]"))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (bytes_start_with(map->path, prefixes[i]))
+			return true;
+	return !map->path.size;
+}

@@ -85,6 +85,9 @@ struct map_record {
 	bool is_library;  ///< It is known not to be the process's program, whatever its name.
 };
 
+/** Whether the mapping's path is one of the kernel's names for memory that has no file. */
+bool map_is_anonymous(const struct map_record *map);
+
 /** A file in memory may hold a JIT's code, or a whole program. Only its content tells which. */
 static inline bool map_may_be_anonymous(const struct map_record *map)
 {

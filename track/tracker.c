@@ -2,6 +2,7 @@
 
 #include "track/jit.h"
 #include "track/placeholder.h"
+#include "track/program.h"
 #include "track/stacks.h"
 #include "track/unwinder.h"
 
@@ -269,121 +270,6 @@ static void restart_thread(const struct tracker *tracker, struct thread *thread,
 	};
 }
 
-static void start_program(struct tracker *tracker, struct process *process, uint32_t name,
-			  uint64_t time)
-{
-	process->name = name;
-	process->application = (struct mapped_image){ 0 };
-	process->alias = 0;
-	process->was_gone = false;
-	process->start_time = time;
-	process->unmarked_exec.possible = false;
-	tasks_forget_rows(&tracker->tasks, process);
-}
-
-static bool is_library(struct opa_bytes path)
-{
-	struct opa_bytes name = bytes_base_name(path);
-	return bytes_end_with(name, ".so") || memmem(name.data, name.size, ".so.", strlen(".so."));
-}
-
-/** Whether the kernel maps this in an exec, and nobody does otherwise. */
-static bool is_mapped_by_exec(struct opa_bytes path)
-{
-	static const char *const prefixes[] = { "[vdso]", "ld-", "ld.so", "ld64.so", "linker" };
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (bytes_start_with(bytes_base_name(path), prefixes[i]))
-			return true;
-	return false;
-}
-
-/**
- * A renaming was an exec if, before the process runs again, it maps a program of that name, or
- * any program and then the loader or the vDSO.
- */
-static void settle_unmarked_exec(struct tracker *tracker, struct process *process,
-				 struct opa_bytes path, struct mapped_image image)
-{
-	struct opa_bytes name = string_pool_get(&tracker->tasks.names, process->unmarked_exec.name);
-	if (!mapped_image_exists(process->unmarked_exec.program)) {
-		process->unmarked_exec.program = image;
-		if (!is_name_of_task(name, path))
-			return;
-	} else if (!is_mapped_by_exec(path)) {
-		process->unmarked_exec.possible = false;
-		return;
-	}
-	start_program(tracker, process, process->unmarked_exec.name, process->unmarked_exec.time);
-	process->application = process->unmarked_exec.program;
-	size_t kept = 0;
-	for (size_t i = 0; i < process->space.count; i++)
-		if (process->space.items[i].time >= process->start_time)
-			process->space.items[kept++] = process->space.items[i];
-	process->space.count = kept;
-}
-
-/** Such as ld-linux-x86-64.so.2 or ld-musl-armhf.so.1, cut to the length of a task's name. */
-static bool is_loader_name(struct opa_bytes name)
-{
-	static const char *const prefixes[] = { "ld-linux", "ld-musl-", "ld-uClibc",
-						"ld-2.",    "ld.so",	"ld64.so" };
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (bytes_start_with(name, prefixes[i]))
-			return true;
-	return false;
-}
-
-/** Whether a loader that was itself the command has now mapped the program that it is to run. */
-static bool is_loaded_program(const struct tracker *tracker, const struct process *process,
-			      struct opa_bytes path)
-{
-	return !process->in_exec && !is_library(path) &&
-	       is_loader_name(string_pool_get(&tracker->tasks.names, process->name));
-}
-
-static struct opa_error *find_alias(struct tracker *tracker, struct process *process,
-				    struct opa_bytes path)
-{
-	const struct alias_finder *finder = &tracker->options.aliases;
-	struct opa_bytes name = string_pool_get(&tracker->tasks.names, process->name), alias;
-	if (!finder->find || bytes_equal(name, bytes_base_name(path)))
-		return NULL;
-	TRY(finder->find(finder->context, process->pid, name, path, &alias));
-	return string_pool_add(&tracker->tasks.names, alias, &process->alias);
-}
-
-static struct opa_error *note_program(struct tracker *tracker, struct process *process,
-				      struct opa_bytes path, struct mapped_image image)
-{
-	if (process->unmarked_exec.possible)
-		settle_unmarked_exec(tracker, process, path, image);
-	if (bytes_are(path, "[vdso]"))
-		return NULL;
-	// An exec maps the program first. A running process's mappings are listed by address.
-	if (is_loaded_program(tracker, process, path))
-		TRY(string_pool_add(&tracker->tasks.names, bytes_base_name(path), &process->name));
-	else if (mapped_image_exists(process->application) ||
-		 (!process->in_exec && is_library(path)))
-		return NULL;
-	process->application = image;
-	TRY(find_alias(tracker, process, path));
-	tasks_forget_rows(&tracker->tasks, process);
-	return end_exec(tracker, process);
-}
-
-static bool is_anonymous(const struct map_record *map)
-{
-	static const char *const prefixes[] = {
-		"//", "[", "/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:", "/dev/ashmem",
-	};
-	if (map->build_id.size || bytes_are(map->path, "[vdso]"))
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (bytes_start_with(map->path, prefixes[i]))
-			return true;
-	return !map->path.size;
-}
-
 static struct opa_error *on_map(struct tracker *tracker, const struct record *record)
 {
 	struct tasks *tasks = &tracker->tasks;
@@ -401,7 +287,7 @@ static struct opa_error *on_map(struct tracker *tracker, const struct record *re
 		.time = stored_time(tracker, record),
 	};
 	const struct image_finder *finder = &tracker->options.finder;
-	bool anonymous = record->mode == MODE_USER && is_anonymous(map);
+	bool anonymous = record->mode == MODE_USER && map_is_anonymous(map);
 	if (!anonymous ||
 	    (finder->is_live && (map_may_be_anonymous(map) || map_may_be_pe_copy(map))))
 		TRY(finder->identify(finder->context, record, &region));
@@ -417,9 +303,12 @@ static struct opa_error *on_map(struct tracker *tracker, const struct record *re
 	TRY(address_space_map(&owner->space, &region));
 	tasks_space_changed(tasks, owner);
 	bool is_loaded_later = map->is_library || map_may_be_pe_copy(map);
-	return record->mode == MODE_USER && mapped_image_exists(region.image) && !is_loaded_later
-		       ? note_program(tracker, owner, map->path, region.image)
-		       : NULL;
+	if (record->mode != MODE_USER || !mapped_image_exists(region.image) || is_loaded_later)
+		return NULL;
+	bool is_program;
+	TRY(program_note_mapping(tasks, &tracker->options.aliases, owner, map->path, region.image,
+				 &is_program));
+	return is_program ? end_exec(tracker, owner) : NULL;
 }
 
 static struct opa_error *on_name(struct tracker *tracker, const struct record *record)
@@ -438,12 +327,12 @@ static struct opa_error *on_name(struct tracker *tracker, const struct record *r
 		free(process->space.items);
 		process->space = (address_space){ 0 };
 		process->in_exec = true;
-		start_program(tracker, process, name, stored_time(tracker, record));
+		program_start(tasks, process, name, stored_time(tracker, record));
 	} else if (record->name.is_present && record->tid == record->pid && thread->name &&
 		   thread->name != name) {
 		// Records have been missed, and among them most likely an exec.
 		process->space.count = 0;
-		start_program(tracker, process, name, stored_time(tracker, record));
+		program_start(tasks, process, name, stored_time(tracker, record));
 	} else if (!process->name && record->tid == record->pid) {
 		process->name = name;
 		tasks_forget_rows(tasks, process);
@@ -478,7 +367,7 @@ static struct opa_error *on_fork(struct tracker *tracker, const struct record *r
 		TRY(end_exec(tracker, child));
 		child->parent_pid = parent->pid;
 		child->space.count = 0;
-		start_program(tracker, child, record->parent.existed ? 0 : program_name,
+		program_start(tasks, child, record->parent.existed ? 0 : program_name,
 			      stored_time(tracker, record));
 		if (!record->parent.existed) {
 			child->application = parent->application;

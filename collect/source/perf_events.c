@@ -181,27 +181,27 @@ struct watched_time {
 	double time;
 };
 
-static void add_to_tally(const struct open_event *opened, struct perf_reading reading,
-			 uint32_t place, struct watched_time *last, struct event_tally *tally,
-			 double *by_cpu)
+static void add_to_totals(const struct open_event *opened, struct perf_reading reading,
+			  uint32_t place, struct watched_time *last, struct event_totals *totals,
+			  double *by_cpu)
 {
 	if (opened->role == EVENT_REPORTS || opened->role == EVENT_SAMPLES_AND_REPORTS) {
 		*last = (struct watched_time){ opened->set, opened->cpu,
 					       (double)reading.time_running };
-		tally->time_watched += last->time;
+		totals->time_watched += last->time;
 	}
 	if (opened->role == EVENT_REPORTS || opened->role == EVENT_WITNESSES ||
 	    opened->place != place)
 		return;
-	tally->counted += (double)reading.value;
+	totals->counted += (double)reading.value;
 	if (by_cpu)
 		by_cpu[opened->cpu] += (double)reading.value;
-	tally->time_running += (double)reading.time_running;
+	totals->time_running += (double)reading.time_running;
 	// A task's time_enabled takes in some of its time on other CPUs.
 	if (opened->set == CPU_SET_NUMBER)
-		tally->time_wanted += (double)reading.time_enabled;
+		totals->time_wanted += (double)reading.time_enabled;
 	else if (last->set == opened->set && last->cpu == opened->cpu)
-		tally->time_wanted += last->time;
+		totals->time_wanted += last->time;
 }
 
 static double *closed_counts(const struct perf_events *events, uint32_t place)
@@ -220,8 +220,8 @@ void perf_events_close(struct perf_events *events,
 			continue;
 		struct perf_reading reading = perf_event_read(&opened->event);
 		for (uint32_t n = 0; n < events->opening.sampling->events.requests.count; n++)
-			add_to_tally(opened, reading, n, &last, &events->closed[n],
-				     closed_counts(events, n));
+			add_to_totals(opened, reading, n, &last, &events->closed[n],
+				      closed_counts(events, n));
 		events->closed_losses += reading.lost;
 		close(take_fd(&opened->event.fd));
 		events->has_closed = true;
@@ -255,10 +255,10 @@ void perf_events_control(const struct perf_events *events, unsigned long request
 			ioctl(event_at(events, i)->event.fd, request, 0);
 }
 
-struct event_tally perf_events_tally(const struct perf_events *events, uint32_t place,
-				     double *by_cpu)
+struct event_totals perf_events_totals(const struct perf_events *events, uint32_t place,
+				       double *by_cpu)
 {
-	struct event_tally tally = events->closed[place];
+	struct event_totals totals = events->closed[place];
 	for (int cpu = 0; by_cpu && cpu < events->cpu_count; cpu++)
 		by_cpu[cpu] = closed_counts(events, place)[cpu];
 	struct watched_time last = { 0 };
@@ -266,10 +266,10 @@ struct event_tally perf_events_tally(const struct perf_events *events, uint32_t 
 		const struct open_event *opened = event_at(events, i);
 		if (opened->event.fd >= 0 &&
 		    (opened->place == place || opened->role != EVENT_SAMPLES))
-			add_to_tally(opened, perf_event_read(&opened->event), place, &last, &tally,
-				     by_cpu);
+			add_to_totals(opened, perf_event_read(&opened->event), place, &last,
+				      &totals, by_cpu);
 	}
-	return tally;
+	return totals;
 }
 
 uint64_t perf_events_losses(const struct perf_events *events)

@@ -40,9 +40,9 @@ struct perf_events {
 	uint32_t last_set;
 	bool has_gaps; ///< An event could not be opened on some CPU.
 	struct rings *rings;
-	int *ring_owners;	    ///< By CPU; 0 if it has no ring.
-	struct event_tally *closed; ///< For each request, what closed events had counted.
-	double *closed_by_cpu;	    ///< The counts among that, for each request and then each CPU.
+	int *ring_owners;	     ///< By CPU; 0 if it has no ring.
+	struct event_totals *closed; ///< For each request, what closed events had counted.
+	double *closed_by_cpu;	     ///< The counts among that, for each request and then each CPU.
 	uint64_t closed_losses;
 	bool has_closed;
 	int64_t clock_offset; ///< What to add to a record's time for CLOCK_MONOTONIC.
@@ -86,8 +86,8 @@ const struct open_event *perf_events_find(const struct perf_events *events, uint
 void perf_events_control(const struct perf_events *events, unsigned long request);
 
 /** What all the events of one request have counted so far, and if @p by_cpu is given, where. */
-struct event_tally perf_events_tally(const struct perf_events *events, uint32_t place,
-				     double *by_cpu);
+struct event_totals perf_events_totals(const struct perf_events *events, uint32_t place,
+				       double *by_cpu);
 
 /** How many records the kernel says that it has dropped. */
 uint64_t perf_events_losses(const struct perf_events *events);

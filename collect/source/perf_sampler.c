@@ -43,7 +43,7 @@ struct perf_source {
 	// The rest is for a command or a process.
 	struct family *family;
 	struct thread_events threads;
-	struct unsampled *books; ///< For each request.
+	struct unsampled *unsampled; ///< For each request.
 	int64_t cpus_from; ///< Between these two times, the CPUs' events are those that count.
 	int64_t cpus_until;
 	bool avoids_cpus; ///< Their events are refused, or would do harm.
@@ -72,9 +72,9 @@ static void destroy(void *self)
 	thread_events_deinit(&source->threads);
 	perf_stream_deinit(&source->stream);
 	perf_events_deinit(&source->events);
-	for (size_t i = 0; source->books && i < request_count(source); i++)
-		unsampled_deinit(&source->books[i]);
-	free(source->books);
+	for (size_t i = 0; source->unsampled && i < request_count(source); i++)
+		unsampled_deinit(&source->unsampled[i]);
+	free(source->unsampled);
 	free(source);
 }
 
@@ -106,7 +106,7 @@ static struct opa_error *choose_for_family(struct perf_source *source,
 		return record->kind == RECORD_FORK ? family_observe(source->family, record) : NULL;
 	for (uint32_t i = 0; i < request_count(source); i++)
 		if (record->kind != RECORD_SAMPLE || i == event->place)
-			TRY(unsampled_observe(&source->books[i], record));
+			TRY(unsampled_observe(&source->unsampled[i], record));
 	return NULL;
 }
 
@@ -129,13 +129,14 @@ static struct opa_error *catch_up(void *source)
 	return perf_stream_catch_up(&((struct perf_source *)source)->stream);
 }
 
-static struct opa_error *read_standings(struct perf_source *source)
+static struct opa_error *read_usage(struct perf_source *source)
 {
-	struct standing now = { .charged = source->family->charged };
+	struct usage now = { .charged = source->family->charged };
 	TRY(running_switches(&now.switches));
 	for (uint32_t i = 0; i < request_count(source); i++) {
-		now.tally = perf_events_tally(&source->events, i, source->books[i].now_by_cpu);
-		source->books[i].now = now;
+		now.totals =
+			perf_events_totals(&source->events, i, source->unsampled[i].now_by_cpu);
+		source->unsampled[i].now = now;
 	}
 	return NULL;
 }
@@ -143,7 +144,7 @@ static struct opa_error *read_standings(struct perf_source *source)
 /** In this order, threads that run on meanwhile do not seem to have escaped their events. */
 static struct opa_error *measure(struct perf_source *source)
 {
-	return family_measure(source->family) ?: read_standings(source);
+	return family_measure(source->family) ?: read_usage(source);
 }
 
 static struct opa_error *prepare(struct perf_source *source, struct notices *notices)
@@ -156,9 +157,9 @@ static struct opa_error *prepare(struct perf_source *source, struct notices *not
 	if (!source->family)
 		return cpu_events_open(&source->cpus, PERF_START_LATER);
 
-	TRY(ALLOCATE(source->books, request_count(source)));
+	TRY(ALLOCATE(source->unsampled, request_count(source)));
 	for (uint32_t i = 0; i < request_count(source); i++)
-		TRY(unsampled_init(&source->books[i], sampling, i, source->sink,
+		TRY(unsampled_init(&source->unsampled[i], sampling, i, source->sink,
 				   (uint32_t)source->events.cpu_count));
 	TRY(thread_events_init(&source->threads));
 	if (!source->threads.is_settled)
@@ -166,7 +167,7 @@ static struct opa_error *prepare(struct perf_source *source, struct notices *not
 	source->threads.has_started = true;
 	if (!source->events.open.count)
 		return error_new(OPA_ERROR_USAGE, "there is no process %d", sampling->target.pid);
-	return sampling->target.kind == TARGET_COMMAND ? read_standings(source) : NULL;
+	return sampling->target.kind == TARGET_COMMAND ? read_usage(source) : NULL;
 }
 
 static struct opa_error *create(struct sampling *sampling, struct record_sink sink,
@@ -209,15 +210,15 @@ static struct opa_error *announce_members(struct perf_source *source, bool all)
 	return NULL;
 }
 
-static void resume_books(struct perf_source *source)
+static void resume_unsampled(struct perf_source *source)
 {
 	for (uint32_t i = 0; i < request_count(source); i++)
-		unsampled_resume(&source->books[i]);
+		unsampled_resume(&source->unsampled[i]);
 }
 
-/** Compares the standings that were read last with the samples. */
-static struct opa_error *compare_books(struct perf_source *source, bool is_last,
-				       struct findings *findings)
+/** Compares the usage that was read last with the samples. */
+static struct opa_error *compare_unsampled(struct perf_source *source, bool is_last,
+					   struct findings *findings)
 {
 	TRY(catch_up(source));
 	struct comparison comparison = {
@@ -232,7 +233,7 @@ static struct opa_error *compare_books(struct perf_source *source, bool is_last,
 	if (source->sampling->target.kind == TARGET_PROCESS)
 		TRY(thread_events_check_exits(&source->threads, since));
 	for (uint32_t i = 0; i < request_count(source); i++)
-		TRY(unsampled_compare(&source->books[i], &comparison, findings));
+		TRY(unsampled_compare(&source->unsampled[i], &comparison, findings));
 	return NULL;
 }
 
@@ -245,7 +246,7 @@ static struct opa_error *start(void *self)
 		int64_t now = clock_now(CLOCK_MONOTONIC);
 		return running_announce_all(source->sink) ?: wait_watch_start(source->waits, now);
 	}
-	// A command's standings are from before its exec.
+	// A command's usage is from before its exec.
 	if (source->sampling->target.kind == TARGET_COMMAND) {
 		source->started_at = 0;
 	} else {
@@ -254,7 +255,7 @@ static struct opa_error *start(void *self)
 		TRY(catch_up(source));
 		source->started_at = now;
 	}
-	resume_books(source);
+	resume_unsampled(source);
 	TRY(announce_members(source, source->sampling->target.kind == TARGET_PROCESS));
 	return wait_watch_start(source->waits, source->started_at);
 }
@@ -280,7 +281,7 @@ static struct opa_error *hand_over_to_cpus(struct perf_source *source)
 	source->cpus_from = clock_now(CLOCK_MONOTONIC);
 	if (!source->threads.is_settled)
 		TRY(family_search(source->family));
-	TRY(compare_books(source, true, &(struct findings){ 0 }));
+	TRY(compare_unsampled(source, true, &(struct findings){ 0 }));
 	thread_events_close(&source->threads);
 	return NULL;
 }
@@ -291,7 +292,7 @@ static struct opa_error *hand_over_to_threads(struct perf_source *source)
 	TRY(measure(source));
 	source->cpus_until = clock_now(CLOCK_MONOTONIC);
 	TRY(catch_up(source));
-	resume_books(source);
+	resume_unsampled(source);
 	cpu_events_close(&source->cpus);
 	// Mappings may have been among the records that were lost.
 	return announce_members(source, source->avoids_cpus);
@@ -302,7 +303,7 @@ static struct opa_error *check_threads(struct perf_source *source, bool has_endi
 	struct thread_events *threads = &source->threads;
 	struct findings findings = { 0 };
 	TRY(measure(source));
-	TRY(compare_books(source, false, &findings));
+	TRY(compare_unsampled(source, false, &findings));
 	has_endings |= source->family->ended_threads != source->check.ended_threads;
 	thread_events_sweep(threads);
 
@@ -391,8 +392,8 @@ static struct opa_error *report_last_losses(struct perf_source *source)
 		.loss = { was_full ? OPA_LOSS_RECORDS : OPA_LOSS_SAMPLES,
 			  lost - source->reported_losses },
 	};
-	for (uint32_t i = 0; source->books && i < request_count(source); i++)
-		TRY(unsampled_observe(&source->books[i], &record));
+	for (uint32_t i = 0; source->unsampled && i < request_count(source); i++)
+		TRY(unsampled_observe(&source->unsampled[i], &record));
 	return source->sink.take(source->sink.context, &record, 0);
 }
 
@@ -408,16 +409,16 @@ static struct opa_error *finish(void *self)
 	TRY(perf_stream_finish(&source->stream));
 	TRY(report_last_losses(source));
 	for (uint32_t i = 0; i < request_count(source); i++) {
-		struct event_tally tally = perf_events_tally(&source->events, i, NULL);
-		TRY(shortfall_warn(&source->sampling->events.requests.items[i].type, &tally,
+		struct event_totals totals = perf_events_totals(&source->events, i, NULL);
+		TRY(shortfall_warn(&source->sampling->events.requests.items[i].type, &totals,
 				   notices));
 	}
 	if (!source->family)
 		return NULL;
-	TRY(read_standings(source));
-	TRY(compare_books(source, true, &(struct findings){ 0 }));
+	TRY(read_usage(source));
+	TRY(compare_unsampled(source, true, &(struct findings){ 0 }));
 	for (uint32_t i = 0; i < request_count(source); i++)
-		TRY(unsampled_explain(&source->books[i], notices));
+		TRY(unsampled_explain(&source->unsampled[i], notices));
 	return NULL;
 }
 

@@ -5,14 +5,14 @@
 #include "collect/source/sampler.h"
 
 /** Times are in nanoseconds. */
-struct event_tally {
+struct event_totals {
 	double counted;
 	double time_watched; ///< For which tasks ran with the recording's events, on any CPU.
 	double time_wanted;  ///< The part of that on the CPUs that have this event.
 	double time_running; ///< The part of that on a counter.
 };
 
-struct opa_error *shortfall_warn(const struct event_type *type, const struct event_tally *tally,
+struct opa_error *shortfall_warn(const struct event_type *type, const struct event_totals *totals,
 				 struct notices *notices);
 
 #endif

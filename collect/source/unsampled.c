@@ -25,10 +25,10 @@ struct process_samples {
 	double count; ///< With those stored as unsampled.
 };
 
-struct opa_error *unsampled_init(struct unsampled *books, const struct sampling *sampling,
+struct opa_error *unsampled_init(struct unsampled *unsampled, const struct sampling *sampling,
 				 uint32_t place, struct record_sink sink, uint32_t possible_cpus)
 {
-	*books = (struct unsampled){
+	*unsampled = (struct unsampled){
 		.sampling = sampling,
 		.place = place,
 		.sink = sink,
@@ -37,82 +37,82 @@ struct opa_error *unsampled_init(struct unsampled *books, const struct sampling 
 		.is_paused = true,
 		.processes = INTERN_OF(struct process_samples, pid),
 	};
-	TRY(ALLOCATE(books->now_by_cpu, possible_cpus));
-	return ALLOCATE(books->cpus, possible_cpus);
+	TRY(ALLOCATE(unsampled->now_by_cpu, possible_cpus));
+	return ALLOCATE(unsampled->cpus, possible_cpus);
 }
 
-void unsampled_deinit(struct unsampled *books)
+void unsampled_deinit(struct unsampled *unsampled)
 {
-	intern_deinit(&books->processes);
-	free(books->now_by_cpu);
-	free(books->cpus);
+	intern_deinit(&unsampled->processes);
+	free(unsampled->now_by_cpu);
+	free(unsampled->cpus);
 }
 
-static const struct event_request *request_of(const struct unsampled *books)
+static const struct event_request *request_of(const struct unsampled *unsampled)
 {
-	return &books->sampling->events.requests.items[books->place];
+	return &unsampled->sampling->events.requests.items[unsampled->place];
 }
 
-static void count_on_cpu(struct unsampled *books, const struct record *record)
+static void count_on_cpu(struct unsampled *unsampled, const struct record *record)
 {
-	if (record->cpu_plus_1 && record->cpu_plus_1 <= books->possible_cpus)
-		books->cpus[record->cpu_plus_1 - 1].recorded += (double)record->sample.period;
+	if (record->cpu_plus_1 && record->cpu_plus_1 <= unsampled->possible_cpus)
+		unsampled->cpus[record->cpu_plus_1 - 1].recorded += (double)record->sample.period;
 }
 
-static struct opa_error *count_sample(struct unsampled *books, uint32_t pid)
+static struct opa_error *count_sample(struct unsampled *unsampled, uint32_t pid)
 {
 	struct process_samples *process;
-	TRY(intern_get(&books->processes, &(struct process_samples){ .pid = pid }, &process));
+	TRY(intern_get(&unsampled->processes, &(struct process_samples){ .pid = pid }, &process));
 	process->count++;
 	return NULL;
 }
 
-struct opa_error *unsampled_observe(struct unsampled *books, const struct record *record)
+struct opa_error *unsampled_observe(struct unsampled *unsampled, const struct record *record)
 {
-	if (record->kind == RECORD_LOSS && !books->is_paused &&
+	if (record->kind == RECORD_LOSS && !unsampled->is_paused &&
 	    record->loss.kind != OPA_LOSS_THROTTLED)
-		books->lost_records += (double)record->loss.count;
-	books->ended_threads += record->kind == RECORD_EXIT && !books->is_paused;
+		unsampled->lost_records += (double)record->loss.count;
+	unsampled->ended_threads += record->kind == RECORD_EXIT && !unsampled->is_paused;
 	if (record->kind != RECORD_SAMPLE)
 		return NULL;
-	books->sampled += (double)record->sample.period;
-	if (books->is_paused)
-		books->sampled_while_paused += (double)record->sample.period;
+	unsampled->sampled += (double)record->sample.period;
+	if (unsampled->is_paused)
+		unsampled->sampled_while_paused += (double)record->sample.period;
 	else
-		count_on_cpu(books, record);
-	return count_sample(books, record->pid);
+		count_on_cpu(unsampled, record);
+	return count_sample(unsampled, record->pid);
 }
 
-void unsampled_resume(struct unsampled *books)
+void unsampled_resume(struct unsampled *unsampled)
 {
-	books->is_paused = false;
-	books->last = books->now;
-	for (uint32_t cpu = 0; cpu < books->possible_cpus; cpu++)
-		books->cpus[cpu].last_count = books->now_by_cpu[cpu];
+	unsampled->is_paused = false;
+	unsampled->last = unsampled->now;
+	for (uint32_t cpu = 0; cpu < unsampled->possible_cpus; cpu++)
+		unsampled->cpus[cpu].last_count = unsampled->now_by_cpu[cpu];
 }
 
-static void add_changes(struct unsampled *books)
+static void add_changes(struct unsampled *unsampled)
 {
-	struct standing *sum = &books->sum, last = books->last, now = books->now;
-	sum->tally.counted += now.tally.counted - last.tally.counted;
-	sum->tally.time_running += now.tally.time_running - last.tally.time_running;
-	sum->tally.time_watched += now.tally.time_watched - last.tally.time_watched;
+	struct usage *sum = &unsampled->sum, last = unsampled->last, now = unsampled->now;
+	sum->totals.counted += now.totals.counted - last.totals.counted;
+	sum->totals.time_running += now.totals.time_running - last.totals.time_running;
+	sum->totals.time_watched += now.totals.time_watched - last.totals.time_watched;
 	sum->charged.user += now.charged.user - last.charged.user;
 	sum->charged.kernel += now.charged.kernel - last.charged.kernel;
 	sum->switches += now.switches - last.switches;
-	books->last = now;
-	for (uint32_t cpu = 0; cpu < books->possible_cpus; cpu++) {
-		struct cpu_total *total = &books->cpus[cpu];
-		total->counted += books->now_by_cpu[cpu] - total->last_count;
-		total->last_count = books->now_by_cpu[cpu];
+	unsampled->last = now;
+	for (uint32_t cpu = 0; cpu < unsampled->possible_cpus; cpu++) {
+		struct cpu_total *total = &unsampled->cpus[cpu];
+		total->counted += unsampled->now_by_cpu[cpu] - total->last_count;
+		total->last_count = unsampled->now_by_cpu[cpu];
 	}
 }
 
 /** A clock counts in every mode, whichever it samples. Other events count only in theirs. */
-static double sampled_share_of_count(const struct unsampled *books)
+static double sampled_share_of_count(const struct unsampled *unsampled)
 {
-	const struct event_request *request = request_of(books);
-	struct cpu_time charged = books->sum.charged;
+	const struct event_request *request = request_of(unsampled);
+	struct cpu_time charged = unsampled->sum.charged;
 	if (!request->excluded || !event_type_is_clock(&request->type))
 		return 1;
 	int64_t part = request->excluded & OPA_MODE_KERNEL ? charged.user : charged.kernel;
@@ -120,38 +120,40 @@ static double sampled_share_of_count(const struct unsampled *books)
 }
 
 /** How much of the event a nanosecond brings; 0 if that is not known. */
-static double event_rate(const struct unsampled *books)
+static double event_rate(const struct unsampled *unsampled)
 {
-	const struct event_tally *tally = &books->sum.tally;
-	if (event_type_is_clock(&request_of(books)->type))
+	const struct event_totals *totals = &unsampled->sum.totals;
+	if (event_type_is_clock(&request_of(unsampled)->type))
 		return 1;
-	return tally->time_watched > 0 ? tally->counted / tally->time_watched : 0;
+	return totals->time_watched > 0 ? totals->counted / totals->time_watched : 0;
 }
 
 /** With a frequency, the period that the kernel is aiming for. */
-static double usual_period(const struct unsampled *books)
+static double usual_period(const struct unsampled *unsampled)
 {
-	const struct event_request *request = request_of(books);
-	const struct event_tally *tally = &books->sum.tally;
-	if (event_fixed_period(request) || tally->time_running <= 0)
+	const struct event_request *request = request_of(unsampled);
+	const struct event_totals *totals = &unsampled->sum.totals;
+	if (event_fixed_period(request) || totals->time_running <= 0)
 		return (double)MAX(event_fixed_period(request), 1U);
-	double seconds = tally->time_running / (double)NANOSECONDS_PER_SECOND;
-	return MAX(tally->counted / seconds / (double)request->frequency, 1.0);
+	double seconds = totals->time_running / (double)NANOSECONDS_PER_SECOND;
+	return MAX(totals->counted / seconds / (double)request->frequency, 1.0);
 }
 
-static double excess_charge(const struct unsampled *books)
+static double excess_charge(const struct unsampled *unsampled)
 {
 	// The kernel's account does not say on which CPU the time was used.
-	if (books->sampling->target.cpus.count)
+	if (unsampled->sampling->target.cpus.count)
 		return 0;
-	return MAX((double)cpu_time_sum(books->sum.charged) - books->sum.tally.time_watched, 0.0);
+	return MAX((double)cpu_time_sum(unsampled->sum.charged) -
+			   unsampled->sum.totals.time_watched,
+		   0.0);
 }
 
-static double unwatched_time(const struct unsampled *books)
+static double unwatched_time(const struct unsampled *unsampled)
 {
-	const struct standing *sum = &books->sum;
-	double excess = excess_charge(books) -
-			MIN((double)sum->switches * MOST_FOR_A_SWITCH, sum->tally.time_watched);
+	const struct usage *sum = &unsampled->sum;
+	double excess = excess_charge(unsampled) -
+			MIN((double)sum->switches * MOST_FOR_A_SWITCH, sum->totals.time_watched);
 	return excess > ACCOUNTING_SLACK ? excess : 0;
 }
 
@@ -170,32 +172,34 @@ struct shortage {
 	double unwatched;
 };
 
-static struct shortage find_shortage(const struct unsampled *books,
+static struct shortage find_shortage(const struct unsampled *unsampled,
 				     const struct comparison *comparison)
 {
-	const struct standing *sum = &books->sum;
-	double share = sampled_share_of_count(books), period = usual_period(books);
-	double charged = (double)cpu_time_sum(sum->charged), counted = sum->tally.counted;
-	if (comparison->may_count_twice && charged < sum->tally.time_watched)
-		counted *= charged / sum->tally.time_watched;
-	double unwatched = unwatched_time(books) * event_rate(books);
+	const struct usage *sum = &unsampled->sum;
+	double share = sampled_share_of_count(unsampled), period = usual_period(unsampled);
+	double charged = (double)cpu_time_sum(sum->charged), counted = sum->totals.counted;
+	if (comparison->may_count_twice && charged < sum->totals.time_watched)
+		counted *= charged / sum->totals.time_watched;
+	double unwatched = unwatched_time(unsampled) * event_rate(unsampled);
 	// Lost records have a caveat of their own, and never become samples.
-	double missing = share * (counted + unwatched) - books->lost_records * period -
-			 (books->sampled - books->sampled_while_paused);
+	double missing = share * (counted + unwatched) - unsampled->lost_records * period -
+			 (unsampled->sampled - unsampled->sampled_while_paused);
 
 	// A clock also falls behind when a hypervisor takes the CPU away, which is nobody's time.
-	double most = share * (double)books->ended_threads * period * books->online_cpus;
+	double most = share * (double)unsampled->ended_threads * period * unsampled->online_cpus;
 	struct shortage shortage = { .unwatched = MAX(MIN(missing, unwatched), 0.0) };
 	shortage.unfinished = MAX(MIN(missing - shortage.unwatched, most), 0.0);
 	return shortage;
 }
 
 /** How many samples a process seems to lack. */
-static double lacking_samples(const struct unsampled *books, const struct member *member)
+static double lacking_samples(const struct unsampled *unsampled, const struct member *member)
 {
-	double rate = event_rate(books) * sampled_share_of_count(books) / usual_period(books);
-	uint32_t index = intern_find(&books->processes, &member->pid);
-	const struct process_samples *samples = index ? intern_row(&books->processes, index) : NULL;
+	double rate =
+		event_rate(unsampled) * sampled_share_of_count(unsampled) / usual_period(unsampled);
+	uint32_t index = intern_find(&unsampled->processes, &member->pid);
+	const struct process_samples *samples =
+		index ? intern_row(&unsampled->processes, index) : NULL;
 	double measured = rate * (double)member->charged - (samples ? samples->count : 0);
 	if (!member->is_gone)
 		return MAX(measured, 0.0);
@@ -205,12 +209,13 @@ static double lacking_samples(const struct unsampled *books, const struct member
 }
 
 /** The CPU that has recorded the least for what it counted; 0 if none has counted. */
-static uint32_t neediest_cpu_plus_1(const struct unsampled *books, double period)
+static uint32_t neediest_cpu_plus_1(const struct unsampled *unsampled, double period)
 {
 	uint32_t chosen = 0;
 	double greatest_need = 0;
-	for (uint32_t cpu = 0; cpu < books->possible_cpus; cpu++) {
-		double need = books->cpus[cpu].counted / (books->cpus[cpu].recorded + period / 2);
+	for (uint32_t cpu = 0; cpu < unsampled->possible_cpus; cpu++) {
+		double need =
+			unsampled->cpus[cpu].counted / (unsampled->cpus[cpu].recorded + period / 2);
 		if (need > greatest_need) {
 			greatest_need = need;
 			chosen = cpu + 1;
@@ -220,9 +225,10 @@ static uint32_t neediest_cpu_plus_1(const struct unsampled *books, double period
 }
 
 /** Deals out @p count samples in proportion to what the processes lack. */
-static struct opa_error *store(struct unsampled *books, uint64_t count, int64_t time, int64_t since)
+static struct opa_error *store(struct unsampled *unsampled, uint64_t count, int64_t time,
+			       int64_t since)
 {
-	const struct family *family = books->sampling->family;
+	const struct family *family = unsampled->sampling->family;
 	AUTO_FREE double *lacks = NULL;
 	TRY(ALLOCATE(lacks, (size_t)family->members.count + 1));
 	double all = 0;
@@ -230,14 +236,14 @@ static struct opa_error *store(struct unsampled *books, uint64_t count, int64_t 
 		const struct member *member = family_member(family, i);
 		// The sliver settles it where none seems to lack any.
 		if (!member->is_gone || member->gone_at >= since)
-			lacks[i] = lacking_samples(books, member) + 1e-6;
+			lacks[i] = lacking_samples(unsampled, member) + 1e-6;
 		all += lacks[i];
 	}
 
 	struct record record = { .kind = RECORD_UNSAMPLED,
 				 .time = (uint64_t)time,
 				 .tid = RECORD_NO_ID };
-	record.sample.period = (uint64_t)usual_period(books);
+	record.sample.period = (uint64_t)usual_period(unsampled);
 	double due = 0.5;
 	uint64_t dealt = 0;
 	for (uint32_t i = 1; all > 0 && i <= family->members.count; i++) {
@@ -245,11 +251,12 @@ static struct opa_error *store(struct unsampled *books, uint64_t count, int64_t 
 		due += (double)count * lacks[i] / all;
 		for (; dealt < (uint64_t)due; dealt++) {
 			record.cpu_plus_1 =
-				neediest_cpu_plus_1(books, (double)record.sample.period);
-			count_on_cpu(books, &record);
-			TRY(count_sample(books, record.pid));
-			TRY(books->sink.take(books->sink.context, &record, books->place));
-			books->stored += (double)record.sample.period;
+				neediest_cpu_plus_1(unsampled, (double)record.sample.period);
+			count_on_cpu(unsampled, &record);
+			TRY(count_sample(unsampled, record.pid));
+			TRY(unsampled->sink.take(unsampled->sink.context, &record,
+						 unsampled->place));
+			unsampled->stored += (double)record.sample.period;
 		}
 	}
 	return NULL;
@@ -260,46 +267,47 @@ static bool is_member(void *row, void *family)
 	return family_find(family, ((const struct process_samples *)row)->pid);
 }
 
-struct opa_error *unsampled_compare(struct unsampled *books, const struct comparison *comparison,
-				    struct findings *findings)
+struct opa_error *unsampled_compare(struct unsampled *unsampled,
+				    const struct comparison *comparison, struct findings *findings)
 {
-	intern_filter(&books->processes, is_member, books->sampling->family);
-	int64_t since = MIN(books->compared_at, comparison->time - REMEMBERED_TIME);
-	books->compared_at = comparison->time;
-	if (books->is_paused)
+	intern_filter(&unsampled->processes, is_member, unsampled->sampling->family);
+	int64_t since = MIN(unsampled->compared_at, comparison->time - REMEMBERED_TIME);
+	unsampled->compared_at = comparison->time;
+	if (unsampled->is_paused)
 		return NULL;
-	add_changes(books);
-	books->is_paused = comparison->is_last;
-	books->ended_threads += comparison->is_last ? comparison->living_threads : 0;
-	findings->has_excess_charge |= has_grown(&books->excess_charge, excess_charge(books));
-	findings->has_unwatched |= has_grown(&books->unwatched_time, unwatched_time(books));
+	add_changes(unsampled);
+	unsampled->is_paused = comparison->is_last;
+	unsampled->ended_threads += comparison->is_last ? comparison->living_threads : 0;
+	findings->has_excess_charge |=
+		has_grown(&unsampled->excess_charge, excess_charge(unsampled));
+	findings->has_unwatched |= has_grown(&unsampled->unwatched_time, unwatched_time(unsampled));
 
-	struct shortage shortage = find_shortage(books, comparison);
-	double period = usual_period(books), missing = shortage.unfinished + shortage.unwatched;
-	double least = MAX(LEAST_PERIODS * period, LEAST_SHARE * (books->sampled + missing));
-	double count = (missing - books->stored) / period + 0.5;
+	struct shortage shortage = find_shortage(unsampled, comparison);
+	double period = usual_period(unsampled), missing = shortage.unfinished + shortage.unwatched;
+	double least = MAX(LEAST_PERIODS * period, LEAST_SHARE * (unsampled->sampled + missing));
+	double count = (missing - unsampled->stored) / period + 0.5;
 	if (missing < least || count < 1)
 		return NULL;
 	findings->has_short_threads |=
-		shortage.unfinished >= MAX(least, books->unfinished + period) &&
-		shortage.unfinished >= WORTHWHILE_TIME * event_rate(books);
-	books->unfinished = shortage.unfinished;
-	return store(books, (uint64_t)count, comparison->time, since);
+		shortage.unfinished >= MAX(least, unsampled->unfinished + period) &&
+		shortage.unfinished >= WORTHWHILE_TIME * event_rate(unsampled);
+	unsampled->unfinished = shortage.unfinished;
+	return store(unsampled, (uint64_t)count, comparison->time, since);
 }
 
-struct opa_error *unsampled_explain(const struct unsampled *books, struct notices *notices)
+struct opa_error *unsampled_explain(const struct unsampled *unsampled, struct notices *notices)
 {
 	// wall-clock has all of a thread's time from its switches.
-	if (books->stored <= 0 || event_is_wall_clock(request_of(books)))
+	if (unsampled->stored <= 0 || event_is_wall_clock(request_of(unsampled)))
 		return NULL;
-	bool is_short = books->unfinished >= books->stored / 2;
+	bool is_short = unsampled->unfinished >= unsampled->stored / 2;
 	struct caveat caveat = {
 		.kind = is_short ? "short-threads" : "unwatched-time",
 		.cure = is_short ? "sample more often with -F, or the whole system with -s"
 				 : "sample the whole system with -s",
-		.unit = request_of(books)->type.name,
-		.amount = (int64_t)books->stored,
-		.total = (int64_t)(books->stored + books->sampled),
+		.unit = request_of(unsampled)->type.name,
+		.amount = (int64_t)unsampled->stored,
+		.total = (int64_t)(unsampled->stored + unsampled->sampled),
 	};
 	return notices_caveat(notices, caveat, UNSAMPLED_NAME " is what %s",
 			      is_short

@@ -16,21 +16,21 @@
 #include "collect/source/family.h"
 #include "collect/source/shortfall.h"
 
-/** How things stand at one moment. */
-struct standing {
-	struct event_tally tally;
+/** What the target has used up to one moment. */
+struct usage {
+	struct event_totals totals;
 	struct cpu_time charged;
 	uint64_t switches; ///< Of the whole machine, since those of threads that end are not kept.
 };
 
-/** What one CPU has had of a request while its books were not paused. */
+/** What one CPU has had of a request while the comparison was not paused. */
 struct cpu_total {
 	double last_count;
 	double counted;
 	double recorded; ///< In samples, or as unsampled.
 };
 
-/** The books of one request. Amounts are in the unit of its event. */
+/** The sums of one request. Amounts are in the unit of its event. */
 struct unsampled {
 	const struct sampling *sampling;
 	uint32_t place;
@@ -39,12 +39,12 @@ struct unsampled {
 	uint32_t possible_cpus;
 
 	/** These two are for the caller to set, before it resumes or compares. */
-	struct standing now;
+	struct usage now;
 	double *now_by_cpu; ///< The count on each CPU.
 
 	bool is_paused;
-	struct standing last;
-	struct standing sum; ///< Of the changes while it was not paused.
+	struct usage last;
+	struct usage sum; ///< Of the changes while it was not paused.
 	struct cpu_total *cpus;
 	double sampled;
 	double sampled_while_paused;
@@ -59,20 +59,20 @@ struct unsampled {
 };
 
 /** It starts paused, and needs deinit even after a failure. */
-struct opa_error *unsampled_init(struct unsampled *books, const struct sampling *sampling,
+struct opa_error *unsampled_init(struct unsampled *unsampled, const struct sampling *sampling,
 				 uint32_t place, struct record_sink sink, uint32_t possible_cpus);
-void unsampled_deinit(struct unsampled *books);
+void unsampled_deinit(struct unsampled *unsampled);
 
 /** Takes note of a record. Of samples, it must get only those of its own request. */
-struct opa_error *unsampled_observe(struct unsampled *books, const struct record *record);
+struct opa_error *unsampled_observe(struct unsampled *unsampled, const struct record *record);
 
 /** The threads' own events take the samples from now on. */
-void unsampled_resume(struct unsampled *books);
+void unsampled_resume(struct unsampled *unsampled);
 
 struct comparison {
 	int64_t time;
 	bool may_count_twice;
-	/** The threads' events end here, with so many threads alive. The books are then paused. */
+	/** The threads' events end here, with so many threads alive. It is then paused. */
 	bool is_last;
 	uint32_t living_threads;
 };
@@ -84,13 +84,13 @@ struct findings {
 };
 
 /**
- * Stores what is missing, if that is a hundredth or more. Every sample from before books->now must
- * have been observed. The members of @p findings are only ever set, not cleared.
+ * Stores what is missing, if that is a hundredth or more. Every sample from before unsampled->now
+ * must have been observed. The members of @p findings are only ever set, not cleared.
  */
-struct opa_error *unsampled_compare(struct unsampled *books, const struct comparison *comparison,
-				    struct findings *findings);
+struct opa_error *unsampled_compare(struct unsampled *unsampled,
+				    const struct comparison *comparison, struct findings *findings);
 
 /** Raises a caveat if anything was stored. */
-struct opa_error *unsampled_explain(const struct unsampled *books, struct notices *notices);
+struct opa_error *unsampled_explain(const struct unsampled *unsampled, struct notices *notices);
 
 #endif

@@ -217,7 +217,7 @@ static struct opa_error *on_probe(struct time_accounts *accounts, const struct r
 	if (is_refused)
 		return NULL;
 
-	// With no switch since a loss or the census, it has been in this wait all along.
+	// With no switch since a loss or the listing, it has been in this wait all along.
 	if (thread->phase != PHASE_KNOWN) {
 		thread->phase = PHASE_ASSUMED;
 		thread->state = THREAD_BLOCKED;

@@ -1,14 +1,15 @@
 #include "collect/waits/watch.h"
 
-#include "collect/waits/census.h"
 #include "collect/waits/prober.h"
+#include "collect/waits/thread_list.h"
 #include "track/clock.h"
 
 #include <sys/param.h>
 
-/** A census is followed by a rest of so many times its cost, and of at least this long. */
-#define CENSUS_REST_BY_COST 100
-#define LEAST_CENSUS_REST (NANOSECONDS_PER_SECOND / 20)
+/** A listing of the threads is followed by a rest of so many times its cost, and of at least this
+ * long. */
+#define LISTING_REST_BY_COST 100
+#define LEAST_LISTING_REST (NANOSECONDS_PER_SECOND / 20)
 #define USUAL_ROUND_INTERVAL ((uint64_t)NANOSECONDS_PER_SECOND / 500)
 
 enum {
@@ -27,9 +28,9 @@ struct wait_watch {
 
 	finding_vector findings; ///< In order of time. Those before `sent` have been freed.
 	size_t sent;
-	struct intern listed; ///< The threads of the last census.
-	bool needs_census;
-	int64_t next_census;
+	struct intern listed; ///< The threads of the last listing.
+	bool needs_listing;
+	int64_t next_listing;
 };
 
 static struct opa_error *send(struct wait_watch *watch, const struct finding *finding)
@@ -73,7 +74,7 @@ static struct opa_error *send_findings_before(struct wait_watch *watch, uint64_t
 		AUTO_FREE struct finding *finding = watch->findings.items[watch->sent++];
 		TRY(send(watch, finding));
 		if (finding->observation.kind == OBSERVED_LOSS_END) {
-			watch->needs_census = true;
+			watch->needs_listing = true;
 			intern_clear(&watch->listed);
 		}
 	}
@@ -87,12 +88,12 @@ static struct opa_error *take(void *context, const struct record *record, size_t
 	if (record->kind == RECORD_SWITCH || record->kind == RECORD_SAMPLE ||
 	    record->kind == RECORD_FORK || record->kind == RECORD_EXIT)
 		TRY(send_findings_before(watch, record->time));
-	// A thread may come into a cgroup and leave it again between one census and the next.
+	// A thread may come into a cgroup and leave it again between one listing and the next.
 	if (watch->sampling->target.cgroup &&
 	    (record->kind == RECORD_SWITCH ||
 	     (record->kind == RECORD_FORK && intern_find(&watch->listed, &record->parent.tid))))
 		TRY(intern_add(&watch->listed, &record->tid, &(uint32_t){ 0 }));
-	watch->needs_census |= record->kind == RECORD_NAME && record->name.is_present;
+	watch->needs_listing |= record->kind == RECORD_NAME && record->name.is_present;
 	return watch->sink.take(watch->sink.context, record, event);
 }
 
@@ -154,8 +155,8 @@ void wait_watch_destroy(struct wait_watch *watch)
 
 static struct opa_error *welcome(struct wait_watch *watch, uint32_t tid, uint64_t time)
 {
-	struct census_entry entry;
-	TRY(census_describe(tid, &entry));
+	struct listed_thread entry;
+	TRY(thread_list_describe(tid, &entry));
 	if (!entry.pid)
 		return NULL;
 	struct finding present = {
@@ -165,14 +166,14 @@ static struct opa_error *welcome(struct wait_watch *watch, uint32_t tid, uint64_
 	return prober_add_thread(watch->prober, entry.pid, tid);
 }
 
-/** Tells which threads have come since the last census, and which have left a cgroup. */
-static struct opa_error *take_census(struct wait_watch *watch, int64_t time)
+/** Tells which threads have come since the last listing, and which have left a cgroup. */
+static struct opa_error *list_threads(struct wait_watch *watch, int64_t time)
 {
 	int64_t before = clock_now(CLOCK_THREAD_CPUTIME_ID);
 	AUTO(intern_deinit) struct intern earlier = watch->listed;
 	watch->listed = INTERN_OF_NUMBERS;
-	watch->needs_census = false;
-	TRY(census_list(watch->sampling, &watch->listed));
+	watch->needs_listing = false;
+	TRY(thread_list_read(watch->sampling, &watch->listed));
 	for (uint32_t i = 1; i <= watch->listed.count; i++) {
 		const uint32_t *tid = intern_row(&watch->listed, i);
 		if (!intern_find(&earlier, tid))
@@ -185,7 +186,7 @@ static struct opa_error *take_census(struct wait_watch *watch, int64_t time)
 							   .observation.kind = OBSERVED_ABSENT }));
 	}
 	int64_t cost = clock_now(CLOCK_THREAD_CPUTIME_ID) - before;
-	watch->next_census = time + MAX(LEAST_CENSUS_REST, CENSUS_REST_BY_COST * cost);
+	watch->next_listing = time + MAX(LEAST_LISTING_REST, LISTING_REST_BY_COST * cost);
 	return NULL;
 }
 
@@ -193,7 +194,7 @@ struct opa_error *wait_watch_start(struct wait_watch *watch, int64_t time)
 {
 	if (!watch || watch->sampling->target.kind == TARGET_COMMAND)
 		return NULL;
-	return take_census(watch, time);
+	return list_threads(watch, time);
 }
 
 static struct opa_error *catch_up(struct wait_watch *watch, int64_t time)
@@ -211,15 +212,15 @@ struct opa_error *wait_watch_deliver(struct wait_watch *watch)
 	int64_t now = clock_now(CLOCK_MONOTONIC);
 	TRY(catch_up(watch, now));
 	// No record says that a thread has been moved to another cgroup.
-	bool is_due = watch->needs_census || watch->sampling->target.cgroup;
-	return is_due && now >= watch->next_census ? take_census(watch, now) : NULL;
+	bool is_due = watch->needs_listing || watch->sampling->target.cgroup;
+	return is_due && now >= watch->next_listing ? list_threads(watch, now) : NULL;
 }
 
 struct opa_error *wait_watch_stop(struct wait_watch *watch)
 {
 	if (!watch)
 		return NULL;
-	watch->next_census = 0;
+	watch->next_listing = 0;
 	TRY(wait_watch_deliver(watch));
 	prober_stop(watch->prober);
 	return catch_up(watch, clock_now(CLOCK_MONOTONIC));

@@ -1,6 +1,6 @@
 /*
  * The sampler's part of wall-clock. It stands between the sampler and its sink, and puts what the
- * prober and the census find among the kernel's records, in order of time.
+ * prober and the listing of threads find among the kernel's records, in order of time.
  */
 #ifndef COLLECT_WAITS_WATCH_H
 #define COLLECT_WAITS_WATCH_H

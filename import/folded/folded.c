@@ -12,7 +12,7 @@ enum {
 };
 
 /** The lines that have something in common. */
-struct line_tally {
+struct line_count {
 	uint64_t count;
 	uint64_t first;
 };
@@ -28,7 +28,7 @@ struct folded_reading {
 	u32_vector location_of_name;
 	struct intern totals;
 	uint64_t line_number;
-	struct line_tally stacks, with_callers, two_counts, no_count, commented_out;
+	struct line_count stacks, with_callers, two_counts, no_count, commented_out;
 };
 
 static void folded_reading_deinit(struct folded_reading *reading)
@@ -44,10 +44,10 @@ static bool recognises(const struct import_source *source)
 	       folded_starts_here(source->start, source->start.size == IMPORT_PROBE_SIZE);
 }
 
-static void tally_line(const struct folded_reading *reading, struct line_tally *tally)
+static void count_line(const struct folded_reading *reading, struct line_count *lines)
 {
-	if (!tally->count++)
-		tally->first = reading->line_number;
+	if (!lines->count++)
+		lines->first = reading->line_number;
 }
 
 static struct opa_error *find_location(struct folded_reading *reading, struct opa_bytes name,
@@ -101,7 +101,7 @@ static struct opa_error *take_line(struct folded_reading *reading, struct opa_by
 	if (line.is_comment) {
 		if (line.kind == FOLDED_STACK && line.stack.size > 1 && line.stack.data[1] != ' ' &&
 		    memchr(line.stack.data, ';', line.stack.size))
-			tally_line(reading, &reading->commented_out);
+			count_line(reading, &reading->commented_out);
 		return NULL;
 	}
 	if (line.kind == FOLDED_BAD_COUNT)
@@ -112,14 +112,14 @@ static struct opa_error *take_line(struct folded_reading *reading, struct opa_by
 								    : (int)line.count_text.size,
 				 line.count_text.data);
 	if (line.kind == FOLDED_NO_COUNT)
-		tally_line(reading, &reading->no_count);
+		count_line(reading, &reading->no_count);
 	if (line.kind != FOLDED_STACK)
 		return NULL;
-	tally_line(reading, &reading->stacks);
+	count_line(reading, &reading->stacks);
 	if (folded_has_callers(line.stack))
-		tally_line(reading, &reading->with_callers);
+		count_line(reading, &reading->with_callers);
 	if (line.has_two_counts)
-		tally_line(reading, &reading->two_counts);
+		count_line(reading, &reading->two_counts);
 	return line.count ? add_stack(reading, &line) : NULL;
 }
 
@@ -143,29 +143,29 @@ static struct opa_error *take_lines(struct folded_reading *reading, struct input
 static struct opa_error *report_doubts(const struct folded_reading *reading, const char *name,
 				       struct notices *notices)
 {
-	const struct line_tally *tally = &reading->two_counts;
-	if (tally->count && tally->count == reading->stacks.count)
+	const struct line_count *lines = &reading->two_counts;
+	if (lines->count && lines->count == reading->stacks.count)
 		return error_new(OPA_ERROR_UNSUPPORTED,
 				 "%s, line %" PRIu64 ": every stack has two counts, as in a"
 				 " difference of two profiles; keep one of them",
-				 name, tally->first);
-	if (tally->count)
+				 name, lines->first);
+	if (lines->count)
 		TRY(notices_warn(notices,
 				 "%s, line %" PRIu64 ": of two numbers, the first was taken as part"
 				 " of the frame's name (%" PRIu64 " such lines)",
-				 name, tally->first, tally->count));
-	tally = &reading->commented_out;
-	if (tally->count)
+				 name, lines->first, lines->count));
+	lines = &reading->commented_out;
+	if (lines->count)
 		TRY(notices_warn(notices,
 				 "%s, line %" PRIu64 ": a stack that starts with '#' was taken as a"
 				 " comment (%" PRIu64 " such lines)",
-				 name, tally->first, tally->count));
-	tally = &reading->no_count;
-	if (tally->count)
+				 name, lines->first, lines->count));
+	lines = &reading->no_count;
+	if (lines->count)
 		TRY(notices_damage(notices,
 				   "%s, line %" PRIu64 ": there is no count after the stack, so the"
 				   " line was left out (%" PRIu64 " such lines)",
-				   name, tally->first, tally->count));
+				   name, lines->first, lines->count));
 	return NULL;
 }
 

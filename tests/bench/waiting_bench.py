@@ -27,15 +27,18 @@ def judge_slowdown(bench: harness.Bench, what: str, pairs: list[tuple[float, flo
 def switching(bench: harness.Bench) -> None:
     """Both threads are on one CPU, where a switch is cheapest and so our part of it largest."""
     command = f"taskset -c 0 ./sleepers switching {bench.scaled(500000)}"
-    pairs, losses, peaks = [], 0, []
+    pairs, floors, losses, peaks = [], [], 0, []
     for _ in range(3 * bench.rounds):
         plain = float(bench.shell(command))
         recorded, peak = bench.shell(
             f"{RECORD} sh -c '{command}; grep VmHWM /proc/$PPID/status'").splitlines()
         pairs.append((plain, float(recorded)))
+        floors.append((plain, float(bench.shell(
+            f"perf record -q -N -e dummy --switch-events -o switches.data {command}"))))
         peaks.append(int(peak.split()[1]) / 1024)
         losses += lost(bench)
     judge_slowdown(bench, "Two threads that only switch", pairs)
+    judge_slowdown(bench, "The same under perf, which only saves their switch records", floors)
     bench.at_most("records lost meanwhile", losses, 0)
     bench.at_most("MB at the peak", max(peaks), 64)
 

@@ -1,4 +1,4 @@
-#include "collect/waits/census.h"
+#include "collect/waits/thread_list.h"
 
 #include "collect/source/family.h"
 #include "collect/source/running.h"
@@ -55,7 +55,7 @@ static bool may_be_watched(uint32_t pid)
 	return readlink(proc_path(pid, "exe").text, &first, 1) >= 0 || errno != EACCES;
 }
 
-struct opa_error *census_list(const struct sampling *sampling, struct intern *tids)
+struct opa_error *thread_list_read(const struct sampling *sampling, struct intern *tids)
 {
 	const struct family *family = sampling->family;
 	if (sampling->target.cgroup)
@@ -74,7 +74,7 @@ struct opa_error *census_list(const struct sampling *sampling, struct intern *ti
 	return NULL;
 }
 
-struct opa_error *census_describe(uint32_t tid, struct census_entry *ret)
+struct opa_error *thread_list_describe(uint32_t tid, struct listed_thread *ret)
 {
 	AUTO_FREE char_vector status = { 0 };
 	TRY(running_read(tid, "status", &status));
@@ -82,6 +82,6 @@ struct opa_error *census_describe(uint32_t tid, struct census_entry *ret)
 	uint64_t pid;
 	bool is_alive = parse_number(running_status_value(bytes_in(&status), "Tgid"), 10, &pid) &&
 			!bytes_start_with(state, "Z") && !bytes_start_with(state, "X");
-	*ret = (struct census_entry){ is_alive ? (uint32_t)pid : 0, bytes_start_with(state, "R") };
+	*ret = (struct listed_thread){ is_alive ? (uint32_t)pid : 0, bytes_start_with(state, "R") };
 	return NULL;
 }
