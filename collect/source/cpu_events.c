@@ -21,7 +21,7 @@ enum {
 
 struct cpu_state {
 	uint64_t event_id; ///< Of one whose clock runs while the CPU is online; 0 if it has none.
-	uint64_t time_enabled;
+	uint64_t time_running;
 };
 
 static struct opa_error *open_on(struct cpu_events *self, int cpu, enum perf_start start)
@@ -68,12 +68,16 @@ void cpu_events_close(struct cpu_events *self)
 	self->cgroup = -1;
 }
 
+/**
+ * Linux accepts an event for a CPU that is still starting, and then never runs it. Such an event's
+ * time_enabled grows as soon as the CPU has any other event, so that would not tell.
+ */
 static bool is_running(struct cpu_events *self, struct cpu_state *state)
 {
 	const struct open_event *opened = perf_events_find(self->events, state->event_id);
-	uint64_t before = state->time_enabled;
-	state->time_enabled = opened ? perf_event_read(&opened->event).time_enabled : before;
-	return state->time_enabled != before;
+	uint64_t before = state->time_running;
+	state->time_running = opened ? perf_event_read(&opened->event).time_running : before;
+	return state->time_running != before;
 }
 
 struct opa_error *cpu_events_check(struct cpu_events *self, bool *has_reopened)

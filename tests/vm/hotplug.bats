@@ -9,7 +9,7 @@ STAGES=(arrived returned resumed)
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	guest_create x86_64
-	for stage in "${STAGES[@]}"; do
+	for stage in "${STAGES[@]}" again; do
 		guest_compile "$stage" brood.c -Wl,--defsym="stage_$stage=0"
 	done
 	# The kernel's watchdogs would bark at a busy host. A real hang runs into the timeout.
@@ -45,6 +45,12 @@ setup_file() {
 			work resumed
 
 			exec 3>&-
+			for i in $(seq 12); do
+				online 0
+				online 1
+				sleep 0.5
+				taskset 2 again plain 300 0
+			done
 			opcontrol --shutdown
 			cp /var/lib/oprofile/current.opa daemon.opa
 			kill $system
@@ -77,4 +83,13 @@ sampled_in_each_stage() {
 @test "a command and a running process are sampled there too" {
 	sampled_in_each_stage command.opa
 	sampled_in_each_stage process.opa
+}
+
+# The kernel accepts an event for a CPU that is still starting, and never runs it.
+@test "no return of a CPU is missed, although the recorders look for it while it starts" {
+	local file
+	for file in system daemon; do
+		reads opconvert -f perf-script -o text "results/$file.opa" cpu:1 image:again
+		equal "$(awk '$1 == "again" { print $2 }' text | sort -u | wc -l)" 12
+	done
 }
