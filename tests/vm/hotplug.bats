@@ -48,7 +48,7 @@ setup_file() {
 			for i in $(seq 12); do
 				online 0
 				online 1
-				sleep 0.5
+				sleep 1
 				taskset 2 again plain 300 0
 			done
 			opcontrol --shutdown
