@@ -1,10 +1,9 @@
-"""What being recorded costs a program, beside perf, and what flushing each second costs in size."""
+"""What being recorded costs a program, beside perf."""
 
 import shlex
 import statistics
 
 import harness
-import workloads
 
 
 def start(bench: harness.Bench) -> None:
@@ -38,19 +37,9 @@ def slowdown(bench: harness.Bench) -> None:
               f" (from {min(changes):+.1%} to {max(changes):+.1%})")
 
 
-def flushing(bench: harness.Bench) -> None:
-    for name, command in workloads.commands(bench, 30).items():
-        bench.shell(f"operf -g -F 99 -o run.opa {command} >/dev/null &&"
-                    " opmerge --keep=time,thread,cpu,run -o once.opa run.opa")
-        flushed, once = ((bench.scratch / file).stat().st_size for file in ("run.opa", "once.opa"))
-        print(f"{name}, {workloads.samples_in(bench, 'run.opa')} samples at 99 Hz: {flushed} bytes"
-              f" flushed each second, {once} written at once ({flushed / once - 1:+.0%})")
-
-
 def run(bench: harness.Bench) -> None:
     start(bench)
     slowdown(bench)
-    flushing(bench)
 
 
 harness.main(run)
