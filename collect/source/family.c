@@ -157,6 +157,7 @@ struct opa_error *family_observe(struct family *family, const struct record *rec
 	return add(family, (struct member){ .pid = record->pid,
 					    .parent = record->parent.pid,
 					    .is_announced = true,
+					    .born_at = (int64_t)record->time,
 					    .measured_at = (int64_t)record->time });
 }
 

@@ -34,6 +34,7 @@ struct member {
 	bool is_gone;	   ///< It has been waited for.
 	uint32_t ended_threads;
 	int64_t charged;	    ///< Its own CPU time during the recording, up to measured_at.
+	int64_t born_at;	    ///< 0 if no record has said.
 	int64_t measured_at;	    ///< Or when it was born.
 	int64_t last_exit;	    ///< When one of its threads last ended.
 	int64_t gone_at;	    ///< When it was found to have gone.

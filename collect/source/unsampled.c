@@ -1,6 +1,7 @@
 #include "collect/source/unsampled.h"
 
 #include "collect/source/cpus.h"
+#include "track/clock.h"
 
 #include <sys/param.h>
 
@@ -86,6 +87,7 @@ struct opa_error *unsampled_observe(struct unsampled *unsampled, const struct re
 void unsampled_resume(struct unsampled *unsampled)
 {
 	unsampled->is_paused = false;
+	unsampled->stored_at = clock_now(CLOCK_MONOTONIC);
 	unsampled->last = unsampled->now;
 	for (uint32_t cpu = 0; cpu < unsampled->possible_cpus; cpu++)
 		unsampled->cpus[cpu].last_count = unsampled->now_by_cpu[cpu];
@@ -224,6 +226,28 @@ static uint32_t neediest_cpu_plus_1(const struct unsampled *unsampled, double pe
 	return chosen;
 }
 
+/** They are spread over the time in which they can have arisen, so that they make no spike. */
+static struct opa_error *store_for_member(struct unsampled *unsampled, const struct member *member,
+					  uint64_t count, int64_t time)
+{
+	int64_t end = member->is_gone && member->last_exit ? MIN(member->last_exit, time) : time;
+	int64_t start = MIN(MAX(member->born_at, unsampled->stored_at), end);
+	struct record record = { .kind = RECORD_UNSAMPLED,
+				 .pid = member->pid,
+				 .tid = RECORD_NO_ID };
+	record.sample.period = (uint64_t)usual_period(unsampled);
+	for (uint64_t i = 0; i < count; i++) {
+		double share = ((double)i + 0.5) / (double)count;
+		record.time = (uint64_t)(start + (int64_t)(share * (double)(end - start)));
+		record.cpu_plus_1 = neediest_cpu_plus_1(unsampled, (double)record.sample.period);
+		count_on_cpu(unsampled, &record);
+		TRY(count_sample(unsampled, record.pid));
+		TRY(unsampled->sink.take(unsampled->sink.context, &record, unsampled->place));
+		unsampled->stored += (double)record.sample.period;
+	}
+	return NULL;
+}
+
 /** Deals out @p count samples in proportion to what the processes lack. */
 static struct opa_error *store(struct unsampled *unsampled, uint64_t count, int64_t time,
 			       int64_t since)
@@ -240,25 +264,15 @@ static struct opa_error *store(struct unsampled *unsampled, uint64_t count, int6
 		all += lacks[i];
 	}
 
-	struct record record = { .kind = RECORD_UNSAMPLED,
-				 .time = (uint64_t)time,
-				 .tid = RECORD_NO_ID };
-	record.sample.period = (uint64_t)usual_period(unsampled);
 	double due = 0.5;
 	uint64_t dealt = 0;
 	for (uint32_t i = 1; all > 0 && i <= family->members.count; i++) {
-		record.pid = family_member(family, i)->pid;
 		due += (double)count * lacks[i] / all;
-		for (; dealt < (uint64_t)due; dealt++) {
-			record.cpu_plus_1 =
-				neediest_cpu_plus_1(unsampled, (double)record.sample.period);
-			count_on_cpu(unsampled, &record);
-			TRY(count_sample(unsampled, record.pid));
-			TRY(unsampled->sink.take(unsampled->sink.context, &record,
-						 unsampled->place));
-			unsampled->stored += (double)record.sample.period;
-		}
+		TRY(store_for_member(unsampled, family_member(family, i), (uint64_t)due - dealt,
+				     time));
+		dealt = (uint64_t)due;
 	}
+	unsampled->stored_at = time;
 	return NULL;
 }
 

@@ -51,6 +51,7 @@ struct unsampled {
 	double lost_records;
 	uint64_t ended_threads; ///< With those that were alive when their events were closed.
 	int64_t compared_at;
+	int64_t stored_at;    ///< Or when it was resumed, if that is later.
 	double stored;	      ///< As unsampled.
 	double unfinished;    ///< How much of that is of periods that threads began.
 	double excess_charge; ///< These two are as they were when last reported.

@@ -7,21 +7,21 @@ enum {
 };
 
 static const struct caveat caveats[GAP_COUNT] = {
-	[GAP_NOT_SAMPLED] = { "time-without-samples",
-			      WALL_CLOCK_NO_STACK
+	[GAP_NOT_SAMPLED] = { .kind = "time-without-samples",
+			      .cause = WALL_CLOCK_NO_STACK
 			      " has the time of threads that ran without a sample",
-			      "sample more often with -F, and the kernel too as root" },
-	[GAP_NOT_PROBED] = { "waits-without-stacks",
-			     WALL_CLOCK_NO_STACK
+			      .cure = "sample more often with -F, and the kernel too as root" },
+	[GAP_NOT_PROBED] = { .kind = "waits-without-stacks",
+			     .cause = WALL_CLOCK_NO_STACK
 			     " has waits that ended before their stacks were read",
-			     "-F 4000 reads more of them" },
-	[GAP_REFUSED] = { "waits-not-permitted",
-			  WALL_CLOCK_NO_STACK
+			     .cure = "-F 4000 reads more of them" },
+	[GAP_REFUSED] = { .kind = "waits-not-permitted",
+			  .cause = WALL_CLOCK_NO_STACK
 			  " has the waits of threads whose stacks may not be read",
-			  "record as root, or start the program under operf" },
-	[GAP_LOST] = { "time-in-losses",
-		       WALL_CLOCK_LOST " has the time for which buffers were full",
-		       "sample less often with -F" },
+			  .cure = "record as root, or start the program under operf" },
+	[GAP_LOST] = { .kind = "time-in-losses",
+		       .cause = WALL_CLOCK_LOST " has the time for which buffers were full",
+		       .cure = "sample less often with -F" },
 };
 
 struct opa_error *time_samples_add(struct time_samples *samples, const struct time_sample *sample)

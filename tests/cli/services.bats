@@ -150,6 +150,14 @@ has_ended() {
 	contains "$(opreport run.opa 2>&1)" 'after their last sample'
 }
 
+@test "that time is spread over the recording, although it comes to light at the end" {
+	become_public brood
+	"${as_user[@]}" ./operf -F 99 -o run.opa ./brood pool 6 0 100
+	opconvert -f perf-script -o text run.opa 'stack:*unsampled*'
+	between "$(samples_in run.opa '[unsampled]')" 5 60
+	equal "$(grep -oE '[0-9]+\.[0-9]+:' text | sort -u | wc -l)" "$(samples_in run.opa '[unsampled]')"
+}
+
 @test "that row is in every report and export, and survives a merge" {
 	become_public brood
 	"${as_user[@]}" ./operf -g -F 99 -o recorded.opa ./brood threads 5 300 40
