@@ -48,6 +48,12 @@ static void print_count(struct fields *fields, int width, int64_t count)
 	print_text(fields, width, text_decimal(&(struct number_text){ 0 }, count));
 }
 
+/** Counts of nanoseconds need more than the usual width. */
+static int count_width(const struct listing *listing)
+{
+	return MAX(NUMBER_WIDTH, listing->count_digits + 1);
+}
+
 void print_column_titles(const struct listing *listing, FILE *out)
 {
 	const struct report_options *options = listing->report->options;
@@ -57,14 +63,14 @@ void print_column_titles(const struct listing *listing, FILE *out)
 	if (options->show_address)
 		print_text(&fields, NUMBER_WIDTH, "vma");
 	for (size_t i = 0; i < listing->report->classes.count; i++) {
-		print_text(&fields, NUMBER_WIDTH, "samples");
+		print_text(&fields, count_width(listing), "samples");
 		if (options->accumulated)
 			print_text(&fields, RUNNING_COUNT_WIDTH, "cum. samples");
 		print_text(&fields, NUMBER_WIDTH, "%");
 		if (options->accumulated)
 			print_text(&fields, RUNNING_PERCENT_WIDTH, "cum. %");
 		if (options->inclusive) {
-			print_text(&fields, NUMBER_WIDTH, "total");
+			print_text(&fields, count_width(listing), "total");
 			print_text(&fields, NUMBER_WIDTH, "total %");
 		}
 		if (listing->shows_changes)
@@ -87,15 +93,16 @@ static void print_change(struct fields *fields, double change)
 		print_text(fields, CHANGE_WIDTH, format_share(change, true).text);
 }
 
-static void print_class(struct fields *fields, const struct symbol_line *line, size_t column,
-			bool accumulated)
+static void print_class(struct fields *fields, const struct listing *listing,
+			const struct symbol_line *line, size_t column)
 {
+	bool accumulated = listing->report->options->accumulated;
 	const struct listed *symbol = line->symbol;
 	struct cost cost = line->costs[column], *running = &line->running[column];
 	int64_t total = line->totals[column].weight;
 	if (!symbol->is_gone)
 		cost_add(running, cost);
-	print_count(fields, NUMBER_WIDTH, cost.count);
+	print_count(fields, count_width(listing), cost.count);
 	if (accumulated)
 		print_count(fields, RUNNING_COUNT_WIDTH, running->count);
 	print_text(fields, NUMBER_WIDTH,
@@ -104,7 +111,7 @@ static void print_class(struct fields *fields, const struct symbol_line *line, s
 		print_text(fields, RUNNING_PERCENT_WIDTH,
 			   format_percent(running->weight, total).text);
 	if (symbol->inclusive) {
-		print_count(fields, NUMBER_WIDTH, symbol->inclusive[column].count);
+		print_count(fields, count_width(listing), symbol->inclusive[column].count);
 		print_text(fields, NUMBER_WIDTH,
 			   format_percent(symbol->inclusive[column].weight, total).text);
 	}
@@ -129,7 +136,7 @@ void print_symbol_line(const struct listing *listing, const struct symbol_line *
 		print_field(&fields, NUMBER_WIDTH, "%0*" PRIx64, listing->address_digits,
 			    symbol->address);
 	for (size_t i = 0; i < listing->report->classes.count; i++)
-		print_class(&fields, line, i, options->accumulated);
+		print_class(&fields, listing, line, i);
 	if (options->debug_info)
 		print_source(&fields, symbol->source);
 	if (symbol->name) {

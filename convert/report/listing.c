@@ -2,6 +2,8 @@
 
 #include "common/text.h"
 
+#include <sys/param.h>
+
 struct opa_error *report_source_line(struct report *report, const struct view_frame *frame,
 				     struct source_line *ret)
 {
@@ -85,6 +87,11 @@ struct opa_error *listing_init(struct listing *listing, struct report *report)
 	listing->report = report;
 	listing->address_digits = 8;
 	TRY(report_totals(report, &listing->totals));
+	for (size_t i = 0; i < report->classes.count; i++) {
+		const char *total =
+			text_decimal(&(struct number_text){ 0 }, listing->totals[i].count);
+		listing->count_digits = MAX(listing->count_digits, (int)strlen(total));
+	}
 	TRY(ALLOCATE(listing->image_names,
 		     (size_t)opa_count(report->view->profile, OPA_IMAGES) + 1));
 	TRY(vector_resize(&listing->symbols, (size_t)report->symbols.keys.count + 1));

@@ -33,6 +33,7 @@ struct listing {
 	bool shows_application;
 	bool shows_changes;
 	int address_digits;
+	int count_digits; ///< Of the greatest total.
 };
 
 /** Describes every row, and shows none. @p listing must be zeroed. */
