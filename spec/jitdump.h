@@ -32,7 +32,6 @@ enum jitdump_record {
 	JITDUMP_MOVE = 1,
 	/** Before the load: u64 address, count; that many of: u64 address, u32 line, 0, a file. */
 	JITDUMP_LINES = 2,
-	JITDUMP_CLOSE = 3,
 
 	// The rest are this project's. Each begins with a u64 address within code that was loaded.
 

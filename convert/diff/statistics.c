@@ -24,7 +24,8 @@ static double student_central(size_t degrees, double angle)
 	return is_odd ? M_2_PI * (angle + sin(angle) * sum) : sin(angle) * sum;
 }
 
-double student_quantile(size_t degrees_of_freedom, double risk)
+/** The value that the magnitude of Student's t exceeds with the probability @p risk. */
+static double student_quantile(size_t degrees_of_freedom, double risk)
 {
 	size_t degrees = degrees_of_freedom < MAX_DEGREES ? degrees_of_freedom : MAX_DEGREES;
 	double low = 0, high = M_PI_2;
@@ -38,7 +39,8 @@ double student_quantile(size_t degrees_of_freedom, double risk)
 	return sqrt((double)degrees) * tan(high);
 }
 
-double normal_quantile(double risk)
+/** Likewise for the standard normal distribution. */
+static double normal_quantile(double risk)
 {
 	double low = 0, high = MAX_NORMAL_QUANTILE;
 	for (int i = 0; i < BISECTIONS; i++) {

@@ -48,10 +48,4 @@ static inline bool change_is_beyond_noise(const struct change *change)
 	return change->amount > change->margin || -change->amount > change->margin;
 }
 
-/** The value that the magnitude of Student's t exceeds with the probability @p risk. */
-double student_quantile(size_t degrees_of_freedom, double risk);
-
-/** Likewise for the standard normal distribution. */
-double normal_quantile(double risk);
-
 #endif
