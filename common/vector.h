@@ -18,6 +18,9 @@ typedef VECTOR(uint64_t) u64_vector;
 /** Grows the array whose pointer is stored at @p items. On failure it is unchanged. */
 struct opa_error *vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
+/** Just past the last item. An empty vector may have no array, and C adds nothing to NULL. */
+#define vector_end(v) ((v)->count ? (v)->items + (v)->count : (v)->items)
+
 /** Makes room for @p wanted items in all. */
 #define vector_reserve(v, wanted)                                                                  \
 	((v)->items && (wanted) <= (v)->capacity                                                   \

@@ -95,8 +95,7 @@ static struct opa_error *list_full_runs(const struct opa_profile *profile, bool 
 static struct opa_error *store_run(struct opa_profile *profile, const portion_vector *portions,
 				   size_t *at, bool *is_full)
 {
-	const struct opa_portion *first = &portions->items[*at],
-				 *end = portions->items + portions->count;
+	const struct opa_portion *first = &portions->items[*at], *end = vector_end(portions);
 	const struct opa_portion *next = first;
 	AUTO_FREE VECTOR(struct opa_part) parts = { 0 };
 	bool joins = true;

@@ -47,8 +47,7 @@ struct opa_error *sample_facts_add_input(struct sample_facts *facts,
 	TRY(arena_copy(&facts->names, bytes_of(name), &copy));
 	TRY(vector_push(&facts->input_names, copy.data));
 	facts->input = (uint32_t)facts->input_names.count;
-	for (const struct run_span *span = spans->items; span < spans->items + spans->count;
-	     span++) {
+	for (const struct run_span *span = spans->items; span < vector_end(spans); span++) {
 		opa_text host = opa_runs(profile)[span->run].host;
 		TRY(widen_setting(facts, span->run, host, span));
 		TRY(widen_setting(facts, 0, host, span));

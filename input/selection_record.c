@@ -210,7 +210,7 @@ static struct opa_error *drop_rows(const struct narrowing *narrowing, enum opa_t
 	TRY(vector_append(&rows, profile_row(profile, table, 1),
 			  opa_count(profile, table) * row_size));
 	profile_clear(profile, table);
-	for (const char *row = rows.items; row < rows.items + rows.count; row += row_size) {
+	for (const char *row = rows.items; row < vector_end(&rows); row += row_size) {
 		enum run_fate fate = narrowing->fates[provenance_run(table, row)];
 		bool is_stale = fate == RUN_NARROWED && table == OPA_CAVEATS &&
 				caveat_is(profile, (const void *)row, CAVEAT_SELECTION);

@@ -269,7 +269,7 @@ struct opa_error *xml_write_body(struct xml_document *document)
 	AUTO_FREE use_vector uses = { 0 };
 	TRY(list_uses(document, &uses));
 	const struct report_class *last = report_column(report, report->classes.count - 1);
-	for (struct uses rest = { uses.items, uses.items + uses.count }; rest.first < rest.end;) {
+	for (struct uses rest = { uses.items, vector_end(&uses) }; rest.first < rest.end;) {
 		struct uses process = take_group(&rest, LEVEL_PROCESS);
 		if (last->tgid || last->tid) {
 			TRY(write_process(document, process));

@@ -95,7 +95,7 @@ static bool take_exact(struct function_patterns *patterns, size_t place, const c
 		size = 1;
 	else if (!size || strncmp(start, name, size) != 0 || (start[size] && start[size] != ','))
 		return false;
-	const struct function_pattern *end = patterns->values.items + patterns->values.count;
+	const struct function_pattern *end = vector_end(&patterns->values);
 	do {
 		value->is_exact = true;
 		value->has_matched = true;

@@ -130,8 +130,7 @@ struct opa_error *view_frame_groups(struct view *view)
 	AUTO_FREE VECTOR(struct opa_sample) samples = { 0 };
 	TRY(vector_append(&samples, opa_samples(profile) + 1, opa_count(profile, OPA_SAMPLES)));
 	profile_clear(profile, OPA_SAMPLES);
-	for (struct opa_sample *sample = samples.items; sample < samples.items + samples.count;
-	     sample++) {
+	for (struct opa_sample *sample = samples.items; sample < vector_end(&samples); sample++) {
 		TRY(copy_stack(&framing, view_group_of(sample), &sample->stack));
 		sample->time -= view_group_of(sample);
 		TRY(opa_add_sample(profile, sample, NULL));

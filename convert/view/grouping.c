@@ -213,7 +213,7 @@ struct opa_error *groups_place(struct groups *groups, struct sample_facts *facts
 {
 	struct placing placing = { facts, profile, measurement_of_sample(profile, sample),
 				   groups->keys.items };
-	for (*ret = 0; placing.key < groups->keys.items + groups->keys.count; placing.key++) {
+	for (*ret = 0; placing.key < vector_end(&groups->keys); placing.key++) {
 		struct group_value value = { .parent = *ret }, *known;
 		TRY(find_value(&placing, &value));
 		TRY(intern_get(&groups->known_values, &value, &known));

@@ -334,8 +334,8 @@ static void take_image(struct opa_bytes *text, struct script_frame *frame)
 	const char *open = bytes_end_with(*text, ")") ? opening_bracket(*text) : NULL;
 	// A path's own brackets need not be balanced.
 	if (bytes_end_with(*text, ")") && (!open || open[-1] != ' ')) {
-		open = memmem(text->data, text->size, " (/", 3);
-		open += open != NULL;
+		const char *space = memmem(text->data, text->size, " (/", 3);
+		open = space ? space + 1 : NULL;
 	}
 	if (!open)
 		return;

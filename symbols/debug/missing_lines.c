@@ -15,8 +15,8 @@ static struct opa_error *request_lines(const struct line_job *job,
 				       line_request_vector *requests)
 {
 	opa_index whole = 0;
-	for (const struct code_address *code = addresses->items;
-	     code < addresses->items + addresses->count; code++) {
+	for (const struct code_address *code = addresses->items; code < vector_end(addresses);
+	     code++) {
 		const struct opa_symbol *symbol = &opa_symbols(job->profile)[code->symbol];
 		struct line_request request = { code->address, 1, code->symbol, 0 };
 		if (!opa_find_line(addresses->held, addresses->image, code->address))

@@ -80,8 +80,8 @@ const struct attached *attachments_seek(const struct attachments *attachments,
 bool attachments_match(const struct attachments *attachments, const struct attached *attached,
 		       enum opa_attachment_kind kind, opa_index image)
 {
-	return attached < attachments->whole.items + attachments->whole.count &&
-	       attached->first.kind == kind && attached->first.image == image;
+	return attached < vector_end(&attachments->whole) && attached->first.kind == kind &&
+	       attached->first.image == image;
 }
 
 struct opa_error *attachments_read(const struct attachments *attachments,

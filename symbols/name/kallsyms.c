@@ -79,7 +79,7 @@ static struct opa_error *add_function(struct kallsyms *kallsyms, const struct en
 /** Ends each function at the next symbol, be that data or another owner's. */
 static struct opa_error *finish_table(struct symbol_table *table, const range_vector *gaps)
 {
-	const struct range *gap = NULL, *end = gaps->items + gaps->count;
+	const struct range *gap = NULL, *end = vector_end(gaps);
 	for (size_t i = 0; i < table->symbols.count; i++) {
 		struct symbol *symbol = &table->symbols.items[i];
 		// Of several names for one function, perf shows the last.

@@ -41,7 +41,7 @@ static uint64_t padding_after(const struct elf_file *file, const struct symbol_t
 {
 	const struct symbol *next = symbol + 1;
 	uint64_t end = symbol->start + symbol->size;
-	if (next == table->symbols.items + table->symbols.count || next->start <= end)
+	if (next == vector_end(&table->symbols) || next->start <= end)
 		return 0;
 	for (struct elf_section section = { 0 }; elf_next_section(file, &section);) {
 		const GElf_Shdr *header = &section.header;
