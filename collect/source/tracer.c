@@ -27,8 +27,7 @@ enum {
 };
 
 enum thread_phase {
-	THREAD_NEW,	///< It gets its timer at its first stop.
-	THREAD_IN_EXEC, ///< It gets one when the call returns, which would change the registers.
+	THREAD_NEW, ///< It gets its timer at its first stop on the way to user code.
 	THREAD_RUNNING,
 	THREAD_EXITING,
 };
@@ -137,10 +136,14 @@ static struct opa_error *on_exec(struct tracer *tracer, uint32_t pid)
 			remove_thread(tracer, &tracer->threads.items[i]);
 	forget_stale_timers(tracer, pid);
 
-	TRY(add_thread(tracer, pid, THREAD_IN_EXEC));
-	struct reported_thread *thread = &find_thread(tracer, pid)->reported;
-	thread->accounted = accounted;
-	return tracer_output_program(&tracer->output, thread);
+	// The call has yet to set its result, so another stop is needed. One at the end of the call
+	// would not do: 32-bit ARM omits that if its start was not traced.
+	ptrace(PTRACE_INTERRUPT, pid, NULL, NULL);
+	TRY(add_thread(tracer, pid, THREAD_RUNNING));
+	struct traced_thread *thread = find_thread(tracer, pid);
+	thread->phase = THREAD_NEW;
+	thread->reported.accounted = accounted;
+	return tracer_output_program(&tracer->output, &thread->reported);
 }
 
 static struct opa_error *close_thread(struct tracer *tracer, struct traced_thread *thread)
@@ -161,15 +164,12 @@ static struct opa_error *give_timer(struct tracer *tracer, struct traced_thread 
 	return timer_setup_begin(&thread->setup, (pid_t)thread->reported.tid);
 }
 
-static struct opa_error *on_call_stop(struct tracer *tracer, struct traced_thread *thread)
+static void on_call_stop(struct traced_thread *thread)
 {
 	if (thread->setup.is_under_way)
 		timer_setup_continue(&thread->setup, (pid_t)thread->reported.tid);
 	else if (thread->remainder.is_under_way)
 		call_remainder_continue(&thread->remainder, (pid_t)thread->reported.tid);
-	else if (thread->phase == THREAD_IN_EXEC)
-		return give_timer(tracer, thread);
-	return NULL;
 }
 
 static struct opa_error *take_sample(struct tracer *tracer, struct traced_thread *thread,
@@ -239,7 +239,7 @@ static struct opa_error *on_stop(struct tracer *tracer, uint32_t tid, int status
 	} else if (event == PTRACE_EVENT_STOP && !is_job_stop && thread->phase == THREAD_NEW) {
 		error = give_timer(tracer, thread);
 	} else if (!event && stop_signal == CALL_STOP) {
-		error = on_call_stop(tracer, thread);
+		on_call_stop(thread);
 	} else if (!event) {
 		passed_signal = stop_signal;
 		error = on_signal(tracer, thread, &passed_signal);
@@ -249,7 +249,7 @@ static struct opa_error *on_stop(struct tracer *tracer, uint32_t tid, int status
 		give_back(thread);
 	if (is_job_stop)
 		ptrace(PTRACE_LISTEN, tid, NULL, NULL);
-	else if (is_borrowed(thread) || thread->phase == THREAD_IN_EXEC)
+	else if (is_borrowed(thread))
 		ptrace(PTRACE_SYSCALL, tid, NULL, (long)passed_signal);
 	else
 		ptrace(PTRACE_CONT, tid, NULL, (long)passed_signal);
