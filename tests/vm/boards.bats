@@ -11,7 +11,7 @@ setup_file() {
 	guest_compile thirds thirds.c
 	guest_compile fragile fragile.c
 	guest_compile frames frames.c -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-cp \
-		-fno-ipa-sra -DCALLS=300000
+		-fno-ipa-sra -DCALLS=3000000
 	guest_add_hashes
 	mkdir -p guest/bare/{proc,sys,work}
 	guest_compile static thirds.c -static
