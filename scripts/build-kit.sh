@@ -22,6 +22,8 @@ if ! command -v apt-get >/dev/null; then
 	exit 1
 fi
 select_target "$1"
+# MIPS code is the largest, and by default calls each function of another file through a table.
+[[ $1 != mipsel ]] || small+=' -mplt -flto -Wno-maybe-uninitialized'
 
 kit=build/kit/$1
 mkdir -p "$kit"
