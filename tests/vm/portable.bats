@@ -23,8 +23,8 @@ cross_compile() {
 # run_there FILE: links a test with the kit's own objects, and runs it.
 run_there() {
 	cross_compile -no-pie -pthread -o program "$SOURCE_DIR/tests/$1" ./*.o -Wl,--start-group \
-		"$OBJECTS"/{collect,common,import,merge,symbols,format/.libs,../zstd}/*.a \
-		"$OBJECTS/../libraries/usr/lib/$TRIPLET"/lib{bz2,dw,elf,lzma,protobuf-c,z}.a \
+		"$OBJECTS"/{collect,common,import,input,merge,symbols,track,format/.libs,../zstd}/*.a \
+		"$OBJECTS/../libraries/usr/lib/$TRIPLET"/lib{archive,bz2,dw,elf,iberty,lz4,lzma,protobuf-c,z}.a \
 		-Wl,--end-group -L"$CMOCKA/lib/$TRIPLET" -lcmocka -lm &&
 		"qemu-$QEMU_ARCH-static" -L "/usr/$TRIPLET" \
 			-E LD_LIBRARY_PATH="/usr/$TRIPLET/lib:$CMOCKA/lib/$TRIPLET" ./program
