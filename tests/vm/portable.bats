@@ -11,7 +11,7 @@ setup_file() {
 	export OBJECTS CMOCKA=$SOURCE_DIR/build/vm/$DEBIAN_ARCH/cmocka/usr
 	OBJECTS=$(dirname "$("$SOURCE_DIR/scripts/build-kit.sh" "$VARIANT")")
 	debian unpack "${CMOCKA%/usr}" libcmocka-dev libcmocka0
-	cross_compile -c "$SOURCE_DIR"/tests/support/{archives,dump,generate}.c
+	cross_compile -c "$SOURCE_DIR"/tests/support/{archives,dump,generate,merging}.c
 }
 
 cross_compile() {
