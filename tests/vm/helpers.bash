@@ -95,12 +95,18 @@ guest_boot() {
 
 	read -r console machine < <(emulated_machine)
 	((cpus > 1)) || machine+=' -icount shift=2,sleep=off'
-	# shellcheck disable=SC2086 # The options are words.
-	timeout "$seconds" "qemu-system-$QEMU_ARCH" -accel tcg $machine -smp "$cpus" -m 512 \
-		-nodefaults -nic none -display none -serial file:console.log -no-reboot \
-		-kernel "$image" -initrd initramfs.cpio </dev/null \
-		-append "console=$console quiet panic=-1 cryptomgr.notests $append" ||
-		fail "QEMU ended with status $?:" "$(console_messages)" || return
+	for _ in 1 2 3; do
+		# shellcheck disable=SC2086 # The options are words.
+		timeout "$seconds" "qemu-system-$QEMU_ARCH" -accel tcg $machine -smp "$cpus" -m 512 \
+			-nodefaults -nic none -display none -serial file:console.log -no-reboot \
+			-kernel "$image" -initrd initramfs.cpio </dev/null \
+			-append "console=$console quiet panic=-1 cryptomgr.notests $append" ||
+			fail "QEMU ended with status $?:" "$(console_messages)" || return
+		# Linux patches its code by way of a breakpoint. If another CPU translates that code
+		# meanwhile, QEMU may keep the breakpoint after it has gone, and the kernel dies of it.
+		if ((cpus == 1)) || ! grep -q 'int3: 0000' console.log; then break; fi
+		echo '# QEMU ran a breakpoint that had been removed, so the guest is started again' >&3
+	done
 	collect_results
 }
 
