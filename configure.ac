@@ -1,5 +1,5 @@
 AC_INIT([oparchive], [1.1])
-AC_SUBST([RELEASE_DATE], [2026-12-29])
+AC_SUBST([RELEASE_DATE], [2026-12-31])
 AC_CONFIG_SRCDIR([format/oparchive.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
