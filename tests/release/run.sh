@@ -41,6 +41,7 @@ check_source() {
 	install_and_delete "$folder/clone"
 	# As a cross build would, this one takes the tarball's own man pages.
 	install_and_delete "$folder/tarball" ac_cv_path_PYTHON=
+	cd "$WORK"
 	rm -r "$folder"
 }
 
