@@ -40,12 +40,18 @@ static struct opa_error *add_frame(struct opa_profile *profile, struct source_fu
 	return opa_add_frame(profile, &added, frame);
 }
 
-/** V8 names a function "JS:*f SCRIPT:LINE:COLUMN". Both it and the script may hold spaces. */
+/**
+ * V8 names a function "JS:*f SCRIPT:LINE:COLUMN", and in Node 18 gives no column. Both the function
+ * and the script may hold spaces.
+ */
 static struct opa_bytes v8_script_of(struct opa_bytes name)
 {
 	for (int numbers = 0; numbers < 2; numbers++) {
 		const char *colon = memrchr(name.data, ':', name.size);
-		name.size = colon ? (size_t)(colon - name.data) : 0;
+		size_t before = colon ? (size_t)(colon - name.data) : 0;
+		if (colon &&
+		    parse_number(bytes_at(colon + 1, name.size - before - 1), 10, &(uint64_t){ 0 }))
+			name.size = before;
 	}
 	const char *space =
 		memmem(name.data, name.size, " /", 2) ?: memrchr(name.data, ' ', name.size);
@@ -54,7 +60,7 @@ static struct opa_bytes v8_script_of(struct opa_bytes name)
 }
 
 /**
- * Node 20 often writes a script's name from memory that it has freed. That has the right size, but
+ * Node often writes a script's name from memory that it has freed. That has the right size, but
  * begins with a pointer, whose high bytes are zero.
  */
 static struct opa_bytes take_v8_file(struct cursor *rows, struct opa_bytes script)
