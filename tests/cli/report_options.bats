@@ -19,14 +19,6 @@ stacks() {
 	equal "$(opreport -ln -r -s image s | cut -d' ' -f1 | xargs)" '40 10 20 80'
 }
 
-@test "columns line up when counts are large, as nanoseconds are" {
-	printf '%s\n' 'main;a 30000000000' 'main 10000000000' 'main;b 1' >large.folded
-	equal "$(reads opreport --inclusive -t 1 large.folded | tail -n 3)" \
-		'samples     %        total       total %  symbol name
-10000000000 25.0000  40000000001 100.000  main
-30000000000 75.0000  30000000000 75.0000  a'
-}
-
 @test "chosen functions make the whole, but a threshold does not" {
 	stacks
 	equal "$(rows -l -i a,c stacks.folded)" '50 71.4286 a|20 28.5714 c|'

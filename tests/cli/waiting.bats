@@ -201,3 +201,10 @@ interrupt() {
 	between "$(milliseconds_in run.opa ';PostgresMain;.*;heap_update;.*XactLockTableWait;.*;WaitLatch;' label:state=blocked)" 950 1100
 	between "$(milliseconds_in run.opa ';PostgresMain;.*;pg_sleep;WaitLatch;' label:state=blocked)" 1450 1e9
 }
+
+@test "a list's columns have room for nanoseconds" {
+	operf -g -e wall-clock -o run.opa sleep 1.1
+	reads opreport --inclusive run.opa >report
+	grep '^samples    %        total      total % ' report
+	grep -E '^0          +0  [0-9]{10} ' report
+}
