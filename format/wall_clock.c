@@ -41,9 +41,7 @@ bool wall_clock_has_state(const struct opa_profile *profile, opa_index labels,
 
 bool sample_is_wait(const struct opa_profile *profile, const struct opa_sample *sample)
 {
-	return sample->labels &&
-	       bytes_are(opa_text_get(profile, opa_events(profile)[sample->event].name),
-			 WALL_CLOCK_NAME) &&
+	return sample->labels && is_wall_clock(profile, &opa_events(profile)[sample->event]) &&
 	       (wall_clock_has_state(profile, sample->labels, THREAD_BLOCKED) ||
 		wall_clock_has_state(profile, sample->labels, THREAD_PREEMPTED));
 }

@@ -28,6 +28,11 @@ struct wall_clock {
 struct opa_error *wall_clock_add(struct opa_profile *profile, uint32_t position,
 				 struct wall_clock *ret);
 
+static inline bool is_wall_clock(const struct opa_profile *profile, const struct opa_event *event)
+{
+	return bytes_are(opa_text_get(profile, event->name), WALL_CLOCK_NAME);
+}
+
 /** Whether a sample's set of labels has that of @p state. */
 bool wall_clock_has_state(const struct opa_profile *profile, opa_index labels,
 			  enum thread_state state);

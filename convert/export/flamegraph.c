@@ -23,8 +23,7 @@ static struct opa_error *add_events(const struct export_job *job, uint32_t measu
 		return vector_push(&page->events, by_count);
 	struct page_event by_weight = {
 		.measure = measure,
-		.has_waits = bytes_are(opa_text_get(job->view->profile, shown->event.name),
-				       WALL_CLOCK_NAME),
+		.has_waits = is_wall_clock(job->view->profile, &shown->event),
 		.name = weight->name,
 		.unit = weight->unit,
 	};

@@ -91,7 +91,7 @@ static int digits_of_waiting_time(const struct listing *listing)
 	for (size_t i = 0; i < report->classes.count; i++) {
 		const struct measure *measure =
 			&report->view->measures.items[report_column(report, i)->measure];
-		if (strcmp(measure->label, WALL_CLOCK_NAME) == 0)
+		if (is_wall_clock(report->view->profile, &measure->event))
 			greatest = MAX(greatest, listing->totals[i].count);
 	}
 	return (int)strlen(text_decimal(&(struct number_text){ 0 }, greatest));

@@ -12,8 +12,7 @@ static bool leads_with_wall_clock(const struct view *view)
 	for (size_t i = 0; i < view->measures.count; i++) {
 		const struct measure *measure = &view->measures.items[i];
 		if (measure->total.weight)
-			return bytes_are(opa_text_get(view->profile, measure->event.name),
-					 WALL_CLOCK_NAME);
+			return is_wall_clock(view->profile, &measure->event);
 	}
 	return false;
 }

@@ -66,8 +66,7 @@ struct firefox_scale firefox_scale_of(const struct export_job *job)
 	scale.weight_type = scale.weighs_time				      ? "tracing-ms"
 			    : scale.shows_weights && bytes_are(unit, "bytes") ? "bytes"
 									      : "samples";
-	scale.is_wall_clock =
-		bytes_are(opa_text_get(profile, event->name), WALL_CLOCK_NAME) && scale.weighs_time;
+	scale.is_wall_clock = is_wall_clock(profile, event) && scale.weighs_time;
 	// Without it, a thread would look busy in every gap between its samples.
 	if (!scale.is_wall_clock &&
 	    !timeline_invents_times(&job->view->timeline, job->view->shows_event))
