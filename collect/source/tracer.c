@@ -139,11 +139,9 @@ static struct opa_error *on_exec(struct tracer *tracer, uint32_t pid)
 	// The call has yet to set its result, so another stop is needed. One at the end of the call
 	// would not do: 32-bit ARM omits that if its start was not traced.
 	ptrace(PTRACE_INTERRUPT, pid, NULL, NULL);
-	TRY(add_thread(tracer, pid, THREAD_RUNNING));
-	struct traced_thread *thread = find_thread(tracer, pid);
-	thread->phase = THREAD_NEW;
-	thread->reported.accounted = accounted;
-	return tracer_output_program(&tracer->output, &thread->reported);
+	TRY(add_thread(tracer, pid, THREAD_NEW));
+	find_thread(tracer, pid)->reported.accounted = accounted;
+	return NULL;
 }
 
 static struct opa_error *close_thread(struct tracer *tracer, struct traced_thread *thread)
