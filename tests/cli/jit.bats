@@ -130,7 +130,9 @@ rows_of() {
 		setTimeout(() => {}, 500);
 	END
 	operf -g "$USER_CODE_ONLY" -o run.opa node --perf-prof --no-turbo-inlining busy.js >/dev/null
-	rows_of -g run.opa | grep -E " busy.js:[1-3] .* JS:leaf $PWD/busy.js:1(:14)?\$"
+	column=:14
+	[[ $(node --version) != v18.* ]] || column=''
+	rows_of -g run.opa | grep -E " busy.js:[1-3] .* JS:leaf $PWD/busy.js:1$column\$"
 	between "$(reads opannotate -s run.opa | awk '/x \* 31/ { print $2 }')" 10 100
 	between "$(share_of run.opa ';JS:middle [^;]*;JS:tiny [^;]*$' ';JS:tiny [^;]*$')" 90 100
 	equal "$(share_of run.opa ';JS:outer [^;]*;JS:tiny [^;]*$')" 0
