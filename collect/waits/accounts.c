@@ -196,19 +196,31 @@ static struct opa_error *on_name(struct time_accounts *accounts, const struct re
 	return accounts->sees_strangers ? NULL : reopen(accounts, record, THREAD_RUNNING);
 }
 
+/** When its current wait began, if it is blocked. */
+static uint64_t start_of_wait(const struct thread_time *thread)
+{
+	return thread->since - thread->wait.length;
+}
+
+static void on_sums(struct thread_time *thread, const struct record *record)
+{
+	const struct observation *seen = record->observation;
+	bool is_unswitched = start_of_wait(thread) <= seen->read_at;
+	if (is_unswitched || record->time - seen->read_at < QUICK_PROBE)
+		thread_time_note_sums(thread, seen->sums,
+				      thread->state == THREAD_BLOCKED && is_unswitched);
+}
+
 static struct opa_error *on_probe(struct time_accounts *accounts, const struct record *record)
 {
 	const struct observation *seen = record->observation;
 	struct thread_time *thread = find_living(accounts, record->tid);
 	if (!thread || thread->phase == PHASE_LOST)
 		return NULL;
-	uint64_t began = thread->since - thread->wait.length;
-	if (began <= seen->sums_read_at || record->time - seen->sums_read_at < QUICK_PROBE)
-		thread_time_note_sums(thread, seen->sums,
-				      thread->state == THREAD_BLOCKED &&
-					      began <= seen->sums_read_at);
-	if (seen->kind == OBSERVED_AWAKE)
+	if (seen->kind == OBSERVED_SUMS) {
+		on_sums(thread, record);
 		return NULL;
+	}
 	// No wait that may not be read is to share the stack of one that could.
 	bool is_refused = seen->kind == OBSERVED_REFUSAL;
 	if (is_refused != thread->is_refused)
@@ -222,7 +234,7 @@ static struct opa_error *on_probe(struct time_accounts *accounts, const struct r
 		thread->phase = PHASE_ASSUMED;
 		thread->state = THREAD_BLOCKED;
 	}
-	if (thread->state != THREAD_BLOCKED || began > seen->user_read_at)
+	if (thread->state != THREAD_BLOCKED || start_of_wait(thread) > seen->read_at)
 		return NULL;
 	bool with_kernel = seen->kernel_stack.size;
 	// A probe that was meant for the wait before may have found the user's part already.
@@ -272,7 +284,7 @@ static struct opa_error *on_observation(struct time_accounts *accounts, const st
 	switch (record->observation->kind) {
 	case OBSERVED_STACK:
 	case OBSERVED_REFUSAL:
-	case OBSERVED_AWAKE:
+	case OBSERVED_SUMS:
 		return on_probe(accounts, record);
 	case OBSERVED_PRESENT:
 		return on_presence(accounts, record);

@@ -8,7 +8,7 @@ enum observation_kind {
 	// These concern the record's thread.
 	OBSERVED_STACK,	  ///< A probe found it blocked.
 	OBSERVED_REFUSAL, ///< A probe was not permitted.
-	OBSERVED_AWAKE,	  ///< A probe came too late.
+	OBSERVED_SUMS,	  ///< A probe read how long it has run, and waited for a CPU.
 	OBSERVED_PRESENT, ///< It has been in the target since the record's time.
 	OBSERVED_ABSENT,  ///< It has left the cgroup.
 
@@ -25,15 +25,13 @@ struct awake_time {
 	uint64_t preempted;
 };
 
-/** A probe reads the sums, the user's stack and the kernel's, and ends at the record's time. */
 struct observation {
 	enum observation_kind kind;
 	bool is_runnable; ///< For OBSERVED_PRESENT.
 
-	uint64_t sums_read_at;
-	struct awake_time sums; ///< The kernel's, for its whole life; 0 if they are not known.
+	uint64_t read_at;	///< A probe's reading lasts from then until the record's time.
+	struct awake_time sums; ///< For OBSERVED_SUMS.
 
-	uint64_t user_read_at;
 	uint64_t program_counter; ///< 0 for a thread of the kernel.
 	uint64_t stack_pointer;
 	struct opa_bytes user_stack;

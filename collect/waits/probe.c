@@ -10,21 +10,37 @@ enum {
 	LINE_SIZE = 256
 };
 
-/** With one read(), since a wait may be short. Gives nothing, and sets errno, if it fails. */
+/** With one read(), since a wait may be short. Gives nothing if it fails. */
 static struct opa_bytes read_once(uint32_t tid, const char *name, char *buffer, size_t size)
 {
-	errno = 0;
-	int fd = open(proc_path(tid, name).text, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return bytes_at(NULL, 0);
-	ssize_t count = read(fd, buffer, size);
-	int errnum = errno;
-	close(fd);
-	errno = errnum;
+	AUTO_CLOSE int fd = open(proc_path(tid, name).text, O_RDONLY | O_CLOEXEC);
+	ssize_t count = fd < 0 ? 0 : read(fd, buffer, size);
 	return bytes_at(buffer, count > 0 ? (size_t)count : 0);
 }
 
-static struct awake_time read_sums(uint32_t tid)
+/** Opening takes longer than many a wait, so the file stays open for the thread's next probe. */
+static struct opa_bytes read_registers(struct probe *probe, uint32_t tid, char line[LINE_SIZE])
+{
+	struct probed_file *file = &probe->files[tid % PROBE_OPEN_FILES];
+	ssize_t count = file->tid == tid ? pread(file->fd, line, LINE_SIZE, 0) : -1;
+	if (count < 0) {
+		if (file->tid)
+			close(file->fd);
+		file->fd = open(proc_path(tid, "syscall").text, O_RDONLY | O_CLOEXEC);
+		file->tid = file->fd < 0 ? 0 : tid;
+		count = file->tid ? pread(file->fd, line, LINE_SIZE, 0) : -1;
+	}
+	return bytes_at(line, count > 0 ? (size_t)count : 0);
+}
+
+void probe_deinit(struct probe *probe)
+{
+	for (size_t i = 0; i < PROBE_OPEN_FILES; i++)
+		if (probe->files[i].tid)
+			close(probe->files[i].fd);
+}
+
+struct awake_time probe_sums(uint32_t tid)
 {
 	char line[LINE_SIZE];
 	struct cursor fields = cursor_over(read_once(tid, "schedstat", line, sizeof(line)), false);
@@ -56,23 +72,22 @@ static struct opa_bytes copy_stack(struct probe *probe, uint32_t tid, uint64_t a
 	return bytes_at(probe->user_stack, count > 0 ? (size_t)count : 0);
 }
 
-struct observation probe_thread(struct probe *probe, uint32_t tid)
+bool probe_user_stack(struct probe *probe, uint32_t tid, struct observation *ret)
 {
-	struct observation seen = { .kind = OBSERVED_AWAKE };
-	seen.sums_read_at = (uint64_t)clock_now(CLOCK_MONOTONIC);
-	seen.sums = read_sums(tid);
-
 	char line[LINE_SIZE];
-	seen.user_read_at = (uint64_t)clock_now(CLOCK_MONOTONIC);
-	struct opa_bytes registers = read_once(tid, "syscall", line, sizeof(line));
-	if (!registers.size && (errno == EACCES || errno == EPERM))
-		seen.kind = OBSERVED_REFUSAL;
-	else if (parse_registers(registers, &seen))
-		seen.kind = OBSERVED_STACK;
-
-	if (seen.kind == OBSERVED_STACK && probe->copies_stack && seen.stack_pointer)
-		seen.user_stack = copy_stack(probe, tid, seen.stack_pointer);
-	return seen;
+	*ret = (struct observation){ OBSERVED_STACK,
+				     .read_at = (uint64_t)clock_now(CLOCK_MONOTONIC) };
+	errno = 0;
+	struct opa_bytes registers = read_registers(probe, tid, line);
+	if (!registers.size && (errno == EACCES || errno == EPERM)) {
+		ret->kind = OBSERVED_REFUSAL;
+		return true;
+	}
+	if (!parse_registers(registers, ret))
+		return false;
+	if (probe->copies_stack && ret->stack_pointer)
+		ret->user_stack = copy_stack(probe, tid, ret->stack_pointer);
+	return true;
 }
 
 struct opa_bytes probe_kernel_stack(struct probe *probe, uint32_t tid)

@@ -7,6 +7,7 @@
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -17,6 +18,8 @@
 #define LONGEST_DELAY (50 * MILLISECOND)
 #define LONGEST_RESTING_INTERVAL (20 * MILLISECOND)
 #define SWEEP_INTERVAL (1000 * MILLISECOND)
+/** Such a wait is likely to end between the emptying of the rings and the end of its probe. */
+#define SHORT_WAIT (MILLISECOND / 10)
 #define TIME_SLICE (MILLISECOND / 10)
 
 enum {
@@ -35,6 +38,7 @@ struct switched_thread {
 	uint32_t pid;
 	uint64_t time; ///< Of its latest switch. The rings are not read in order of time.
 	bool needs_probe;
+	bool has_short_waits; ///< One has ended since its last probe.
 	bool is_candidate;
 };
 
@@ -107,6 +111,11 @@ static struct opa_error *note_switch(struct prober *prober, struct switched_thre
 	if (latest.time < thread->time)
 		return NULL;
 	bool was_candidate = thread->is_candidate;
+	uint64_t since_last = latest.time - thread->time;
+	latest.has_short_waits = thread->has_short_waits ||
+				 (thread->needs_probe && since_last && since_last < SHORT_WAIT);
+	// Whether such a thread waits now says nothing about the moment of its probe.
+	latest.needs_probe |= latest.has_short_waits;
 	*thread = latest;
 	thread->is_candidate = was_candidate || latest.needs_probe;
 	return thread->is_candidate && !was_candidate ? vector_push(&prober->candidates, latest.tid)
@@ -191,9 +200,11 @@ static void choose(struct prober *prober, struct round *ret)
 		uint32_t *tid =
 			&candidates->items[(size_t)nrand48(prober->seed) % candidates->count];
 		struct switched_thread *thread = find_thread(prober, *tid);
-		thread->needs_probe = false;
-		thread->is_candidate = false;
+		if (thread->has_short_waits)
+			prober->allowance -= MIN(TIME_FOR_EACH_PROBE, prober->allowance);
 		ret->chosen[i] = *thread;
+		*thread =
+			(struct switched_thread){ thread->tid, thread->pid, .time = thread->time };
 		*tid = candidates->items[--candidates->count];
 	}
 }
@@ -230,19 +241,52 @@ static void report(struct prober *prober, struct finding *found)
 	pthread_mutex_unlock(&prober->lock);
 }
 
-static void probe_wait(struct prober *prober, struct switched_thread thread, uint64_t interval)
+static void probe_stack(struct prober *prober, struct switched_thread thread, uint64_t interval)
 {
 	struct finding found = { .pid = thread.pid, .tid = thread.tid };
-	found.observation = probe_thread(&prober->probe, found.tid);
+	if (!probe_user_stack(&prober->probe, found.tid, &found.observation))
+		return;
 	found.observation.interval = interval;
 	report(prober, &found);
 	if (found.observation.kind != OBSERVED_STACK || !prober->options.reads_kernel)
 		return;
 	// This is the slow part. A wait that ends meanwhile keeps the stack of the first finding.
 	found.observation.kernel_stack = probe_kernel_stack(&prober->probe, found.tid);
-	found.observation.sums = (struct awake_time){ 0 };
 	if (found.observation.kernel_stack.size)
 		report(prober, &found);
+}
+
+static void probe_wait(struct prober *prober, struct switched_thread thread, uint64_t interval)
+{
+	probe_stack(prober, thread, interval);
+	struct finding found = { .pid = thread.pid, .tid = thread.tid };
+	found.observation = (struct observation){ OBSERVED_SUMS, .read_at = now() };
+	found.observation.sums = probe_sums(found.tid);
+	report(prober, &found);
+}
+
+/** Chance keeps the probes from falling into step with the program. */
+static void sleep_for_about(struct prober *prober, uint64_t mean)
+{
+	uint64_t pause = mean / 2 + (uint64_t)nrand48(prober->seed) % mean;
+	nanosleep(&(struct timespec){ .tv_nsec = (long)pause }, NULL);
+}
+
+/**
+ * With the caches full, a second probe is several times quicker than the first. The pause lets a
+ * thread that shares this CPU come to another wait.
+ */
+static void probe_short_waits(struct prober *prober, const struct round *round)
+{
+	bool has_paused = false;
+	for (size_t i = 0; i < round->count; i++) {
+		if (!round->chosen[i].has_short_waits)
+			continue;
+		if (!has_paused)
+			sleep_for_about(prober, SHORT_WAIT);
+		has_paused = true;
+		probe_wait(prober, round->chosen[i], round->interval);
+	}
 }
 
 static void run_round(struct prober *prober)
@@ -258,6 +302,7 @@ static void run_round(struct prober *prober)
 
 	for (size_t i = 0; i < round.count; i++)
 		probe_wait(prober, round.chosen[i], round.interval);
+	probe_short_waits(prober, &round);
 }
 
 /**
@@ -272,6 +317,8 @@ static void ask_to_be_punctual(void)
 		uint32_t nice, priority;
 		uint64_t runtime, deadline, period;
 	} attributes = { 0 };
+	// With slack, it would be woken just as a wait ends by another timer.
+	prctl(PR_SET_TIMERSLACK, 1UL);
 	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0)
 		return;
 	attributes.runtime = TIME_SLICE;
@@ -284,10 +331,7 @@ static void *run(void *context)
 	struct prober *prober = context;
 	ask_to_be_punctual();
 	for (bool is_last = false; !is_last;) {
-		// Chance keeps the rounds from falling into step with the program.
-		uint64_t pause =
-			prober->interval / 2 + (uint64_t)nrand48(prober->seed) % prober->interval;
-		nanosleep(&(struct timespec){ .tv_nsec = (long)pause }, NULL);
+		sleep_for_about(prober, prober->interval);
 		is_last = __atomic_load_n(&prober->must_stop, __ATOMIC_RELAXED);
 		run_round(prober);
 	}
@@ -336,6 +380,7 @@ void prober_destroy(struct prober *prober)
 		free(prober->findings.items[i]);
 	free(prober->findings.items);
 	free(prober->candidates.items);
+	probe_deinit(&prober->probe);
 	intern_deinit(&prober->threads);
 	opa_error_destroy(prober->error);
 	pthread_mutex_destroy(&prober->lock);

@@ -11,7 +11,7 @@ setup_file() {
 	[[ -e /proc/self/schedstat ]] || skip "the kernel keeps no schedstat"
 	cd "$BATS_FILE_TMPDIR" || return
 	compile known_waits known_waits.c -O2 -fomit-frame-pointer -fno-ipa-icf
-	compile sleepers sleepers.c -O2 -fomit-frame-pointer
+	compile sleepers sleepers.c -O2 -fomit-frame-pointer -fno-ipa-icf
 	export PATH=$PWD:$PATH
 }
 
@@ -56,6 +56,14 @@ interrupt() {
 	# On a loaded machine, operf is late for some of them. Their time must then be in the placeholder.
 	between "$(points ';short_nap;' "$short")" -10 3
 	between "$(points ';short_nap;|no stack' "$short")" -3 3
+}
+
+@test "of two waits that are briefer than a probe, neither gets the other's time" {
+	operf -g -e wall-clock:u -o run.opa sleepers brief 16000
+	first=$(milliseconds_in run.opa ';first_nap;' label:state=blocked)
+	second=$(milliseconds_in run.opa ';second_nap;' label:state=blocked)
+	between "$(awk "BEGIN { print 100 * $first / ($first + $second) }")" 33 67
+	between "$(awk "BEGIN { print 100 * ($first + $second) / $(milliseconds_in run.opa . label:state=blocked) }")" 70 100
 }
 
 @test "time on run queues is not taken for blocked while operf is late" {

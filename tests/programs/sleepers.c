@@ -3,6 +3,7 @@
  *   idle       COUNT threads, named idle-N, wait for ever, as does the first
  *   pool       the same, while the first, named worker, computes and naps
  *   mixed      COUNT times, 50 short naps and a long one; prints the microseconds blocked in each
+ *   brief      COUNT times, computes and then takes two equal naps of some tens of microseconds
  *   switching  two threads pass a byte COUNT times; prints the microseconds that it took
  * The first two make the file "ready" when their threads have started.
  */
@@ -12,6 +13,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static pthread_barrier_t started;
@@ -91,6 +93,27 @@ static NOINLINE void mix(long count)
 	printf("%ld %ld\n", in_short, in_long);
 }
 
+static NOINLINE void first_nap(void)
+{
+	usleep(40);
+}
+
+static NOINLINE void second_nap(void)
+{
+	usleep(40);
+}
+
+static NOINLINE void nap_briefly(long count)
+{
+	prctl(PR_SET_TIMERSLACK, 1UL);
+	while (count--) {
+		for (long start = microseconds(); microseconds() - start < 100;)
+			;
+		first_nap();
+		second_nap();
+	}
+}
+
 static void *echo(void *unused)
 {
 	for (char byte; read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1;)
@@ -117,6 +140,8 @@ int main(int argc, char **argv)
 	long count = strtol(argv[2], NULL, 10);
 	if (strcmp(argv[1], "mixed") == 0) {
 		mix(count);
+	} else if (strcmp(argv[1], "brief") == 0) {
+		nap_briefly(count);
 	} else if (strcmp(argv[1], "switching") == 0) {
 		switching(count);
 	} else {
