@@ -49,14 +49,36 @@ static const char *find_break(const char *at, const char *end)
 	return end;
 }
 
+/** Most of a paragraph's ending is the last one's, and comparing is far quicker than hashing. */
+static struct opa_error *repeat_endings(struct script_text *text, const struct paragraph *last,
+					const struct paragraph *paragraph)
+{
+	const char *last_step = text->block.items + (last->end - text->offset);
+	const char *step = text->block.items + (paragraph->end - text->offset);
+	for (uint32_t i = 0; i < MIN(last->ending_count, paragraph->ending_count); i++) {
+		last_step -= ENDING_STEP;
+		step -= ENDING_STEP;
+		if (memcmp(step, last_step, ENDING_STEP) != 0)
+			break;
+		struct fingerprint same = text->next.endings.items[last->first_ending + i];
+		TRY(vector_push(&text->next.endings, same));
+	}
+	return NULL;
+}
+
 static struct opa_error *add_paragraph(struct script_text *text, size_t start, size_t end)
 {
 	struct paragraphs *next = &text->next;
 	struct paragraph paragraph = { text->offset + end, (uint32_t)next->endings.count,
 				       (uint32_t)MIN((end - start) / ENDING_STEP, MAX_ENDINGS) };
+	if (next->list.count)
+		TRY(repeat_endings(text, &next->list.items[next->list.count - 1], &paragraph));
+	size_t steps = next->endings.count - paragraph.first_ending;
 	// That of the ending so far, and that of the step before it.
 	struct fingerprint pair[2] = { 0 };
-	for (size_t steps = 1; steps <= paragraph.ending_count; steps++) {
+	if (steps)
+		pair[0] = next->endings.items[next->endings.count - 1];
+	while (++steps <= paragraph.ending_count) {
 		pair[1] = hash_fingerprint(
 			bytes_at(text->block.items + end - steps * ENDING_STEP, ENDING_STEP));
 		pair[0] = hash_fingerprint(bytes_at(pair, sizeof(pair)));

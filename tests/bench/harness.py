@@ -76,8 +76,10 @@ class Bench:
             finished.touch()
         return path
 
-    def measure(self, command: str) -> Cost:
-        """Runs a command once, and discards its output."""
+    def measure(self, command: str, inputs: str = "") -> Cost:
+        """Runs a command once, and discards its output. The inputs are brought into memory."""
+        if inputs:
+            self.shell(f"cat {inputs} >/dev/null")
         (self.scratch / "timed.sh").write_text(command)
         cpu, start = children_cpu(), time.perf_counter()
         # A child of this process would start with this process's peak memory.
@@ -88,9 +90,10 @@ class Bench:
         wall = time.perf_counter() - start
         return Cost(wall, children_cpu() - cpu, int((self.scratch / "peak").read_text()) / 1024)
 
-    def compare(self, commands: Mapping[str, str]) -> list[Cost]:
+    def compare(self, commands: Mapping[str, str], inputs: str = "") -> list[Cost]:
         """Prints and gives each command's medians. They take turns, so noise falls on all."""
-        rounds = [[self.measure(line) for line in commands.values()] for _ in range(self.rounds)]
+        rounds = [[self.measure(line, inputs) for line in commands.values()]
+                  for _ in range(self.rounds)]
         medians = [Cost(statistics.median(cost.wall for cost in costs),
                         statistics.median(cost.cpu for cost in costs),
                         statistics.median(cost.peak_mb for cost in costs))

@@ -7,10 +7,11 @@ import workloads
 def run(bench: harness.Bench) -> None:
     data = workloads.deep_stacks(bench)
     bench.shell(f"perf script -i {data} >deep.txt")
+    # Some machines drop idle files from memory during perf's turn, and the disk would be timed.
     ours, peer = bench.compare({
         "opimport": "opimport -o out.opa deep.txt",
         "perf script": f"perf script -i {data}",
-    })
+    }, inputs=f"deep.txt {data}")
     print(f"{(bench.scratch / 'deep.txt').stat().st_size / 1e6:.0f} MB of text")
     bench.gain("Importing the text of the deep stacks, times faster than perf script prints it",
                peer.wall / ours.wall)
