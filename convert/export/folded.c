@@ -8,6 +8,7 @@
 struct folding {
 	struct intern tree;
 	const char **names; ///< By function, without semicolons.
+	int64_t *values;    ///< By node: of the samples that end there.
 	size_t *ends;	    ///< By node: the length of the line up to and including its name.
 };
 
@@ -15,6 +16,7 @@ static void folding_deinit(struct folding *folding)
 {
 	intern_deinit(&folding->tree);
 	free(folding->names);
+	free(folding->values);
 	free(folding->ends);
 }
 
@@ -69,16 +71,32 @@ static struct opa_error *name_functions(const struct export_job *job, struct fol
 	return NULL;
 }
 
+static struct opa_error *build_tree(const struct export_job *job, struct folding *folding)
+{
+	const struct view *view = job->view;
+	opa_index count = opa_count(view->profile, OPA_SAMPLES);
+	AUTO_FREE uint32_t *groups = NULL;
+	AUTO_FREE uint32_t *nodes = NULL;
+	TRY(export_groups(job, &groups));
+	TRY(ALLOCATE(nodes, (size_t)count + 1));
+	folding->tree = INTERN_OF(struct call_node, group);
+	TRY(call_tree_add(view, &(struct call_tree_options){ groups, .node_of_sample = nodes },
+			  &folding->tree));
+	TRY(ALLOCATE(folding->values, (size_t)folding->tree.count + 1));
+	bool weights = export_shows_weights(job);
+	for (opa_index i = 1; i <= count; i++) {
+		struct cost cost = view_cost(view, &opa_samples(view->profile)[i]);
+		folding->values[nodes[i]] += weights ? cost.weight : cost.count;
+	}
+	return NULL;
+}
+
 static struct opa_error *write_folded(const struct export_job *job)
 {
-	struct view *view = job->view;
 	AUTO(folding_deinit) struct folding folding = { 0 };
-	AUTO_FREE uint32_t *groups = NULL;
 	TRY(name_functions(job, &folding));
-	TRY(export_groups(job, &groups));
-	TRY(call_tree_build(view, groups, &folding.tree));
+	TRY(build_tree(job, &folding));
 	TRY(ALLOCATE(folding.ends, (size_t)folding.tree.count + 1));
-	bool weights = export_shows_weights(job);
 
 	AUTO_FREE u32_vector order = { 0 };
 	TRY(call_tree_preorder(&folding.tree, compare_names, &folding, &order));
@@ -91,7 +109,7 @@ static struct opa_error *write_folded(const struct export_job *job)
 		TRY(vector_append(&line, name, strlen(name)));
 		folding.ends[order.items[i]] = line.count;
 
-		int64_t value = weights ? node->self.weight : node->self.count;
+		int64_t value = folding.values[order.items[i]];
 		if (value)
 			fprintf(job->out, "%.*s %" PRId64 "\n", (int)line.count, line.items, value);
 	}

@@ -76,8 +76,6 @@ static struct opa_error *add_sample(struct building *building, const struct opa_
 	}
 	while (unvisited->count)
 		TRY(add_nodes(building, unvisited->items[--unvisited->count], group));
-	cost_add(&call_node(building->tree, building->visited[sample->stack].node)->self,
-		 view_cost(building->view, sample));
 	return NULL;
 }
 
@@ -105,18 +103,9 @@ struct opa_error *call_tree_add(const struct view *view, const struct call_tree_
 			prefetch(&samples[order.items[i + PREFETCH_DISTANCE].item].stack);
 		opa_index sample = order.items[i].item;
 		TRY(add_sample(&building, &samples[sample], (uint32_t)(order.items[i].key >> 32)));
-		if (options->node_of_sample)
-			options->node_of_sample[sample] =
-				building.visited[samples[sample].stack].node;
+		options->node_of_sample[sample] = building.visited[samples[sample].stack].node;
 	}
 	return NULL;
-}
-
-struct opa_error *call_tree_build(const struct view *view, const uint32_t *groups,
-				  struct intern *tree)
-{
-	*tree = INTERN_OF(struct call_node, group);
-	return call_tree_add(view, &(struct call_tree_options){ .groups = groups }, tree);
 }
 
 struct links {

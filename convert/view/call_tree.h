@@ -1,16 +1,13 @@
-/* Stacks as a tree of functions with costs. Work follows its nodes, not samples times depth. */
+/* Stacks as a tree of functions. Work follows its nodes, not samples times depth. */
 #ifndef CONVERT_VIEW_CALL_TREE_H
 #define CONVERT_VIEW_CALL_TREE_H
 
 #include "convert/view/view.h"
 
 struct call_node {
-	// The key.
 	uint32_t parent; ///< A lower number, or 0 for an outermost function.
 	uint32_t function;
 	uint32_t group;
-
-	struct cost self;
 };
 
 /** Zeroed means that a frame's function is the view's. */
@@ -25,16 +22,12 @@ struct call_tree_options {
 	const uint32_t *groups;
 	const uint32_t *roots; ///< Optional, by group: the node below which its stacks go.
 	struct frame_namer namer;
-	uint32_t *node_of_sample; ///< Optional: gets each sample's innermost node.
+	uint32_t *node_of_sample; ///< Gets each sample's innermost node.
 };
 
 /** Adds a view's samples to @p tree, a table of struct call_node, with inlined functions too. */
 struct opa_error *call_tree_add(const struct view *view, const struct call_tree_options *options,
 				struct intern *tree);
-
-/** Likewise into a @p tree that need not be initialised, with no options but @p groups. */
-struct opa_error *call_tree_build(const struct view *view, const uint32_t *groups,
-				  struct intern *tree);
 
 static inline struct call_node *call_node(const struct intern *tree, uint32_t node)
 {

@@ -4,6 +4,11 @@
 
 #include <zlib.h>
 
+enum {
+	/** The default level takes much longer, and gains little. */
+	LEVEL = 5
+};
+
 void page_column_deinit(struct page_column *column)
 {
 	task_deinit(&column->packing);
@@ -14,10 +19,11 @@ void page_column_deinit(struct page_column *column)
 
 void page_column_add(struct page_column *column, uint64_t number)
 {
-	char varint[MAX_VARINT_SIZE];
-	size_t size = (size_t)(put_varint(varint, number) - varint);
+	char_vector *bytes = &column->bytes;
+	column->error = column->error ?: vector_reserve(bytes, bytes->count + MAX_VARINT_SIZE);
 	if (!column->error)
-		column->error = vector_append(&column->bytes, varint, size);
+		bytes->count =
+			(size_t)(put_varint(bytes->items + bytes->count, number) - bytes->items);
 }
 
 void page_column_add_signed(struct page_column *column, int64_t number)
@@ -46,8 +52,8 @@ static struct opa_error *pack(void *context)
 	uLongf size = compressBound(column->bytes.count);
 	AUTO_FREE unsigned char *deflated = NULL;
 	TRY(ALLOCATE(deflated, size));
-	if (compress(deflated, &size, (const Bytef *)column->bytes.items, column->bytes.count) !=
-	    Z_OK)
+	if (compress2(deflated, &size, (const Bytef *)column->bytes.items, column->bytes.count,
+		      LEVEL) != Z_OK)
 		return error_no_memory();
 	column->bytes.count = 0;
 	return to_base64(deflated, size, &column->text);

@@ -26,7 +26,7 @@ struct callee {
 struct page_writer {
 	struct page *page;
 	struct json json;
-	struct page_column columns[6];
+	struct page_column nodes[3], rows[6], table;
 	u32_vector order;     ///< Of the nodes.
 	u32_vector functions; ///< Those in the tree, in the order in which they are met.
 	uint32_t *number_of_function;
@@ -37,8 +37,11 @@ struct page_writer {
 static void page_writer_deinit(struct page_writer *writer)
 {
 	opa_error_destroy(writer->json.error);
-	for (size_t i = 0; i < ARRAY_SIZE(writer->columns); i++)
-		page_column_deinit(&writer->columns[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(writer->nodes); i++)
+		page_column_deinit(&writer->nodes[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(writer->rows); i++)
+		page_column_deinit(&writer->rows[i]);
+	page_column_deinit(&writer->table);
 	free(writer->order.items);
 	free(writer->functions.items);
 	free(writer->number_of_function);
@@ -46,16 +49,14 @@ static void page_writer_deinit(struct page_writer *writer)
 	intern_deinit(&writer->callees);
 }
 
-/** Writes the first columns as an object, with a key for each of the NULL-terminated names. */
-static struct opa_error *write_columns(struct page_writer *writer, const char *table,
-				       const char *const *names)
+/** Writes an object, with a key for each of the NULL-terminated names. */
+static struct opa_error *write_columns(struct json *json, const char *table,
+				       struct page_column *columns, const char *const *names)
 {
+	json_open(json_key(json, table), '{');
 	for (size_t i = 0; names[i]; i++)
-		page_column_end(&writer->columns[i]);
-	json_open(json_key(&writer->json, table), '{');
-	for (size_t i = 0; names[i]; i++)
-		TRY(page_column_write(&writer->columns[i], json_key(&writer->json, names[i])));
-	json_close(&writer->json, '}');
+		TRY(page_column_write(&columns[i], json_key(json, names[i])));
+	json_close(json, '}');
 	return NULL;
 }
 
@@ -120,7 +121,7 @@ static struct opa_error *code_callee(struct page_writer *writer, const struct ca
 	callee->number = ++writer->callee_counts[caller];
 	// Likewise 0 stands for the next function that has not been met.
 	uint32_t *number = &writer->number_of_function[node->function];
-	page_column_add(&writer->columns[2], *number);
+	page_column_add(&writer->nodes[2], *number);
 	if (!*number) {
 		TRY(vector_push(&writer->functions, node->function));
 		*number = (uint32_t)writer->functions.count;
@@ -130,7 +131,7 @@ static struct opa_error *code_callee(struct page_writer *writer, const struct ca
 
 /** Each node comes before its descendants, and says how far to climb from the last to its parent.
  */
-static struct opa_error *write_nodes(struct page_writer *writer)
+static struct opa_error *code_nodes(struct page_writer *writer)
 {
 	const struct intern *tree = &writer->page->tree;
 	TRY(ALLOCATE(writer->number_of_function, writer->page->functions.count));
@@ -143,11 +144,12 @@ static struct opa_error *write_nodes(struct page_writer *writer)
 			climb++;
 		last = writer->order.items[i];
 		TRY(code_callee(writer, node, &code));
-		page_column_add(&writer->columns[0], climb);
-		page_column_add(&writer->columns[1], code);
+		page_column_add(&writer->nodes[0], climb);
+		page_column_add(&writer->nodes[1], code);
 	}
-	return write_columns(writer, "nodes",
-			     (const char *const[]){ "climb", "callee", "fn", NULL });
+	for (size_t i = 0; i < ARRAY_SIZE(writer->nodes); i++)
+		page_column_end(&writer->nodes[i]);
+	return NULL;
 }
 
 static int compare_rows(const void *left, const void *right, void *unused)
@@ -189,7 +191,7 @@ static struct opa_error *sort_rows(struct page_writer *writer)
 }
 
 /** Rows that differ in nothing but cost are written as one. */
-static struct opa_error *write_rows(struct page_writer *writer)
+static struct opa_error *code_rows(struct page_writer *writer)
 {
 	TRY(sort_rows(writer));
 	const struct page *page = writer->page;
@@ -198,17 +200,17 @@ static struct opa_error *write_rows(struct page_writer *writer)
 		struct page_row row = page->rows.items[i++];
 		for (; i < page->rows.count && !compare_rows(&row, &page->rows.items[i], NULL); i++)
 			cost_add(&row.cost, page->rows.items[i].cost);
-		page_column_add(&writer->columns[0], row.node - last.node);
-		page_column_add(&writer->columns[1], row.context - 1);
-		page_column_add_signed(&writer->columns[2], (int64_t)row.bin - last.bin);
-		page_column_add(&writer->columns[3], row.line);
-		page_column_add_signed(&writer->columns[4], row.cost.count);
-		page_column_add_signed(&writer->columns[5], row.cost.weight);
+		page_column_add(&writer->rows[0], row.node - last.node);
+		page_column_add(&writer->rows[1], row.context - 1);
+		page_column_add_signed(&writer->rows[2], (int64_t)row.bin - last.bin);
+		page_column_add(&writer->rows[3], row.line);
+		page_column_add_signed(&writer->rows[4], row.cost.count);
+		page_column_add_signed(&writer->rows[5], row.cost.weight);
 		last = row;
 	}
-	return write_columns(writer, "rows",
-			     (const char *const[]){ "nodeStep", "context", "binStep", "line",
-						    "count", "weight", NULL });
+	for (size_t i = 0; i < ARRAY_SIZE(writer->rows); i++)
+		page_column_end(&writer->rows[i]);
+	return NULL;
 }
 
 /** Writes a table whose rows have only members of 32 bits, as one column. */
@@ -216,9 +218,9 @@ static struct opa_error *write_table(struct page_writer *writer, const char *nam
 				     size_t size)
 {
 	for (size_t i = 0; i < size / sizeof(uint32_t); i++)
-		page_column_add(&writer->columns[0], ((const uint32_t *)rows)[i]);
-	page_column_end(&writer->columns[0]);
-	return page_column_write(&writer->columns[0], json_key(&writer->json, name));
+		page_column_add(&writer->table, ((const uint32_t *)rows)[i]);
+	page_column_end(&writer->table);
+	return page_column_write(&writer->table, json_key(&writer->json, name));
 }
 
 static struct opa_error *write_interned(struct page_writer *writer, const char *name,
@@ -274,15 +276,21 @@ static struct opa_error *write_data(struct page_writer *writer)
 	json_open(json, '{');
 	write_description(page, json);
 	write_times(page, json);
-	TRY(write_nodes(writer));
+	TRY(code_nodes(writer));
+	TRY(code_rows(writer));
 	TRY(write_functions(writer));
-	TRY(write_rows(writer));
 	TRY(write_interned(writer, "contexts", &page->contexts));
 	TRY(write_interned(writer, "labels", &page->labels));
 	write_pool(json, "names", &page->names);
 	TRY(write_table(writer, "lines", page->lines.lines.items,
 			page->lines.lines.count * sizeof(struct hot_line)));
 	write_pool(json, "lineTexts", &page->lines.texts);
+	// These have been compressed meanwhile.
+	TRY(write_columns(json, "nodes", writer->nodes,
+			  (const char *const[]){ "climb", "callee", "fn", NULL }));
+	TRY(write_columns(json, "rows", writer->rows,
+			  (const char *const[]){ "nodeStep", "context", "binStep", "line", "count",
+						 "weight", NULL }));
 	json_close(json, '}');
 	return TAKE(json->error);
 }
