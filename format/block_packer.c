@@ -11,6 +11,10 @@ enum {
 	/** Samples and their times hardly repeat, so searching harder for repeats only takes time.
 	 */
 	MAX_LEVEL_FOR_SAMPLES = 3,
+	/** Repeats lie within a plane, so zstd's own table for a large block mostly wastes memory.
+	 */
+	PLANE_BITS = 18,
+	MAX_LEVEL_FOR_SMALL_TABLE = 9,
 	/** It is a header of zeros. */
 	EMPTY_ZSTD_BLOCK_SIZE = 3,
 };
@@ -104,6 +108,10 @@ static struct opa_error *compress(struct block_packer *packer, enum block_kind k
 	bool holds_samples = kind == BLOCK_MEASUREMENTS || kind == BLOCK_TIMES;
 	int level = holds_samples ? MIN(packer->level, MAX_LEVEL_FOR_SAMPLES) : packer->level;
 	TRY(check_zstd(ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_compressionLevel, level)));
+	bool has_small_table = kind == BLOCK_DEFINITIONS && packing->bytes.count >> PLANE_BITS &&
+			       level <= MAX_LEVEL_FOR_SMALL_TABLE;
+	TRY(check_zstd(ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_hashLog,
+					      has_small_table ? PLANE_BITS : 0)));
 	TRY(check_zstd(ZSTD_CCtx_setPledgedSrcSize(packer->compressor, packing->bytes.count)));
 	size_t start = packer->stored.count - BLOCK_PREFIX_SIZE;
 	ZSTD_inBuffer in = { .src = packing->bytes.items };
