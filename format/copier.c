@@ -129,7 +129,7 @@ static struct opa_error *copy_stacks(struct copier *copier)
 		if (!stack.location)
 			TRY(copier_copy(copier, OPA_LOCATIONS, stacks[i].location,
 					&stack.location));
-		TRY(profile_add_rows(copier->target, OPA_STACKS, &stack, 1, &copies->items[i]));
+		TRY(profile_add_stack(copier->target, stack, &copies->items[i]));
 	}
 	return NULL;
 }

@@ -83,6 +83,10 @@ opa_index profile_find(const struct opa_profile *profile, enum opa_table table, 
 struct opa_error *profile_append_stacks(struct opa_profile *profile, const struct opa_stack *stacks,
 					size_t count);
 
+/** Like opa_add_stack(), but faster. The caller vouches for its references. */
+struct opa_error *profile_add_stack(struct opa_profile *profile, struct opa_stack stack,
+				    opa_index *ret);
+
 /** Gives the stack of @p location alone, which must exist, faster than opa_add() does. */
 struct opa_error *profile_add_leaf_stack(struct opa_profile *profile, opa_index location,
 					 opa_index *ret);

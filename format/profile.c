@@ -249,6 +249,21 @@ struct opa_error *profile_append_stacks(struct opa_profile *profile, const struc
 	return NULL;
 }
 
+struct opa_error *profile_add_stack(struct opa_profile *profile, struct opa_stack stack,
+				    opa_index *ret)
+{
+	// These are the first two ways of row_store.h, without the cost of serving any table.
+	const struct intern *stacks = &profile->tables[OPA_STACKS].rows;
+	*ret = stack.parent + 1;
+	if (stack.parent == stacks->count)
+		return profile_append_stacks(profile, &stack, 1);
+	const struct opa_stack *next = (const struct opa_stack *)stacks->rows + *ret;
+	if (next->parent == stack.parent && next->location == stack.location &&
+	    next->cut == stack.cut)
+		return NULL;
+	return add_to_tree(profile, OPA_STACKS, &stack, ret);
+}
+
 struct opa_error *profile_add_leaf_stack(struct opa_profile *profile, opa_index location,
 					 opa_index *ret)
 {

@@ -22,8 +22,8 @@ struct chain_reader {
 	size_t markers; ///< Likewise.
 
 	// The current caller.
-	uint64_t address;
 	enum code_mode mode;
+	uint64_t address; ///< Lies between, or GCC tests both at once through memory, which stalls.
 	enum opa_role role;
 };
 

@@ -240,13 +240,15 @@ static struct opa_error *push_callers(struct stack_builder *builder, struct proc
 			ret->end = last->end;
 			return NULL;
 		}
-		struct sampled_frame frame = { 0, (uint32_t)height, is_user_return(&caller) };
-		TRY(locate_caller(builder, process, record, &caller, &frame.location));
-		if (!frame.location) {
+		opa_index location;
+		TRY(locate_caller(builder, process, record, &caller, &location));
+		if (!location) {
 			ret->end = (struct stack_end){ OPA_CUT_UNMAPPED, .is_at_junk = true };
 			return NULL;
 		}
-		TRY(vector_push(&builder->frames, frame));
+		TRY(vector_push(&builder->frames,
+				(struct sampled_frame){ location, (uint32_t)height,
+							is_user_return(&caller) }));
 	}
 }
 
@@ -266,7 +268,7 @@ static struct opa_error *add_frames(struct stack_builder *builder, struct root r
 		node.parent = *ret;
 		node.location = frame.location;
 		if (!repeats)
-			TRY(profile_add_rows(profile, OPA_STACKS, &node, 1, ret));
+			TRY(profile_add_stack(profile, node, ret));
 		node.cut = OPA_CUT_NONE;
 		if (frame.is_user_return && i >= root.first_cached)
 			last->stacks.items[frame.height] = *ret;

@@ -28,7 +28,11 @@ void tasks_deinit(struct tasks *tasks)
 
 struct opa_error *tasks_process(struct tasks *tasks, uint32_t pid, struct process **ret)
 {
-	TRY(intern_get(&tasks->processes, &(struct process){ .pid = pid }, ret));
+	// Filling in so large a row takes longer than finding it.
+	uint32_t index = intern_find(&tasks->processes, &pid);
+	if (!index)
+		TRY(intern_add(&tasks->processes, &(struct process){ .pid = pid }, &index));
+	*ret = intern_row(&tasks->processes, index);
 	if (!(*ret)->space_version)
 		tasks_space_changed(tasks, *ret);
 	return NULL;

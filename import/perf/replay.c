@@ -331,7 +331,7 @@ static bool awaits_first_time(const struct replay *replay)
 struct opa_error *replay_take(struct replay *replay, struct opa_bytes record, uint64_t *latest)
 {
 	struct perf_data *recording = replay->recording;
-	struct cursor whole = perf_data_cursor(recording, record), body = whole;
+	struct cursor body = perf_data_cursor(recording, record);
 	struct record_header header = record_read_header(&body);
 	if (!record_type_is_known(header.type)) {
 		if (!replay->unknown_records++)
@@ -348,7 +348,8 @@ struct opa_error *replay_take(struct replay *replay, struct opa_bytes record, ui
 	case TYPE_FEATURE:
 		return take_feature(recording, body);
 	case TYPE_BUILD_ID:
-		return perf_data_take_build_ids(recording, &whole);
+		body = perf_data_cursor(recording, record);
+		return perf_data_take_build_ids(recording, &body);
 	case RECORD_TYPE_FINISHED_ROUND:
 		return recording->has_parts || awaits_first_time(replay)
 			       ? NULL

@@ -236,7 +236,7 @@ struct opa_error *script_stacks_finish(struct script_stacks *stacks, opa_index *
 	for (size_t i = stacks->locations.count; i-- > 0;) {
 		struct pending_location location = stacks->locations.items[i];
 		struct opa_stack row = { *ret, location.row, *ret ? OPA_CUT_NONE : cut };
-		TRY(profile_add_rows(stacks->profile, OPA_STACKS, &row, 1, ret));
+		TRY(profile_add_stack(stacks->profile, row, ret));
 		outer.depth++;
 		outer.stack = cut == OPA_CUT_DEPTH ? 0 : *ret;
 		outer.too_deep = cut == OPA_CUT_DEPTH ? *ret : 0;
