@@ -4,22 +4,22 @@
 
 #include <math.h>
 
-/** Puts the samples of an image, of a function and of an address next to one another. */
-static struct opa_error *sort_by_place(const struct view *view, keyed_vector *order)
+/** Numbers the locations, so that those of an image and of a function are next to one another. */
+static struct opa_error *rank_locations(const struct view *view, uint32_t **ret)
 {
-	const struct opa_sample *samples = opa_samples(view->profile);
-	AUTO_FREE uint32_t *function_of_sample = NULL;
-	TRY(ALLOCATE(function_of_sample, (size_t)opa_count(view->profile, OPA_SAMPLES) + 1));
-	for (size_t i = 0; i < order->count; i++) {
-		struct keyed *entry = &order->items[i];
-		opa_index leaf = view_leaf(view, &samples[entry->item]);
-		entry->key = view->places[leaf].address;
-		function_of_sample[entry->item] = view_function_at(view, leaf);
-	}
-	TRY(sort_keyed(order->items, order->count));
-	for (size_t i = 0; i < order->count; i++)
-		order->items[i].key = function_of_sample[order->items[i].item];
-	return sort_keyed(order->items, order->count);
+	size_t count = (size_t)opa_count(view->profile, OPA_LOCATIONS) + 1;
+	AUTO_FREE struct keyed *order = NULL;
+	TRY(ALLOCATE(order, count));
+	for (opa_index i = 0; i < count; i++)
+		order[i] = (struct keyed){ view->places[i].address, i };
+	TRY(sort_keyed(order, count));
+	for (size_t i = 0; i < count; i++)
+		order[i].key = view_function_at(view, order[i].item);
+	TRY(sort_keyed(order, count));
+	TRY(ALLOCATE(*ret, count));
+	for (uint32_t i = 0; i < count; i++)
+		(*ret)[order[i].item] = i;
+	return NULL;
 }
 
 struct opa_error *view_weigh_counts(struct view *view, uint32_t measure)
@@ -28,6 +28,8 @@ struct opa_error *view_weigh_counts(struct view *view, uint32_t measure)
 	struct cost total = weighed->total;
 	if (!weighed->weights_differ || total.count <= 0 || total.weight <= 0)
 		return NULL;
+	AUTO_FREE uint32_t *ranks = NULL;
+	TRY(rank_locations(view, &ranks));
 	AUTO_FREE keyed_vector order = { 0 };
 	for (opa_index i = 1; i <= opa_count(view->profile, OPA_SAMPLES); i++) {
 		const struct opa_sample *sample = &opa_samples(view->profile)[i];
@@ -35,9 +37,9 @@ struct opa_error *view_weigh_counts(struct view *view, uint32_t measure)
 			continue;
 		if (sample->count < 0 || sample->weight < 0)
 			return NULL;
-		TRY(vector_push(&order, (struct keyed){ .item = i }));
+		TRY(vector_push(&order, (struct keyed){ ranks[view_leaf(view, sample)], i }));
 	}
-	TRY(sort_by_place(view, &order));
+	TRY(sort_keyed(order.items, order.count));
 
 	// Rounding the running sum, and not each count, keeps any stretch of samples within 1.
 	weighed->count_weight = (double)total.weight / (double)total.count;
