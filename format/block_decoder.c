@@ -2,7 +2,7 @@
 
 #include "common/cursor.h"
 #include "common/input.h"
-#include "format/column.h"
+#include "format/column_reader.h"
 #include "format/protobuf.h"
 
 #include <inttypes.h>
@@ -16,7 +16,6 @@ enum {
 void block_decoder_deinit(struct block_decoder *decoder)
 {
 	free(decoder->times.items);
-	table_decoder_deinit(&decoder->table_decoder);
 	ZSTD_freeDCtx(decoder->inflater);
 	free(decoder->inflated.items);
 	arena_deinit(&decoder->arena);
@@ -87,7 +86,11 @@ static struct opa_error *decode_times(struct block_decoder *decoder,
 		return error_new(OPA_ERROR_CORRUPT, "it has no times");
 	TRY(check_rows(prefix, samples->rows));
 	TRY(vector_resize(&decoder->times, samples->rows));
-	return column_decode(samples->time, decoder->times.items, decoder->times.count);
+	struct column_reader times;
+	TRY(column_reader_open(samples->time, samples->rows, &times));
+	for (size_t i = 0; i < samples->rows; i++)
+		decoder->times.items[i] = column_next(&times);
+	return NULL;
 }
 
 /** Rounded up, so that the next table's rows are aligned. */
@@ -97,7 +100,7 @@ static size_t room_for(const struct row_slice *slice)
 }
 
 static struct opa_error *decode_tables(struct block_decoder *decoder,
-				       const struct block_prefix *prefix)
+				       const struct block_prefix *prefix, unsigned flags)
 {
 	uint64_t count = 0;
 	size_t size = 0;
@@ -117,7 +120,7 @@ static struct opa_error *decode_tables(struct block_decoder *decoder,
 		table->slice.rows = rows;
 		rows += room_for(&table->slice);
 		if (table->slice.count)
-			TRY(table_decode(&decoder->table_decoder, table));
+			TRY(table_decode(table, flags & OPA_SKIP_TIMES));
 	}
 	return NULL;
 }
@@ -125,8 +128,7 @@ static struct opa_error *decode_tables(struct block_decoder *decoder,
 struct opa_error *block_decode(struct block_decoder *decoder, const struct block_prefix *prefix,
 			       struct opa_bytes frame, unsigned flags)
 {
-	decoder->table_decoder.skips_times = flags & OPA_SKIP_TIMES;
 	TRY(unpack(decoder, prefix->inflated_size, frame));
 	return prefix->kind == BLOCK_TIMES ? decode_times(decoder, prefix)
-					   : decode_tables(decoder, prefix);
+					   : decode_tables(decoder, prefix, flags);
 }

@@ -15,7 +15,6 @@ struct block_decoder {
 	u64_vector times; ///< Of a block of times, which has no tables.
 	size_t unknown_fields;
 
-	struct table_decoder table_decoder;
 	ZSTD_DCtx *inflater;
 	char_vector inflated;
 	struct arena arena;

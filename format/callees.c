@@ -1,7 +1,9 @@
 #include "format/callees.h"
 
 #include "common/intern.h"
-#include "format/column.h"
+#include "format/column_reader.h"
+
+#include <sys/param.h>
 
 enum {
 	MAX_RANK = 127,
@@ -153,57 +155,65 @@ struct opa_error *callees_encode(struct arena *arena, const struct opa_stack *st
 	return column_encode(arena, codes.items, message->rows, &message->location);
 }
 
-static struct opa_error *decode_steps(struct model *model, const Oparchive__Stacks *message)
+struct steps {
+	struct column_reader reader;
+	size_t left;
+};
+
+static struct opa_error *open_steps(const Oparchive__Stacks *message, struct steps *ret)
 {
 	const Oparchive__Column *columns[] = { message->sibling_steps, message->callee_steps,
 					       message->stated_locations };
 	for (enum origin origin = 0; origin < ORIGIN_COUNT; origin++) {
 		const Oparchive__Column *column = columns[origin];
-		u64_vector *steps = &model->steps[origin];
-		steps->count = column && column->n_planes ? column->planes[0].len : message->rows;
-		if (steps->count > message->rows)
+		struct steps *steps = &ret[origin];
+		steps->left = column && column->n_planes ? column->planes[0].len : message->rows;
+		if (steps->left > message->rows)
 			return error_new(OPA_ERROR_CORRUPT, "it has more steps than rows");
-		TRY(vector_reserve(steps, steps->count));
-		TRY(column_decode(column, steps->items, steps->count));
+		TRY(column_reader_open(column, steps->left, &steps->reader));
 	}
 	return NULL;
 }
 
-/** Turns a row's code into its location. @p used counts the steps taken from each origin. */
-static struct opa_error *decode_row(struct model *model, size_t *used, uint64_t *value)
+static struct opa_error *decode_row(struct model *model, struct steps *steps, uint64_t code,
+				    opa_index *ret)
 {
-	if (*value) {
+	if (code) {
 		uint32_t *link = model->head;
-		for (uint64_t rank = 1; *link && rank < *value && rank < MAX_RANK; rank++)
+		for (uint64_t rank = 1; *link && rank < code && rank < MAX_RANK; rank++)
 			link = &model->entries.items[*link].next;
-		if (!*link || *value > MAX_RANK)
+		if (!*link || code > MAX_RANK)
 			return error_new(OPA_ERROR_CORRUPT, "a rank is past the end of its list");
-		*value = end_row(model, link);
+		*ret = end_row(model, link);
 		return NULL;
 	}
 	uint32_t from;
 	enum origin origin = find_origin(model, &from);
-	if (used[origin] == model->steps[origin].count)
+	if (!steps[origin].left--)
 		return error_new(OPA_ERROR_CORRUPT, "it has too few steps");
-	uint64_t step = model->steps[origin].items[used[origin]++];
-	*value = from + (origin == FROM_CALLEE ? unzigzag(step) : step);
-	if (*value > UINT32_MAX)
+	uint64_t step = column_next(&steps[origin].reader);
+	uint64_t location = from + (origin == FROM_CALLEE ? unzigzag(step) : step);
+	if (location > UINT32_MAX)
 		return error_new(OPA_ERROR_CORRUPT, "a value does not fit in 32 bits");
-	end_row_with_new_entry(model, (uint32_t)*value);
+	*ret = end_row_with_new_entry(model, (uint32_t)location);
 	return NULL;
 }
 
-struct opa_error *callees_decode(const Oparchive__Stacks *message, const uint64_t *parents,
-				 uint64_t *locations)
+struct opa_error *callees_decode(const Oparchive__Stacks *message, struct opa_stack *stacks,
+				 opa_index *ret)
 {
 	AUTO(model_deinit) struct model model = { 0 };
+	struct steps steps[ORIGIN_COUNT];
+	struct column_reader codes;
 	TRY(model_init(&model, message));
-	TRY(decode_steps(&model, message));
-	TRY(column_decode(message->location, locations, message->rows));
-	size_t used[ORIGIN_COUNT] = { 0 };
-	for (size_t i = 0; i < message->rows; i++) {
-		TRY(begin_row(&model, (uint32_t)parents[i]));
-		TRY(decode_row(&model, used, &locations[i]));
+	TRY(open_steps(message, steps));
+	TRY(column_reader_open(message->location, message->rows, &codes));
+	opa_index greatest = 0;
+	for (size_t i = 0, count = message->rows; i < count; i++) {
+		TRY(begin_row(&model, stacks[i].parent));
+		TRY(decode_row(&model, steps, column_next(&codes), &stacks[i].location));
+		greatest = MAX(greatest, stacks[i].location);
 	}
+	*ret = greatest;
 	return NULL;
 }

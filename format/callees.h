@@ -14,8 +14,8 @@
 struct opa_error *callees_encode(struct arena *arena, const struct opa_stack *stacks,
 				 Oparchive__Stacks *message);
 
-/** Gives each row's location. Each of @p parents must precede its row. */
-struct opa_error *callees_decode(const Oparchive__Stacks *message, const uint64_t *parents,
-				 uint64_t *locations);
+/** Sets the location of each of @p stacks, whose parents must precede them. Gives the greatest. */
+struct opa_error *callees_decode(const Oparchive__Stacks *message, struct opa_stack *stacks,
+				 opa_index *ret);
 
 #endif

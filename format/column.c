@@ -6,9 +6,6 @@
 #include <sys/param.h>
 
 enum {
-	VARINT_BITS = 7,
-	VARINT_MORE = 0x80,
-	MAX_PLANES = 10,
 	STEP_PROBES = 31,
 };
 
@@ -89,7 +86,7 @@ static struct opa_error *split_into_planes(struct arena *arena, uint64_t *values
 	if (all_zero(values, count))
 		return NULL;
 
-	column->planes = arena_allocate(arena, MAX_PLANES * sizeof(*column->planes));
+	column->planes = arena_allocate(arena, MAX_VARINT_SIZE * sizeof(*column->planes));
 	if (!column->planes)
 		return error_no_memory();
 	while (count) {
@@ -132,57 +129,6 @@ struct opa_error *column_encode(struct arena *arena, uint64_t *values, size_t co
 	return NULL;
 }
 
-static struct opa_error *join_planes(const Oparchive__Column *column, uint64_t *values,
-				     size_t count)
-{
-	AUTO_FREE u32_vector rows = { 0 };
-	TRY(vector_reserve(&rows, count));
-	uint32_t *unfinished = rows.items;
-
-	size_t plane = 0;
-	for (; plane < MIN(column->n_planes, (size_t)MAX_PLANES); plane++) {
-		if (column->planes[plane].len != count)
-			break;
-		const uint8_t *bytes = column->planes[plane].data;
-		size_t longer = 0;
-		for (size_t i = 0; !plane && i < count; i++) {
-			values[i] = bytes[i] % VARINT_MORE;
-			unfinished[longer] = (uint32_t)i;
-			longer += bytes[i] / VARINT_MORE;
-		}
-		for (size_t i = 0; plane && i < count; i++) {
-			uint32_t row = unfinished[i];
-			values[row] |= (uint64_t)(bytes[i] % VARINT_MORE) << plane * VARINT_BITS;
-			unfinished[longer] = row;
-			longer += bytes[i] / VARINT_MORE;
-		}
-		count = longer;
-	}
-	if (count || plane < column->n_planes)
-		return error_new(OPA_ERROR_CORRUPT, "its planes do not match its rows");
-	return NULL;
-}
-
-struct opa_error *column_decode(const Oparchive__Column *column, uint64_t *values, size_t count)
-{
-	if (column && column->n_planes)
-		TRY(join_planes(column, values, count));
-	else
-		memset(values, 0, count * sizeof(*values));
-	if (!column)
-		return NULL;
-
-	uint64_t value = (uint64_t)column->origin, scale = column->scale;
-	if (column->has_step) {
-		for (size_t i = 0; i < count; i++)
-			values[i] = value += scale * ((uint64_t)column->step + unzigzag(values[i]));
-	} else if (value || scale != 1) {
-		for (size_t i = 0; i < count; i++)
-			values[i] = value + scale * values[i];
-	}
-	return NULL;
-}
-
 struct opa_error *parents_encode(uint64_t *values, size_t count, uint32_t first)
 {
 	AUTO_FREE u64_vector path = { 0 };
@@ -199,27 +145,6 @@ struct opa_error *parents_encode(uint64_t *values, size_t count, uint32_t first)
 			last_stated = parent;
 			TRY(vector_push(&path, parent));
 		}
-		TRY(vector_push(&path, first + i));
-	}
-	return NULL;
-}
-
-struct opa_error *parents_decode(uint64_t *values, size_t count, uint32_t first)
-{
-	AUTO_FREE u64_vector path = { 0 };
-	uint64_t last_stated = 0;
-	for (size_t i = 0; i < count; i++) {
-		uint64_t amount = values[i] / 2;
-		if (values[i] % 2) {
-			last_stated += unzigzag(amount);
-			path.count = 0;
-			TRY(vector_push(&path, last_stated));
-		} else {
-			path.count -= (size_t)MIN(amount, (uint64_t)path.count);
-		}
-		if (!path.count || path.items[path.count - 1] >= first + i)
-			return error_new(OPA_ERROR_CORRUPT, "a parent does not precede its child");
-		values[i] = path.items[path.count - 1];
 		TRY(vector_push(&path, first + i));
 	}
 	return NULL;

@@ -1,4 +1,4 @@
-/* A column of numbers to and from its message. See "Columns" in spec/format.md. */
+/* Making the message for a column of numbers. See "Columns" in spec/format.md. */
 #ifndef FORMAT_COLUMN_H
 #define FORMAT_COLUMN_H
 
@@ -9,16 +9,17 @@
 struct opa_error *column_encode(struct arena *arena, uint64_t *values, size_t count,
 				Oparchive__Column **ret);
 
-/** Fills @p values from a message, which may be NULL. */
-struct opa_error *column_decode(const Oparchive__Column *column, uint64_t *values, size_t count);
-
-#define MAX_VARINT_SIZE 10
+enum {
+	VARINT_BITS = 7,
+	VARINT_MORE = 0x80,
+	MAX_VARINT_SIZE = 10,
+};
 
 /** Gives the end of what it wrote. */
 static inline char *put_varint(char *at, uint64_t value)
 {
-	for (; value >= 0x80; value >>= 7)
-		*at++ = (char)(value | 0x80);
+	for (; value >= VARINT_MORE; value >>= VARINT_BITS)
+		*at++ = (char)(value | VARINT_MORE);
 	*at = (char)value;
 	return at + 1;
 }
@@ -35,8 +36,5 @@ static inline uint64_t unzigzag(uint64_t code)
 
 /** Turns the parents of rows numbered from @p first into small codes, in place. */
 struct opa_error *parents_encode(uint64_t *values, size_t count, uint32_t first);
-
-/** The reverse of parents_encode(). Each parent is checked to come before its child. */
-struct opa_error *parents_decode(uint64_t *values, size_t count, uint32_t first);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "common/intern.h"
 #include "format/callees.h"
-#include "format/column.h"
+#include "format/column_reader.h"
 #include "format/protobuf.h"
 
 #include <sys/param.h>
@@ -23,22 +23,25 @@ struct decoded_table table_find(const Oparchive__Block *block, enum opa_table ta
 	return found;
 }
 
-void table_decoder_deinit(struct table_decoder *decoder)
+static const Oparchive__Column *numbers_of(const struct decoded_table *table,
+					   const struct column *column)
 {
-	free(decoder->values.items);
-	free(decoder->parents.items);
+	return *(Oparchive__Column **)field_of(table->message, column->name).value;
 }
 
 /** Sets a column in the first @p count rows. */
-static struct opa_error *scatter(struct decoded_table *table, struct column column,
-				 const uint64_t *values, size_t count)
+static struct opa_error *decode_numbers(struct decoded_table *table, struct column column,
+					size_t count)
 {
+	struct column_reader numbers;
+	TRY(column_reader_open(numbers_of(table, &column), count, &numbers));
 	size_t row_size = schema_of(table->slice.table)->row_size;
 	char *rows = table->slice.rows;
 	uint64_t greatest = 0;
 	for (size_t i = 0; i < count; i++) {
-		greatest = MAX(greatest, values[i]);
-		column_set(&column, rows + i * row_size, values[i]);
+		uint64_t value = column_next(&numbers);
+		greatest = MAX(greatest, value);
+		column_set(&column, rows + i * row_size, value);
 	}
 	if (column.width == 4 && greatest > UINT32_MAX)
 		return error_new(OPA_ERROR_CORRUPT, "a value does not fit in 32 bits");
@@ -47,24 +50,31 @@ static struct opa_error *scatter(struct decoded_table *table, struct column colu
 	return NULL;
 }
 
-static const Oparchive__Column *numbers_of(const struct decoded_table *table,
-					   const struct column *column)
+static struct opa_error *decode_parents(const struct decoded_table *table, struct column column)
 {
-	return *(Oparchive__Column **)field_of(table->message, column->name).value;
+	struct row_slice slice = table->slice;
+	struct column_reader codes;
+	TRY(column_reader_open(numbers_of(table, &column), slice.count, &codes));
+	AUTO_FREE u32_vector path = { 0 };
+	TRY(vector_reserve(&path, (size_t)slice.count + 1));
+	struct parent_reader parents = { .path = path };
+	size_t row_size = schema_of(slice.table)->row_size;
+	for (uint32_t i = 0, parent; i < slice.count; i++) {
+		if (!parent_next(&parents, column_next(&codes), slice.first + i, &parent))
+			return error_new(OPA_ERROR_CORRUPT, "a parent does not precede its child");
+		column_set(&column, slice.rows + i * row_size, parent);
+	}
+	return NULL;
 }
 
-static struct opa_error *decode_column(struct table_decoder *decoder, struct decoded_table *table,
-				       const struct column *column, size_t count)
+static struct opa_error *decode_column(struct decoded_table *table, const struct column *column,
+				       size_t count)
 {
-	uint64_t *values =
-		column->type == COLUMN_PARENT ? decoder->parents.items : decoder->values.items;
 	if (is_stack_location(table->slice.table, column))
-		TRY(callees_decode((const void *)table->message, decoder->parents.items, values));
-	else
-		TRY(column_decode(numbers_of(table, column), values, count));
-	if (column->type == COLUMN_PARENT)
-		TRY(parents_decode(values, count, table->slice.first));
-	return scatter(table, *column, values, count);
+		return callees_decode((const void *)table->message, (void *)table->slice.rows,
+				      &table->greatest[OPA_LOCATIONS]);
+	return column->type == COLUMN_PARENT ? decode_parents(table, *column)
+					     : decode_numbers(table, *column, count);
 }
 
 static bool is_constant(const struct decoded_table *table, const struct column *column)
@@ -76,7 +86,7 @@ static bool is_constant(const struct decoded_table *table, const struct column *
 }
 
 /** Decodes either the constant columns, into the first row, or the others. */
-static struct opa_error *decode_columns(struct table_decoder *decoder, struct decoded_table *table,
+static struct opa_error *decode_columns(struct decoded_table *table, bool skips_times,
 					bool constant)
 {
 	const struct table_schema *schema = schema_of(table->slice.table);
@@ -84,11 +94,11 @@ static struct opa_error *decode_columns(struct table_decoder *decoder, struct de
 		const struct column *column = &schema->columns[c];
 		bool is_time = table->slice.table == OPA_SAMPLES &&
 			       column->offset == offsetof(struct opa_sample, time);
-		if (column->type == COLUMN_TEXT || (is_time && decoder->skips_times) ||
+		if (column->type == COLUMN_TEXT || (is_time && skips_times) ||
 		    is_constant(table, column) != constant)
 			continue;
 		struct opa_error *error =
-			decode_column(decoder, table, column, constant ? 1 : table->slice.count);
+			decode_column(table, column, constant ? 1 : table->slice.count);
 		if (error)
 			return error_prefix(error, "%s.%s", schema->name, column->name);
 	}
@@ -109,7 +119,7 @@ static struct opa_error *check_texts(const struct decoded_table *table)
 	return NULL;
 }
 
-struct opa_error *table_decode(struct table_decoder *decoder, struct decoded_table *table)
+struct opa_error *table_decode(struct decoded_table *table, bool skips_times)
 {
 	const struct row_slice *slice = &table->slice;
 	const struct table_schema *schema = schema_of(slice->table);
@@ -117,15 +127,13 @@ struct opa_error *table_decode(struct table_decoder *decoder, struct decoded_tab
 		return error_new(OPA_ERROR_LIMIT, "%s has rows numbered past the limit of %u",
 				 schema->name, INTERN_MAX_ROWS);
 	TRY(check_texts(table));
-	TRY(vector_reserve(&decoder->values, slice->count));
-	TRY(vector_reserve(&decoder->parents, table_is_tree(schema) ? slice->count : 0));
 
 	memset(slice->rows, 0, schema->row_size);
-	TRY(decode_columns(decoder, table, true));
+	TRY(decode_columns(table, skips_times, true));
 	size_t size = (size_t)slice->count * schema->row_size;
 	for (size_t filled = schema->row_size; filled < size; filled *= 2)
 		memcpy(slice->rows + filled, slice->rows, MIN(filled, size - filled));
-	return decode_columns(decoder, table, false);
+	return decode_columns(table, skips_times, false);
 }
 
 struct opa_error *table_add_texts(const struct decoded_table *table, struct opa_profile *profile)

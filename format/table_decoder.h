@@ -16,17 +16,8 @@ struct decoded_table {
 /** Finds the table in @p block, and gives everything but its rows. */
 struct decoded_table table_find(const Oparchive__Block *block, enum opa_table table);
 
-/** Scratch. Set the first member and zero the rest. */
-struct table_decoder {
-	bool skips_times;
-	u64_vector values;
-	u64_vector parents;
-};
-
-void table_decoder_deinit(struct table_decoder *decoder);
-
 /** Fills table->slice.rows, which the caller provides, with everything but texts. */
-struct opa_error *table_decode(struct table_decoder *decoder, struct decoded_table *table);
+struct opa_error *table_decode(struct decoded_table *table, bool skips_times);
 
 /** Adds the table's texts to @p profile, and to its rows. */
 struct opa_error *table_add_texts(const struct decoded_table *table, struct opa_profile *profile);
