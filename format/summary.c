@@ -34,9 +34,8 @@ static void add_stretch(struct summary_builder *builder, const struct opa_profil
 	if (!row && part.number)
 		return;
 	uint64_t start = opa_part_starts(profile)[row].offset, end;
-	if (__builtin_add_overflow(start, offset, &start) |
-	    __builtin_add_overflow(start, size, &end))
-		builder->has_undated = true;
+	builder->has_undated |= __builtin_add_overflow(start, offset, &start);
+	builder->has_undated |= __builtin_add_overflow(start, size, &end);
 	add_moment(builder, &opa_runs(profile)[part.run], start);
 	add_moment(builder, &opa_runs(profile)[part.run], end);
 }
