@@ -20,8 +20,9 @@ def lost(bench: harness.Bench) -> int:
 def judge_slowdown(bench: harness.Bench, what: str, pairs: list[tuple[float, float]]) -> None:
     """Each pair is a plain run's time and then a recorded one's."""
     percents = [100 * (recorded / plain - 1) for plain, recorded in pairs]
-    print(f"{what}: slowed by {min(percents):.1f}% to {max(percents):.1f}% in {len(pairs)} rounds")
-    bench.cost(f"{what}: times the time without operf", 1 + statistics.median(percents) / 100)
+    low, _, high = statistics.quantiles(percents)
+    print(f"{what}: slowed by {low:.1f}% to {high:.1f}% in the middle half of {len(pairs)} rounds")
+    bench.cost(f"{what}: percent of the time unrecorded", 100 + statistics.median(percents))
 
 
 def switching(bench: harness.Bench) -> None:
@@ -37,24 +38,31 @@ def switching(bench: harness.Bench) -> None:
             f"perf record -q -N -e dummy --switch-events -o switches.data {command}"))))
         peaks.append(int(peak.split()[1]) / 1024)
         losses += lost(bench)
-    judge_slowdown(bench, "Two threads that only switch", pairs)
+    judge_slowdown(bench, "Two threads that only switch, on one CPU", pairs)
     judge_slowdown(bench, "The same under perf, which only saves their switch records", floors)
     bench.at_most("records lost meanwhile", losses, 0)
     bench.at_most("MB at the peak", max(peaks), 64)
 
 
 def redis(bench: harness.Bench) -> None:
-    def seconds(collector: str) -> float:
-        # Debian's redis-server is this program under another name.
-        return float(bench.shell(
-            f"{collector} bash -c 'exec -a redis-server redis-check-rdb --port 0 --save \"\""
-            " --unixsocket socket' >log &"
-            " until redis-cli -s socket ping &>/dev/null; do sleep 0.1; done; sleep 0.5;"
-            f" redis-benchmark -s socket -t get -n {bench.scaled(400000)} --csv |"
-            " awk -F '\"' 'END { print 1 / $4 }'; redis-cli -s socket shutdown; wait $!"))
-
-    pairs = [(seconds("env"), seconds(RECORD)) for _ in range(3 * bench.rounds)]
-    judge_slowdown(bench, "Redis under redis-benchmark", pairs)
+    """A plain and a recorded server take short turns, so the machine's changing speed cancels."""
+    # Debian's redis-server is this program under another name.
+    lines = bench.shell(f"""
+        server='exec -a redis-server redis-check-rdb --port 0 --save "" --unixsocket $0'
+        taskset -c 0 bash -c "$server" plain >log &
+        {RECORD} taskset -c 0 bash -c "$server" recorded >log &
+        for socket in plain recorded; do
+            until redis-cli -s $socket ping &>/dev/null; do sleep 0.1; done
+        done
+        for _ in $(seq {bench.scaled(50) * bench.rounds}); do
+            for socket in plain recorded; do
+                taskset -c $(($(nproc) - 1)) redis-benchmark -s $socket -t get -n 20000 --csv |
+                    awk -F '"' 'END {{ print $4 }}'
+            done
+        done
+        redis-cli -s plain shutdown; redis-cli -s recorded shutdown; wait""")
+    times = [1 / float(rate) for rate in lines.split()]
+    judge_slowdown(bench, "Redis under redis-benchmark", list(zip(times[::2], times[1::2])))
 
 
 def sleeping(bench: harness.Bench) -> None:
