@@ -30,6 +30,7 @@ struct opa_error *symbol_table_add(struct symbol_table *table, struct symbol sym
 		TRY(arena_copy(&table->names, name, &name));
 	symbol.name = name.size ? name.data : "";
 	symbol.order = (uint32_t)table->symbols.count;
+	table->may_have_ada = table->may_have_ada || name_shows_ada(name);
 	return vector_push(&table->symbols, symbol);
 }
 
@@ -66,27 +67,35 @@ static int compare_folded(const void *left, const void *right, void *unused)
 	return compare_functions(a->name, b->name) ?: compare_names(a, b);
 }
 
+static bool is_folded_with(const struct symbol *alias, const struct symbol *best)
+{
+	return alias->may_be_folded && alias->size == best->size && alias->order != best->order &&
+	       compare_functions(alias->name, best->name);
+}
+
 /** Adds to the name of @p best those of its @p count aliases that are other functions. */
 static struct opa_error *join_folded(struct symbol_table *table, struct symbol *best,
 				     struct symbol *aliases, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
+	bool has_other = false;
+	for (size_t i = 0; i < count; i++) {
 		if (aliases[i].is_weak_alias)
 			return NULL;
+		has_other = has_other || is_folded_with(&aliases[i], best);
+	}
+	if (!has_other)
+		return NULL;
 	array_sort(aliases, count, sizeof(*aliases), compare_folded, NULL);
 	AUTO_FREE char_vector names = { 0 };
 	const char *last = best->name;
 	for (size_t i = 0; i < count && names.count < OPA_MAX_TEXT_SIZE / 2; i++) {
 		const char *name = aliases[i].name;
-		if (!aliases[i].may_be_folded || aliases[i].size != best->size ||
-		    !compare_functions(name, best->name) || !compare_functions(name, last))
+		if (!is_folded_with(&aliases[i], best) || !compare_functions(name, last))
 			continue;
 		TRY(vector_append(&names, FOLDED_SEPARATOR, strlen(FOLDED_SEPARATOR)));
 		TRY(vector_append(&names, name, strlen(name)));
 		last = name;
 	}
-	if (!names.count)
-		return NULL;
 	struct opa_bytes joined;
 	TRY(arena_format(&table->names, &joined, "%s%.*s", best->name, (int)names.count,
 			 names.items));
@@ -99,7 +108,7 @@ static struct symbol join_aliases(const struct symbol_table *table, size_t *at)
 {
 	const struct symbol *symbols = table->symbols.items;
 	struct symbol best = symbols[*at], sized = best;
-	for (; *at < table->symbols.count && symbols[*at].start == best.start; ++*at) {
+	while (++*at < table->symbols.count && symbols[*at].start == best.start) {
 		const struct symbol *alias = &symbols[*at];
 		if (compare_names(alias, &best) < 0)
 			best = *alias;
@@ -137,7 +146,8 @@ struct opa_error *symbol_table_finish(struct symbol_table *table)
 				MIN(symbol.size, table->symbols.items[next].start - symbol.start);
 		TRY(vector_push(&table->ranges,
 				(struct range){ symbol.start, symbol.size, 0, kept }));
-		if (!table->sign_of_ada && name_shows_ada(bytes_of(symbol.name)))
+		if (table->may_have_ada && !table->sign_of_ada &&
+		    name_shows_ada(bytes_of(symbol.name)))
 			table->sign_of_ada = &table->symbols.items[kept];
 		table->symbols.items[kept++] = symbol;
 	}

@@ -25,6 +25,7 @@ struct symbol_table {
 	range_vector ranges;
 	struct arena names;
 	const struct symbol *sign_of_ada; ///< One for which name_shows_ada() holds, or NULL.
+	bool may_have_ada; ///< This spares finishing a look at every name, which is out of cache.
 };
 
 void symbol_table_deinit(struct symbol_table *table);
