@@ -75,6 +75,12 @@ static struct opa_error *add_functions(const struct view *view, struct page *pag
 /** The page says so itself if another event, or some of this one, is negative. */
 static struct opa_error *refuse_negative(const struct export_job *job, const struct page *page)
 {
+	bool has_negative = false;
+	for (size_t i = 0; i < page->rows.count; i++)
+		has_negative |=
+			(page->rows.items[i].cost.count | page->rows.items[i].cost.weight) < 0;
+	if (!has_negative)
+		return NULL;
 	const struct page_event *shown = &page->events.items[0];
 	AUTO_FREE int64_t *own = NULL;
 	TRY(ALLOCATE(own, (size_t)page->tree.count + 1));

@@ -25,6 +25,12 @@ uint16_t symbol_rank(struct opa_bytes name, unsigned flags)
 struct opa_error *symbol_table_add(struct symbol_table *table, struct symbol symbol,
 				   struct opa_bytes name)
 {
+	if (table->only_in) {
+		const struct range *next = ranges_first_from(table->only_in, 0, symbol.start);
+		if (!next ||
+		    (next->start > symbol.start && next->start - symbol.start >= symbol.size))
+			return NULL;
+	}
 	name.size = MIN(name.size, (size_t)OPA_MAX_TEXT_SIZE);
 	if (name.size)
 		TRY(arena_copy(&table->names, name, &name));

@@ -21,6 +21,8 @@ struct symbol {
 };
 
 struct symbol_table {
+	/** Optional and borrowed: symbols that touch none of these flat ranges are not kept. */
+	const range_vector *only_in;
 	VECTOR(struct symbol) symbols;
 	range_vector ranges;
 	struct arena names;

@@ -6,6 +6,16 @@
 #include "symbols/elf/plt_code.h"
 #include "symbols/name/kallsyms.h"
 
+#include <sys/param.h>
+
+/** Between two functions. */
+#define MOST_PADDING UINT64_C(4096)
+
+enum {
+	/** More addresses than this are not left over, but have never been looked up. */
+	MOST_DOUBTFUL = 1000
+};
+
 typedef VECTOR(struct code_address) address_vector;
 
 struct naming {
@@ -111,22 +121,54 @@ static bool has_undecoded_stubs(const struct image_files *files)
 }
 
 /**
- * An address that has only its function's bounds was looked up in the binary's own tables. If all
- * of the unnamed ones have those, a stripped binary has nothing to add, and need not be read.
+ * Keeps only the symbols just before the addresses in doubt. Without the others, one that has no
+ * size can only reach further, so this errs towards yes.
  */
-static bool can_add_names(const struct image_addresses *addresses, const struct image_files *files)
+static struct opa_error *binary_holds_more(const struct opa_profile *profile,
+					   const struct image_addresses *addresses,
+					   const struct image_files *files, bool *ret)
 {
-	bool can = files->debug.elf || files->mini_debug || has_undecoded_stubs(files) ||
-		   elf_has_section(files->binary.elf, ".symtab");
-	for (size_t i = 0; !can && i < addresses->count; i++)
-		can = !addresses->items[i].symbol;
-	return can;
+	// An address with only its function's bounds was looked up in a stripped binary's tables.
+	bool is_stripped = !elf_has_section(files->binary.elf, ".symtab");
+	AUTO_FREE address_vector doubtful = { 0 };
+	AUTO_FREE range_vector near = { 0 };
+	for (const struct code_address *code = addresses->items; code < vector_end(addresses);
+	     code++) {
+		const struct opa_load *load = load_holding_offset(&files->loads, code->address);
+		if (!load || (is_stripped ? code->symbol : is_named(profile, code)))
+			continue;
+		uint64_t address = code->address - load->offset + load->address;
+		uint64_t start = address - MIN(address, MOST_PADDING);
+		TRY(vector_push(&near, (struct range){ start, .size = address - start + 1 }));
+		TRY(vector_push(&doubtful, *code));
+	}
+	*ret = doubtful.count > MOST_DOUBTFUL;
+	if (*ret || !doubtful.count)
+		return NULL;
+	TRY(ranges_flatten(&near));
+	AUTO(symbol_table_deinit) struct symbol_table table = { .only_in = &near };
+	TRY(namer_read_files(files, &table));
+	struct namer namer = { .table = &table, .loads = &files->loads };
+	for (size_t i = 0; i < doubtful.count; i++) {
+		const struct code_address *code = &doubtful.items[i];
+		struct found_symbol found = namer_find(&namer, code->address);
+		// Bounds that begin further back may have a shorter alias with a name.
+		*ret |= found.symbol && (*found.symbol->name || !code->symbol ||
+					 code->address - found.start > MOST_PADDING);
+	}
+	return NULL;
 }
 
 static struct opa_error *name_from_files(const struct naming *naming,
 					 const struct image_addresses *addresses,
 					 const struct image_files *files)
 {
+	// Most profiles of a large program have a few addresses that no table of its own names.
+	bool has_more = files->debug.elf || files->mini_debug || has_undecoded_stubs(files);
+	if (!has_more)
+		TRY(binary_holds_more(naming->profile, addresses, files, &has_more));
+	if (!has_more)
+		return NULL;
 	AUTO(symbol_table_deinit) struct symbol_table table = { 0 };
 	if (naming->sources->add_stubs && has_undecoded_stubs(files))
 		TRY(naming->sources->add_stubs(files->binary.elf, &table));
@@ -238,7 +280,7 @@ static struct opa_error *name_image(struct naming *naming, const struct image_ad
 	if (!files.loads.count)
 		return NULL;
 	TRY(describe_image(naming, addresses->image, &files));
-	if (needs & NEED_NAMES && can_add_names(addresses, &files))
+	if (needs & NEED_NAMES)
 		TRY(name_from_files(naming, addresses, &files));
 	return lacks_lines ? lines->add(lines->context, addresses, &files) : NULL;
 }

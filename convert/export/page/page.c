@@ -206,7 +206,8 @@ static struct opa_error *add_rows(struct adding *adding)
 			.node = adding->node_of_sample[i],
 			.context = origin->context,
 			.bin = view_time_bin_of(view, sample),
-			.line = line_of_location[view_leaf(view, sample)],
+			.line = page->lines.lines.count ? line_of_location[view_leaf(view, sample)]
+							: 0,
 			.cost = view_cost(view, sample),
 		};
 		// The page takes the length of a wait from how many there were.
