@@ -5,8 +5,9 @@
 #include <zlib.h>
 
 enum {
-	/** The default level takes much longer, and gains little. */
-	LEVEL = 5
+	/** The default level takes half as long again, and gains little. */
+	LEVEL = 5,
+	MEMORY_LEVEL = 8,
 };
 
 void page_column_deinit(struct page_column *column)
@@ -49,14 +50,20 @@ static struct opa_error *pack(void *context)
 {
 	struct page_column *column = context;
 	TRY(TAKE(column->error));
-	uLongf size = compressBound(column->bytes.count);
-	AUTO_FREE unsigned char *deflated = NULL;
-	TRY(ALLOCATE(deflated, size));
-	if (compress2(deflated, &size, (const Bytef *)column->bytes.items, column->bytes.count,
-		      LEVEL) != Z_OK)
+	AUTO(deflateEnd) z_stream deflater = { 0 };
+	if (deflateInit2(&deflater, LEVEL, Z_DEFLATED, MAX_WBITS, MEMORY_LEVEL,
+			 column->has_only_runs ? Z_RLE : Z_DEFAULT_STRATEGY) != Z_OK)
 		return error_no_memory();
+	size_t room = deflateBound(&deflater, column->bytes.count);
+	AUTO_FREE unsigned char *deflated = NULL;
+	TRY(ALLOCATE(deflated, room));
+	deflater.next_in = (Bytef *)column->bytes.items;
+	deflater.avail_in = (uInt)column->bytes.count;
+	deflater.next_out = deflated;
+	deflater.avail_out = (uInt)room;
+	deflate(&deflater, Z_FINISH);
 	column->bytes.count = 0;
-	return to_base64(deflated, size, &column->text);
+	return to_base64(deflated, deflater.total_out, &column->text);
 }
 
 void page_column_end(struct page_column *column)

@@ -8,6 +8,9 @@
 
 /** Zeroed means empty. */
 struct page_column {
+	/** It repeats single numbers and not sequences, so a search for those would only do harm.
+	 */
+	bool has_only_runs;
 	char_vector bytes;
 	struct opa_error *error; ///< The first failure, which page_column_write() gives.
 	struct task packing;

@@ -23,10 +23,28 @@ struct callee {
 	uint32_t number;
 };
 
+enum node_column {
+	NODE_CLIMB,
+	NODE_CALLEE,
+	NODE_FUNCTION,
+	NODE_COLUMN_COUNT,
+};
+
+enum row_column {
+	ROW_NODE_STEP,
+	ROW_CONTEXT,
+	ROW_BIN_STEP,
+	ROW_LINE,
+	ROW_COUNT,
+	ROW_WEIGHT,
+	ROW_COLUMN_COUNT,
+};
+
 struct page_writer {
 	struct page *page;
 	struct json json;
-	struct page_column nodes[3], rows[6], table;
+	struct page_column nodes[NODE_COLUMN_COUNT], rows[ROW_COLUMN_COUNT], table;
+	struct task coding_rows;
 	u32_vector order;     ///< Of the nodes.
 	u32_vector functions; ///< Those in the tree, in the order in which they are met.
 	uint32_t *number_of_function;
@@ -36,6 +54,7 @@ struct page_writer {
 
 static void page_writer_deinit(struct page_writer *writer)
 {
+	task_deinit(&writer->coding_rows);
 	opa_error_destroy(writer->json.error);
 	for (size_t i = 0; i < ARRAY_SIZE(writer->nodes); i++)
 		page_column_deinit(&writer->nodes[i]);
@@ -121,7 +140,7 @@ static struct opa_error *code_callee(struct page_writer *writer, const struct ca
 	callee->number = ++writer->callee_counts[caller];
 	// Likewise 0 stands for the next function that has not been met.
 	uint32_t *number = &writer->number_of_function[node->function];
-	page_column_add(&writer->nodes[2], *number);
+	page_column_add(&writer->nodes[NODE_FUNCTION], *number);
 	if (!*number) {
 		TRY(vector_push(&writer->functions, node->function));
 		*number = (uint32_t)writer->functions.count;
@@ -144,9 +163,10 @@ static struct opa_error *code_nodes(struct page_writer *writer)
 			climb++;
 		last = writer->order.items[i];
 		TRY(code_callee(writer, node, &code));
-		page_column_add(&writer->nodes[0], climb);
-		page_column_add(&writer->nodes[1], code);
+		page_column_add(&writer->nodes[NODE_CLIMB], climb);
+		page_column_add(&writer->nodes[NODE_CALLEE], code);
 	}
+	writer->nodes[NODE_CLIMB].has_only_runs = true;
 	for (size_t i = 0; i < ARRAY_SIZE(writer->nodes); i++)
 		page_column_end(&writer->nodes[i]);
 	return NULL;
@@ -191,8 +211,9 @@ static struct opa_error *sort_rows(struct page_writer *writer)
 }
 
 /** Rows that differ in nothing but cost are written as one. */
-static struct opa_error *code_rows(struct page_writer *writer)
+static struct opa_error *code_rows(void *context)
 {
+	struct page_writer *writer = context;
 	TRY(sort_rows(writer));
 	const struct page *page = writer->page;
 	struct page_row last = { 0 };
@@ -200,16 +221,18 @@ static struct opa_error *code_rows(struct page_writer *writer)
 		struct page_row row = page->rows.items[i++];
 		for (; i < page->rows.count && !compare_rows(&row, &page->rows.items[i], NULL); i++)
 			cost_add(&row.cost, page->rows.items[i].cost);
-		page_column_add(&writer->rows[0], row.node - last.node);
-		page_column_add(&writer->rows[1], row.context - 1);
-		page_column_add_signed(&writer->rows[2], (int64_t)row.bin - last.bin);
-		page_column_add(&writer->rows[3], row.line);
-		page_column_add_signed(&writer->rows[4], row.cost.count);
-		page_column_add_signed(&writer->rows[5], row.cost.weight);
+		page_column_add(&writer->rows[ROW_NODE_STEP], row.node - last.node);
+		page_column_add(&writer->rows[ROW_CONTEXT], row.context - 1);
+		page_column_add_signed(&writer->rows[ROW_BIN_STEP], (int64_t)row.bin - last.bin);
+		page_column_add(&writer->rows[ROW_LINE], row.line);
+		page_column_add_signed(&writer->rows[ROW_COUNT], row.cost.count);
+		page_column_add_signed(&writer->rows[ROW_WEIGHT], row.cost.weight);
 		last = row;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(writer->rows); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(writer->rows); i++) {
+		writer->rows[i].has_only_runs = i != ROW_WEIGHT;
 		page_column_end(&writer->rows[i]);
+	}
 	return NULL;
 }
 
@@ -276,8 +299,8 @@ static struct opa_error *write_data(struct page_writer *writer)
 	json_open(json, '{');
 	write_description(page, json);
 	write_times(page, json);
+	task_start(&writer->coding_rows, code_rows, writer);
 	TRY(code_nodes(writer));
-	TRY(code_rows(writer));
 	TRY(write_functions(writer));
 	TRY(write_interned(writer, "contexts", &page->contexts));
 	TRY(write_interned(writer, "labels", &page->labels));
@@ -286,6 +309,7 @@ static struct opa_error *write_data(struct page_writer *writer)
 			page->lines.lines.count * sizeof(struct hot_line)));
 	write_pool(json, "lineTexts", &page->lines.texts);
 	// These have been compressed meanwhile.
+	TRY(task_finish(&writer->coding_rows));
 	TRY(write_columns(json, "nodes", writer->nodes,
 			  (const char *const[]){ "climb", "callee", "fn", NULL }));
 	TRY(write_columns(json, "rows", writer->rows,
