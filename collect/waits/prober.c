@@ -18,8 +18,10 @@
 #define LONGEST_DELAY (50 * MILLISECOND)
 #define LONGEST_RESTING_INTERVAL (20 * MILLISECOND)
 #define SWEEP_INTERVAL (1000 * MILLISECOND)
-/** Such a wait is likely to end between the emptying of the rings and the end of its probe. */
-#define SHORT_WAIT (MILLISECOND / 10)
+/** Such a wait may well end between the emptying of the rings and its thread's turn. */
+#define SHORT_WAIT MILLISECOND
+/** Such a wait takes hardly longer than a probe. */
+#define BRIEF_WAIT (MILLISECOND / 10)
 #define TIME_SLICE (MILLISECOND / 10)
 
 enum {
@@ -36,9 +38,9 @@ enum {
 struct switched_thread {
 	uint32_t tid;
 	uint32_t pid;
-	uint64_t time; ///< Of its latest switch. The rings are not read in order of time.
-	bool needs_probe;
-	bool has_short_waits; ///< One has ended since its last probe.
+	uint64_t time;		///< Of its latest switch. The rings are not read in order of time.
+	uint64_t shortest_wait; ///< Of those that have ended since its last probe, or 0.
+	bool is_waiting;	///< In a wait that has not been probed.
 	bool is_candidate;
 };
 
@@ -102,6 +104,17 @@ static struct opa_error *queue_mark(struct prober *prober, enum observation_kind
 	return queue(prober, &(struct finding){ time, .observation.kind = kind });
 }
 
+static bool has_waited_under(const struct switched_thread *thread, uint64_t length)
+{
+	return thread->shortest_wait && thread->shortest_wait < length;
+}
+
+/** Were one with short waits chosen only while in one, its next wait would be read too often. */
+static bool needs_probe(const struct switched_thread *thread)
+{
+	return thread->is_waiting || has_waited_under(thread, SHORT_WAIT);
+}
+
 static struct opa_error *note_switch(struct prober *prober, struct switched_thread latest)
 {
 	struct switched_thread *thread;
@@ -110,14 +123,13 @@ static struct opa_error *note_switch(struct prober *prober, struct switched_thre
 	TRY(intern_get(&prober->threads, &latest, &thread));
 	if (latest.time < thread->time)
 		return NULL;
+	uint64_t length = latest.time - thread->time;
+	bool ends_wait = thread->is_waiting && !latest.is_waiting;
+	latest.shortest_wait =
+		ends_wait && !has_waited_under(thread, length) ? length : thread->shortest_wait;
 	bool was_candidate = thread->is_candidate;
-	uint64_t since_last = latest.time - thread->time;
-	latest.has_short_waits = thread->has_short_waits ||
-				 (thread->needs_probe && since_last && since_last < SHORT_WAIT);
-	// Whether such a thread waits now says nothing about the moment of its probe.
-	latest.needs_probe |= latest.has_short_waits;
 	*thread = latest;
-	thread->is_candidate = was_candidate || latest.needs_probe;
+	thread->is_candidate = was_candidate || needs_probe(thread);
 	return thread->is_candidate && !was_candidate ? vector_push(&prober->candidates, latest.tid)
 						      : NULL;
 }
@@ -141,7 +153,7 @@ static struct opa_error *scan_ring(struct prober *prober, struct opa_bytes bytes
 		bool blocks = record.context_switch.is_out && !record.context_switch.is_preempted;
 		TRY(note_switch(prober,
 				(struct switched_thread){ record.tid, record.pid, record.time,
-							  .needs_probe = blocks }));
+							  .is_waiting = blocks }));
 	}
 	// The kernel reports a loss only with that CPU's next record, which may never come.
 	if (least_room >= prober->options.largest_record)
@@ -175,8 +187,8 @@ static void drop_stale_candidates(struct prober *prober)
 	size_t kept = 0;
 	for (size_t i = 0; i < prober->candidates.count; i++) {
 		struct switched_thread *thread = find_thread(prober, prober->candidates.items[i]);
-		thread->is_candidate = thread->needs_probe;
-		if (thread->needs_probe)
+		thread->is_candidate = needs_probe(thread);
+		if (thread->is_candidate)
 			prober->candidates.items[kept++] = thread->tid;
 	}
 	prober->candidates.count = kept;
@@ -200,7 +212,7 @@ static void choose(struct prober *prober, struct round *ret)
 		uint32_t *tid =
 			&candidates->items[(size_t)nrand48(prober->seed) % candidates->count];
 		struct switched_thread *thread = find_thread(prober, *tid);
-		if (thread->has_short_waits)
+		if (has_waited_under(thread, BRIEF_WAIT))
 			prober->allowance -= MIN(TIME_FOR_EACH_PROBE, prober->allowance);
 		ret->chosen[i] = *thread;
 		*thread =
@@ -276,14 +288,14 @@ static void sleep_for_about(struct prober *prober, uint64_t mean)
  * With the caches full, a second probe is several times quicker than the first. The pause lets a
  * thread that shares this CPU come to another wait.
  */
-static void probe_short_waits(struct prober *prober, const struct round *round)
+static void probe_brief_waits(struct prober *prober, const struct round *round)
 {
 	bool has_paused = false;
 	for (size_t i = 0; i < round->count; i++) {
-		if (!round->chosen[i].has_short_waits)
+		if (!has_waited_under(&round->chosen[i], BRIEF_WAIT))
 			continue;
 		if (!has_paused)
-			sleep_for_about(prober, SHORT_WAIT);
+			sleep_for_about(prober, BRIEF_WAIT);
 		has_paused = true;
 		probe_wait(prober, round->chosen[i], round->interval);
 	}
@@ -302,7 +314,7 @@ static void run_round(struct prober *prober)
 
 	for (size_t i = 0; i < round.count; i++)
 		probe_wait(prober, round.chosen[i], round.interval);
-	probe_short_waits(prober, &round);
+	probe_brief_waits(prober, &round);
 }
 
 /**
@@ -391,8 +403,8 @@ struct opa_error *prober_add_thread(struct prober *prober, uint32_t pid, uint32_
 {
 	pthread_mutex_lock(&prober->lock);
 	uint64_t time = intern_find(&prober->threads, &tid) ? find_thread(prober, tid)->time : 0;
-	struct opa_error *error = note_switch(
-		prober, (struct switched_thread){ tid, pid, time, .needs_probe = true });
+	struct opa_error *error =
+		note_switch(prober, (struct switched_thread){ tid, pid, time, .is_waiting = true });
 	prober->allowance += TIME_FOR_EACH_PROBE;
 	pthread_mutex_unlock(&prober->lock);
 	return error;

@@ -4,7 +4,7 @@
  * At random moments it empties the rings, sees from their switch records which threads are in a
  * wait that has not been probed, and probes those. So a long wait is probed once, a short one with
  * a chance in proportion to its length, and the cost does not grow with the number of switches.
- * A thread whose waits are over before a probe can begin is probed whatever it is doing, and twice.
+ * A thread that has just had a short wait is probed whatever it is doing.
  * When there are more such waits than it may probe, it chooses among them at random.
  */
 #ifndef COLLECT_WAITS_PROBER_H

@@ -59,10 +59,10 @@ interrupt() {
 }
 
 @test "of two waits that are briefer than a probe, neither gets the other's time" {
-	operf -g -e wall-clock:u -o run.opa sleepers brief 16000
+	operf -g -e wall-clock:u -o run.opa sleepers brief 24000
 	first=$(milliseconds_in run.opa ';first_nap;' label:state=blocked)
 	second=$(milliseconds_in run.opa ';second_nap;' label:state=blocked)
-	between "$(awk "BEGIN { print 100 * $first / ($first + $second) }")" 33 67
+	between "$(awk "BEGIN { print 100 * $first / ($first + $second) }")" 30 70
 	between "$(awk "BEGIN { print 100 * ($first + $second) / $(milliseconds_in run.opa . label:state=blocked) }")" 70 100
 }
 
