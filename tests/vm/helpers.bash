@@ -72,7 +72,7 @@ emulated_machine() {
 	esac
 }
 
-# guest_boot [--series SERIES | --image FILE] [--cpus N] [--append WORDS] [--timeout SECONDS]
+# guest_boot [--series SERIES | --image FILE] [--cpus N] [--append WORDS]... [--timeout SECONDS]
 # Runs the script on standard input, as tests/vm/init describes. Fails if the script does, or if
 # the kernel warns. With one CPU the guest's clock follows its instructions, so that counts of
 # samples do not depend on the host's load. QEMU cannot do that with two: assert loosely there.
@@ -83,7 +83,7 @@ guest_boot() {
 		--series) series=$2 ;;
 		--image) image=$2 ;;
 		--cpus) cpus=$2 ;;
-		--append) append=$2 ;;
+		--append) append+=" $2" ;;
 		--timeout) seconds=$2 ;;
 		*) fail "guest_boot has no option $1" || return ;;
 		esac

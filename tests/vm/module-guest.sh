@@ -9,9 +9,13 @@ record() {
 	step "$name" operf --sampler=kmod -e cpu-clock:u -o "$name.opa" "$@"
 }
 
-# The module's running timers, and its buffers.
+# How many timers the module has running. One reading of the list misses a timer that is firing, and
+# shows twice one that is set again meanwhile, so this counts the addresses in several.
 timers() {
-	grep -c opa_tick /proc/timer_list || true
+	for _ in $(seq 10); do
+		grep opa_tick /proc/timer_list || true
+		sleep 0.01
+	done | sed 's/.*<\(.*\)>.*/\1/' | sort -u | wc -l
 }
 
 buffers() {

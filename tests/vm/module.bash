@@ -32,7 +32,9 @@ module_guest_create() {
 
 # module_boot [OPTION...]: as guest_boot, with the functions of module-guest.sh.
 module_boot() {
-	cat <(echo . /module-guest.sh) - | guest_boot "${KERNEL[@]}" --timeout 2400 "$@"
+	# Timers are told apart by their addresses, which a guest with no entropy would hide.
+	cat <(echo . /module-guest.sh) - |
+		guest_boot "${KERNEL[@]}" --append no_hash_pointers --timeout 2400 "$@"
 }
 
 # program NAME SOURCE [FLAG...]: as guest_compile, with frames that the module can follow.
