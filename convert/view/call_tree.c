@@ -32,7 +32,9 @@ static struct opa_error *add_node(struct intern *tree, const struct call_node *n
 	*ret = node->parent + 1;
 	if (node->parent == tree->count)
 		return intern_append(tree, node, 1);
-	return intern_has_key(tree, *ret, node) ? NULL : intern_add(tree, node, ret);
+	return memcmp(call_node(tree, *ret), node, sizeof(*node)) == 0
+		       ? NULL
+		       : intern_add(tree, node, ret);
 }
 
 /** Adds the nodes of one stack's location, below those of its parent. */
