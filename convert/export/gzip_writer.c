@@ -1,15 +1,14 @@
 #include "convert/export/gzip_writer.h"
 
+#include "common/input.h"
+#include "convert/export/deflate.h"
+
 #include <endian.h>
-#include <zlib.h>
 
 enum {
 	/** Stacks repeat at length, so the default level takes twice the time for little. */
 	LEVEL = 2,
-	MEMORY_LEVEL = 8,
 	PIECE_SIZE = 1 << 20,
-	/** An empty stored block, which ends a piece on a whole byte. */
-	FLUSH_SIZE = 16,
 };
 
 void gzip_writer_deinit(struct gzip_writer *writer)
@@ -25,20 +24,10 @@ void gzip_writer_deinit(struct gzip_writer *writer)
 static struct opa_error *deflate_piece(void *context)
 {
 	struct gzip_piece *piece = context;
-	AUTO(deflateEnd) z_stream deflater = { 0 };
-	if (deflateInit2(&deflater, LEVEL, Z_DEFLATED, -MAX_WBITS, MEMORY_LEVEL,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
-		return error_no_memory();
-	size_t room = deflateBound(&deflater, piece->plain.count) + FLUSH_SIZE;
-	TRY(vector_reserve(&piece->deflated, room));
-	deflater.next_in = (Bytef *)piece->plain.items;
-	deflater.avail_in = (uInt)piece->plain.count;
-	deflater.next_out = (Bytef *)piece->deflated.items;
-	deflater.avail_out = (uInt)room;
-	piece->checksum = (uint32_t)crc32(0, deflater.next_in, deflater.avail_in);
-	deflate(&deflater, piece->is_last ? Z_FINISH : Z_SYNC_FLUSH);
-	piece->deflated.count = room - deflater.avail_out;
-	return NULL;
+	piece->checksum = (uint32_t)crc32(0, (Bytef *)piece->plain.items, (uInt)piece->plain.count);
+	struct deflate_options options = { LEVEL, -MAX_WBITS, Z_DEFAULT_STRATEGY,
+					   piece->is_last ? Z_FINISH : Z_SYNC_FLUSH };
+	return deflate_bytes(bytes_in(&piece->plain), options, &piece->deflated);
 }
 
 /** Writes the oldest piece, if it is in use, and gives it for the next. */

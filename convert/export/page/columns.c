@@ -1,13 +1,12 @@
 #include "convert/export/page/columns.h"
 
+#include "common/input.h"
+#include "convert/export/deflate.h"
 #include "format/column.h"
-
-#include <zlib.h>
 
 enum {
 	/** The default level takes half as long again, and gains little. */
-	LEVEL = 5,
-	MEMORY_LEVEL = 8,
+	LEVEL = 5
 };
 
 void page_column_deinit(struct page_column *column)
@@ -50,20 +49,13 @@ static struct opa_error *pack(void *context)
 {
 	struct page_column *column = context;
 	TRY(TAKE(column->error));
-	AUTO(deflateEnd) z_stream deflater = { 0 };
-	if (deflateInit2(&deflater, LEVEL, Z_DEFLATED, MAX_WBITS, MEMORY_LEVEL,
-			 column->has_only_runs ? Z_RLE : Z_DEFAULT_STRATEGY) != Z_OK)
-		return error_no_memory();
-	size_t room = deflateBound(&deflater, column->bytes.count);
-	AUTO_FREE unsigned char *deflated = NULL;
-	TRY(ALLOCATE(deflated, room));
-	deflater.next_in = (Bytef *)column->bytes.items;
-	deflater.avail_in = (uInt)column->bytes.count;
-	deflater.next_out = deflated;
-	deflater.avail_out = (uInt)room;
-	deflate(&deflater, Z_FINISH);
+	struct deflate_options options = { LEVEL, MAX_WBITS,
+					   column->has_only_runs ? Z_RLE : Z_DEFAULT_STRATEGY,
+					   Z_FINISH };
+	AUTO_FREE char_vector deflated = { 0 };
+	TRY(deflate_bytes(bytes_in(&column->bytes), options, &deflated));
 	column->bytes.count = 0;
-	return to_base64(deflated, deflater.total_out, &column->text);
+	return to_base64((unsigned char *)deflated.items, deflated.count, &column->text);
 }
 
 void page_column_end(struct page_column *column)

@@ -8,9 +8,7 @@
 
 /** Zeroed means empty. */
 struct page_column {
-	/** It repeats single numbers and not sequences, so a search for those would only do harm.
-	 */
-	bool has_only_runs;
+	bool has_only_runs; ///< It repeats single numbers, so no sequences are searched for.
 	char_vector bytes;
 	struct opa_error *error; ///< The first failure, which page_column_write() gives.
 	struct task packing;

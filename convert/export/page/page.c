@@ -202,6 +202,7 @@ static struct opa_error *add_rows(struct adding *adding)
 			continue;
 		const struct origin *origin =
 			intern_row(&adding->origins, adding->origin_of_sample[i]);
+		// Finding a sample's leaf misses the cache, and most pages have no lines.
 		struct page_row row = {
 			.node = adding->node_of_sample[i],
 			.context = origin->context,
