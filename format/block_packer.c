@@ -11,8 +11,7 @@ enum {
 	/** Samples and their times hardly repeat, so searching harder for repeats only takes time.
 	 */
 	MAX_LEVEL_FOR_SAMPLES = 3,
-	/** Repeats lie within a plane, so zstd's own table for a large block mostly wastes memory.
-	 */
+	/** Repeats lie within a plane, so a larger hash table mostly wastes memory. */
 	PLANE_BITS = 18,
 	MAX_LEVEL_FOR_SMALL_TABLE = 9,
 	/** It is a header of zeros. */

@@ -21,7 +21,6 @@ struct opa_error *column_reader_open(const Oparchive__Column *column, size_t cou
 	*ret = (struct column_reader){ 0 };
 	if (!column)
 		return NULL;
-	ret->has_planes = column->n_planes;
 	ret->has_step = column->has_step;
 	ret->value = (uint64_t)column->origin;
 	ret->scale = column->scale;
@@ -34,7 +33,7 @@ struct opa_error *column_reader_open(const Oparchive__Column *column, size_t cou
 		ret->planes[plane] = column->planes[plane].data;
 		count = count_unfinished(column->planes[plane]);
 	}
-	if (ret->has_planes && (count || plane < column->n_planes))
+	if (column->n_planes && (count || plane < column->n_planes))
 		return error_new(OPA_ERROR_CORRUPT, "its planes do not match its rows");
 	return NULL;
 }

@@ -252,7 +252,7 @@ struct opa_error *profile_append_stacks(struct opa_profile *profile, const struc
 struct opa_error *profile_add_stack(struct opa_profile *profile, struct opa_stack stack,
 				    opa_index *ret)
 {
-	// These are the first two ways of row_store.h, without the cost of serving any table.
+	// This is the way of row_store.h for a tree, without the cost of serving any table.
 	const struct intern *stacks = &profile->tables[OPA_STACKS].rows;
 	*ret = stack.parent + 1;
 	if (stack.parent == stacks->count)

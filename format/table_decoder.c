@@ -50,6 +50,7 @@ static struct opa_error *decode_numbers(struct decoded_table *table, struct colu
 	return NULL;
 }
 
+/** The reverse of parents_encode(). */
 static struct opa_error *decode_parents(const struct decoded_table *table, struct column column)
 {
 	struct row_slice slice = table->slice;
@@ -57,12 +58,21 @@ static struct opa_error *decode_parents(const struct decoded_table *table, struc
 	TRY(column_reader_open(numbers_of(table, &column), slice.count, &codes));
 	AUTO_FREE u32_vector path = { 0 };
 	TRY(vector_reserve(&path, (size_t)slice.count + 1));
-	struct parent_reader parents = { .path = path };
 	size_t row_size = schema_of(slice.table)->row_size;
-	for (uint32_t i = 0, parent; i < slice.count; i++) {
-		if (!parent_next(&parents, column_next(&codes), slice.first + i, &parent))
+	uint64_t last_stated = 0;
+	for (uint32_t i = 0; i < slice.count; i++) {
+		uint64_t code = column_next(&codes), amount = code / 2;
+		if (code % 2) {
+			last_stated += unzigzag(amount);
+			path.items[0] = (uint32_t)last_stated;
+			path.count = 1;
+		} else {
+			path.count -= (size_t)MIN(amount, (uint64_t)path.count);
+		}
+		if (!path.count || last_stated >= slice.first + i)
 			return error_new(OPA_ERROR_CORRUPT, "a parent does not precede its child");
-		column_set(&column, slice.rows + i * row_size, parent);
+		column_set(&column, slice.rows + i * row_size, path.items[path.count - 1]);
+		path.items[path.count++] = slice.first + i;
 	}
 	return NULL;
 }
