@@ -11,11 +11,6 @@
 /** Between two functions. */
 #define MOST_PADDING UINT64_C(4096)
 
-enum {
-	/** More addresses than this are not left over, but have never been looked up. */
-	MOST_DOUBTFUL = 1000
-};
-
 typedef VECTOR(struct code_address) address_vector;
 
 struct naming {
@@ -142,7 +137,8 @@ static struct opa_error *binary_holds_more(const struct opa_profile *profile,
 		TRY(vector_push(&near, (struct range){ start, .size = address - start + 1 }));
 		TRY(vector_push(&doubtful, *code));
 	}
-	*ret = doubtful.count > MOST_DOUBTFUL;
+	// If none has been looked up before, the whole table will be needed anyway.
+	*ret = doubtful.count == addresses->count;
 	if (*ret || !doubtful.count)
 		return NULL;
 	TRY(ranges_flatten(&near));
