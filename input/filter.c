@@ -6,8 +6,8 @@
  */
 #include "input/filter.h"
 
+#include "input/caveat_list.h"
 #include "input/chosen_times.h"
-#include "input/coverage.h"
 #include "input/reader.h"
 #include "input/spool.h"
 #include "input/stack_filter.h"
@@ -290,6 +290,18 @@ struct opa_error *error_nothing_chosen(const struct selection *selection)
 			 selection->name);
 }
 
+/** What was left out of the recording may be the reason, such as all time in the kernel. */
+static struct opa_error *explain_no_samples(const struct selection *selection,
+					    const struct import_target *target)
+{
+	struct caveat_request request = { .profile = target->profile,
+					  .coverage = &(struct coverage){ 0 } };
+	AUTO(caveat_list_deinit) struct caveat_list list = { 0 };
+	TRY(caveat_list_make(&request, &list));
+	TRY(caveat_list_warn(&list, selection->name, target->notices));
+	return import_no_samples(selection->name);
+}
+
 struct opa_error *selection_read(struct selection *selection, const struct import_target *target,
 				 struct later_content *later)
 {
@@ -317,7 +329,7 @@ struct opa_error *selection_read(struct selection *selection, const struct impor
 	if (selection->kept_any || target->notices->damaged)
 		return NULL;
 	return selection->dropped_any ? error_nothing_chosen(selection)
-				      : import_no_samples(selection->name);
+				      : explain_no_samples(selection, target);
 }
 
 struct input_filter {

@@ -148,3 +148,10 @@ assert_recovered() {
 	[[ ! -e out.pb.gz ]]
 	equal "$(info idle.opa .samples)" 0
 }
+
+@test "a profile without samples still gives its caveats, which may be the cause" {
+	operf -F 1 -e cpu-clock:u -o kernel.opa timeout 0.3 cat /dev/zero >/dev/null || true
+	exits 1 opreport kernel.opa
+	contains "$stderr" 'kernel.opa holds no samples'
+	contains "$stderr" 'kernel.opa: time in the kernel was not sampled ('
+}
