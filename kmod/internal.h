@@ -16,6 +16,7 @@
 #include <linux/hrtimer.h>
 #include <linux/kfifo.h>
 #include <linux/mutex.h>
+#include <linux/prandom.h>
 #include <linux/spinlock.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
@@ -46,6 +47,7 @@ struct opa_slot {
 struct opa_cpu {
 	struct opa_session *session;
 	struct hrtimer timer;
+	struct rnd_state random; /* the timer's */
 	struct work_struct work;
 
 	/* The timer alone writes the head, and the work item the tail. */

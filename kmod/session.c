@@ -57,6 +57,7 @@ static struct opa_cpu *opa_cpu_create(struct opa_session *session)
 		return NULL;
 	}
 	cpu->session = session;
+	prandom_seed_state(&cpu->random, ktime_get_ns());
 	spin_lock_init(&cpu->buffer_lock);
 	INIT_WORK(&cpu->work, opa_empty_slots);
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)

@@ -8,6 +8,7 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
 #include <linux/string.h>
+#include <linux/version.h>
 
 #include <asm/irq_regs.h>
 
@@ -17,6 +18,14 @@
 #define OPA_BATCH_TIME (10 * NSEC_PER_MSEC)
 /* Bounds the time spent on a chain of forks. */
 #define OPA_MAX_GENERATIONS 256
+/* A power of two, by which a 32-bit kernel can divide. */
+#define OPA_STEPS_PER_PERIOD 16
+
+/* These kernels change the tree of mappings under its read lock, when a stack grows. */
+#define OPA_READERS_CHANGE_MAPPINGS                                                                \
+	(LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 37) ||                                          \
+	 (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0) &&                                         \
+	  LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 1)))
 
 /* A small kernel has no hook for forks, so descent is read from the tree of tasks. */
 static bool opa_follows_current(const struct opa_session *session)
@@ -86,17 +95,23 @@ static struct pt_regs *opa_user_regs(const struct opa_session *session, struct p
 	return task_pt_regs(current);
 }
 
+/* If the interrupted code is changing the mappings, it holds the lock, and this fails. */
+static bool opa_try_mmap_lock(struct mm_struct *mm, bool interrupted_kernel)
+{
+	/* With PREEMPT_RT, letting go of the lock may turn interrupts on. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		return false;
+	if (OPA_READERS_CHANGE_MAPPINGS && interrupted_kernel && rwsem_is_locked(&mm->mmap_lock))
+		return false;
+	return mmap_read_trylock(mm);
+}
+
 /* Leaves slot->mm set if the mappings are still to find. */
 static void opa_add_user_frames(struct opa_slot *slot, struct pt_regs *regs, unsigned int room)
 {
 	struct oparchive_sample *sample = &slot->sample;
 	struct mm_struct *mm = current->mm;
-	/*
-	 * Interrupted user code holds no kernel lock, while kernel code may be in
-	 * the middle of this one. With PREEMPT_RT, no interrupt may even try it.
-	 */
-	bool locked =
-		!IS_ENABLED(CONFIG_PREEMPT_RT) && !sample->kernel_frames && mmap_read_trylock(mm);
+	bool locked = opa_try_mmap_lock(mm, sample->kernel_frames);
 
 	sample->user_frames =
 		opa_user_frames(regs, locked, slot->frames + sample->kernel_frames, room);
@@ -150,6 +165,20 @@ static void opa_take_sample(struct opa_cpu *cpu, struct pt_regs *regs, u64 now)
 		opa_queue_work(cpu);
 }
 
+/*
+ * With PREEMPT_RT the work runs after every sample, and lets the scheduler end
+ * the task's turn just then. A steady timer would give it half a sample too many
+ * each turn. A wait that is equally likely to end at each step favours no task.
+ */
+static u64 opa_random_wait(struct opa_cpu *cpu)
+{
+	u64 steps = 1;
+
+	while (prandom_u32_state(&cpu->random) % OPA_STEPS_PER_PERIOD)
+		steps++;
+	return steps * cpu->session->request.period / OPA_STEPS_PER_PERIOD;
+}
+
 static bool opa_batch_is_due(struct opa_cpu *cpu, u64 now)
 {
 	unsigned int tail = READ_ONCE(cpu->tail);
@@ -185,5 +214,7 @@ enum hrtimer_restart opa_tick(struct hrtimer *timer)
 				  ns_to_ktime(session->request.period));
 	if (wanted && periods > 1)
 		atomic64_add(periods - 1, &session->missed);
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) && periods == 1)
+		hrtimer_set_expires(timer, ns_to_ktime(end + max(end - start, opa_random_wait(cpu))));
 	return HRTIMER_RESTART;
 }
