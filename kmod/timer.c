@@ -215,6 +215,7 @@ enum hrtimer_restart opa_tick(struct hrtimer *timer)
 	if (wanted && periods > 1)
 		atomic64_add(periods - 1, &session->missed);
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) && periods == 1)
-		hrtimer_set_expires(timer, ns_to_ktime(end + max(end - start, opa_random_wait(cpu))));
+		hrtimer_set_expires(timer,
+				    ns_to_ktime(end + max(end - start, opa_random_wait(cpu))));
 	return HRTIMER_RESTART;
 }
