@@ -48,7 +48,8 @@ static NOINLINE void read_zeros(void)
 {
 	static char zeros[1 << 18];
 	int fd = open("/dev/zero", O_RDONLY);
-	while (thread_milliseconds() < 200)
+	// On a kernel with debugging, starting the program has taken 50 ms already.
+	for (long end = thread_milliseconds() + 200; thread_milliseconds() < end;)
 		if (read(fd, zeros, sizeof(zeros)) < 0)
 			exit(1);
 }

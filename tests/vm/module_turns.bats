@@ -17,5 +17,5 @@ load module
 	EOF
 	guest_step shared
 	# Each uses 200 ms. Random waits spread the sum by 55, and a favoured task gets over 3,400.
-	between "$(stacks shared . thread:restless)" 2700 3250
+	between "$(stacks shared ';main(;|$)')" 2700 3250
 }
