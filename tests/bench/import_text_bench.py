@@ -1,22 +1,28 @@
 """Imports the text of `perf script`, against `perf script` printing it."""
 
+from pathlib import Path
+
 import harness
 import workloads
 
 
-def run(bench: harness.Bench) -> None:
-    data = workloads.deep_stacks(bench)
-    bench.shell(f"perf script -i {data} >deep.txt")
+def against_perf(bench: harness.Bench, column: str, data: Path) -> None:
+    bench.shell(f"perf script -i {data} >in.txt")
     # Some machines drop idle files from memory during perf's turn, and the disk would be timed.
     ours, peer = bench.compare({
-        "opimport": "opimport -o out.opa deep.txt",
+        "opimport": "opimport -o out.opa in.txt",
         "perf script": f"perf script -i {data}",
-    }, inputs=f"deep.txt {data}")
-    print(f"{(bench.scratch / 'deep.txt').stat().st_size / 1e6:.0f} MB of text")
-    bench.gain("Importing the text of the deep stacks, times faster than perf script prints it",
-               peer.wall / ours.wall)
+    }, inputs=f"in.txt {data}")
+    print(f"{column}: {(bench.scratch / 'in.txt').stat().st_size / 1e6:.0f} MB of text")
+    bench.gain("The text of perf script to an archive, against printing it",
+               peer.wall / ours.wall, column)
     bench.check("samples", workloads.samples_in(bench, "out.opa"),
                 workloads.samples_in(bench, data))
+
+
+def run(bench: harness.Bench) -> None:
+    for column, data in workloads.deep_and_shallow(bench).items():
+        against_perf(bench, column, data)
 
     # A loop with a few stacks, recorded for a short time and for eight times as long.
     bench.shell(f"gcc -O1 -fno-omit-frame-pointer -o thirds {harness.SOURCE_DIR}/examples/thirds.c")
