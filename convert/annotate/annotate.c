@@ -7,8 +7,9 @@
 #include <sys/param.h>
 
 enum {
-	/** A count, a space, a percentage and a space; and one more between classes. */
-	MARGIN_PER_CLASS = 16
+	LEAST_COUNT_WIDTH = 6,
+	/** A space, a percentage and a space; and one more between classes. */
+	MARGIN_AFTER_COUNT = 10,
 };
 
 static struct opa_error *describe_counting(struct report *report, char **ret)
@@ -77,6 +78,7 @@ struct opa_error *annotator_init(struct annotator *annotator, struct report *rep
 		.options = options,
 		.notices = notices,
 		.columns = report->classes.count,
+		.count_width = MAX(LEAST_COUNT_WIDTH, report_count_digits(report)),
 	};
 	TRY(report_totals(report, &annotator->totals));
 	TRY(contents_create(report->view->profile, &report->view->options->search, notices,
@@ -115,16 +117,17 @@ bool annotator_widen_marks(const struct annotator *annotator, char_vector *marks
 void annotator_print_costs(const struct annotator *annotator, const struct cost *costs, FILE *out)
 {
 	for (size_t i = 0; i < annotator->columns; i++)
-		fprintf(out, "%6" PRId64 " %s", costs[i].count,
+		fprintf(out, "%*" PRId64 " %s", annotator->count_width, costs[i].count,
 			format_percent(costs[i].weight, annotator->totals[i].weight).text);
 }
 
 void annotator_print_margin(const struct annotator *annotator, const struct cost *costs, FILE *out)
 {
 	int columns = (int)annotator->columns;
+	int width = (annotator->count_width + MARGIN_AFTER_COUNT) * columns;
 	if (costs)
 		annotator_print_costs(annotator, costs, out);
-	fprintf(out, "%*s", costs ? 2 * columns : MARGIN_PER_CLASS * columns, ":");
+	fprintf(out, "%*s", costs ? 2 * columns : width, ":");
 }
 
 void print_keeping_tabs(FILE *out, struct opa_bytes text)

@@ -34,6 +34,7 @@ struct annotator {
 	struct contents *contents;
 	struct cost *totals; ///< By column.
 	size_t columns;
+	int count_width;
 	char *heading;
 };
 

@@ -2,6 +2,7 @@
 
 #include "convert/compiler/blocks.h"
 #include "convert/compiler/discriminators.h"
+#include "format/wall_clock.h"
 #include "input/coverage.h"
 
 #include <math.h>
@@ -11,6 +12,8 @@ enum {
 	TYPICAL_INSTRUCTION_SIZE = 4,
 	/** A line without a sample may well run. Given 0, compilers would optimise it for size. */
 	LEAST_LINE_COUNT = COUNTS_PER_SAMPLE / 100,
+	/** wall-clock has no count of samples, so this much of it counts as one. */
+	NANOSECONDS_PER_SAMPLE = 1000000,
 };
 
 /** The samples at one address. */
@@ -60,12 +63,14 @@ static struct opa_error *list_hits(const struct export_job *job, hit_vector *ret
 	TRY(ALLOCATE(weights, (size_t)opa_count(profile, OPA_LOCATIONS) + 1));
 	for (opa_index i = 1; i <= opa_count(profile, OPA_SAMPLES); i++) {
 		const struct opa_sample *sample = &opa_samples(profile)[i];
-		if (export_measure_of(job, sample) == 1)
+		if (export_measure_of(job, sample) == 1 && !sample_is_wait(profile, sample))
 			weights[view_leaf(view, sample)] += view_cost(view, sample).weight;
 	}
 	struct cost total = export_measure(job, 1)->total;
 	double scale =
 		COUNTS_PER_SAMPLE * fabs((double)total.count) / fmax(1, (double)total.weight);
+	if (is_wall_clock(profile, &export_measure(job, 1)->event))
+		scale /= NANOSECONDS_PER_SAMPLE;
 	for (opa_index i = 0; i <= opa_count(profile, OPA_LOCATIONS); i++) {
 		if (weights[i] < 0)
 			return export_refuse_negative(job, "a profile for a compiler");

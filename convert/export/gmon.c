@@ -1,5 +1,6 @@
 #include "convert/export/gmon.h"
 
+#include "format/wall_clock.h"
 #include "spec/gmon.h"
 
 #include <inttypes.h>
@@ -27,6 +28,7 @@ struct gmon_writing {
 	opa_index image;
 	unsigned address_size;
 	bool big_endian;
+	int64_t tick; ///< The nanoseconds that a count stands for; 0 if it is a sample.
 	record_vector bins;
 	record_vector arcs;
 };
@@ -181,20 +183,40 @@ static struct opa_error *too_large(const struct gmon_writing *writing)
 static void put_histogram(const struct gmon_writing *writing, uint64_t low, uint64_t bin_count,
 			  unsigned step, int64_t written)
 {
-	static const char dimension[GMON_DIMENSION_SIZE] = "samples";
+	static const char samples[GMON_DIMENSION_SIZE] = "samples";
+	static const char seconds[GMON_DIMENSION_SIZE] = "seconds";
 	put(writing, GMON_HISTOGRAM, 1);
 	put(writing, low, writing->address_size);
 	put(writing, low + bin_count * step, writing->address_size);
 	put(writing, bin_count, sizeof(uint32_t));
-	put(writing, 1, sizeof(uint32_t));
-	fwrite(dimension, 1, sizeof(dimension), writing->job->out);
-	put(writing, '1', 1);
+	int64_t rate = writing->tick ? NANOSECONDS_PER_SECOND / writing->tick : 1;
+	put(writing, (uint64_t)rate, sizeof(uint32_t));
+	fwrite(writing->tick ? seconds : samples, 1, GMON_DIMENSION_SIZE, writing->job->out);
+	put(writing, writing->tick ? 's' : '1', 1);
 	for (size_t bin = 0, next = 0; bin < bin_count && !ferror(writing->job->out); bin++) {
 		int64_t count = 0;
 		if (next < writing->bins.count &&
 		    writing->bins.items[next].address == low + bin * step)
 			count = writing->bins.items[next++].count - written;
 		put(writing, (uint64_t)MAX(0, MIN(count, UINT16_MAX)), sizeof(uint16_t));
+	}
+}
+
+/** Turns nanoseconds into the shortest ticks of which a bin can hold the @p most. */
+static void count_in_ticks(struct gmon_writing *writing, int64_t *most)
+{
+	writing->tick = 1;
+	while (*most / writing->tick >= UINT16_MAX && writing->tick < NANOSECONDS_PER_SECOND)
+		writing->tick *= 10;
+	*most = *most / writing->tick + 1;
+
+	// What one bin leaves over goes to the next, so that each function is within a tick.
+	int64_t rest = 0;
+	for (size_t i = 0; i < writing->bins.count; i++) {
+		int64_t *count = &writing->bins.items[i].count;
+		rest += *count % writing->tick;
+		*count = *count / writing->tick + rest / writing->tick;
+		rest %= writing->tick;
 	}
 }
 
@@ -208,6 +230,8 @@ static struct opa_error *put_histograms(struct gmon_writing *writing)
 				: GMON_UNIT;
 	int64_t most = 1;
 	TRY(combine(writing->job, bins, step, &most));
+	if (is_wall_clock(writing->job->view->profile, &export_measure(writing->job, 1)->event))
+		count_in_ticks(writing, &most);
 	uint64_t low = bins->count ? bins->items[0].address : 0;
 	uint64_t bin_count =
 		bins->count ? (bins->items[bins->count - 1].address - low) / step + 1 : 1;
@@ -224,12 +248,13 @@ static struct opa_error *put_arcs(struct gmon_writing *writing)
 {
 	int64_t most = 0;
 	TRY(combine(writing->job, &writing->arcs, 1, &most));
-	if (most &&
-	    (uint64_t)most / UINT32_MAX > MAX_FILE_SIZE / MAX_ARC_SIZE / writing->arcs.count)
+	int64_t unit = writing->tick ?: 1;
+	if (most && (uint64_t)(most / unit) / UINT32_MAX >
+			    MAX_FILE_SIZE / MAX_ARC_SIZE / writing->arcs.count)
 		return too_large(writing);
 	for (size_t i = 0; i < writing->arcs.count; i++) {
 		const struct gmon_record *arc = &writing->arcs.items[i];
-		for (int64_t left = arc->count; left > 0 && !ferror(writing->job->out);
+		for (int64_t left = arc->count / unit ?: 1; left > 0 && !ferror(writing->job->out);
 		     left -= UINT32_MAX) {
 			put(writing, GMON_ARC, 1);
 			put(writing, arc->address, writing->address_size);

@@ -1,7 +1,6 @@
 #include "convert/report/listing.h"
 
 #include "common/text.h"
-#include "format/wall_clock.h"
 
 #include <sys/param.h>
 
@@ -83,26 +82,12 @@ static struct opa_error *find_mixed_class(const struct cost_table *symbols, bool
 	return NULL;
 }
 
-/** Other events keep OProfile's layout, in which a long count pushes its line along. */
-static int digits_of_waiting_time(const struct listing *listing)
-{
-	const struct report *report = listing->report;
-	int64_t greatest = 0;
-	for (size_t i = 0; i < report->classes.count; i++) {
-		const struct measure *measure =
-			&report->view->measures.items[report_column(report, i)->measure];
-		if (is_wall_clock(report->view->profile, &measure->event))
-			greatest = MAX(greatest, listing->totals[i].count);
-	}
-	return (int)strlen(text_decimal(&(struct number_text){ 0 }, greatest));
-}
-
 struct opa_error *listing_init(struct listing *listing, struct report *report)
 {
 	listing->report = report;
 	listing->address_digits = 8;
 	TRY(report_totals(report, &listing->totals));
-	listing->count_digits = digits_of_waiting_time(listing);
+	listing->count_digits = report_count_digits(report);
 	TRY(ALLOCATE(listing->image_names,
 		     (size_t)opa_count(report->view->profile, OPA_IMAGES) + 1));
 	TRY(vector_resize(&listing->symbols, (size_t)report->symbols.keys.count + 1));

@@ -33,7 +33,7 @@ struct listing {
 	bool shows_application;
 	bool shows_changes;
 	int address_digits;
-	int count_digits; ///< Of the greatest total of wall-clock.
+	int count_digits;
 };
 
 /** Describes every row, and shows none. @p listing must be zeroed. */

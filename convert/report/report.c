@@ -1,6 +1,10 @@
 #include "convert/report/report.h"
 
+#include "common/text.h"
+#include "format/wall_clock.h"
+
 #include <math.h>
+#include <sys/param.h>
 
 struct opa_error *report_row(struct report *report, opa_index application, uint32_t function,
 			     uint32_t *ret)
@@ -91,6 +95,19 @@ struct opa_error *report_totals(const struct report *report, struct cost **ret)
 	for (size_t i = 0; i < report->classes.count; i++)
 		(*ret)[i] = report_column(report, i)->total;
 	return NULL;
+}
+
+int report_count_digits(const struct report *report)
+{
+	const struct view *view = report->view;
+	int64_t greatest = 0;
+	for (size_t i = 0; i < report->classes.count; i++) {
+		const struct measure *measure =
+			&view->measures.items[report_column(report, i)->measure];
+		if (is_wall_clock(view->profile, &measure->event))
+			greatest = MAX(greatest, report_column(report, i)->total.count);
+	}
+	return (int)strlen(text_decimal(&(struct number_text){ 0 }, greatest));
 }
 
 bool report_reaches_threshold(const struct report *report, const struct cost *costs,

@@ -108,6 +108,12 @@ static inline const struct measure *report_measure(const struct report *report, 
 /** The total of each class, for the caller to free(). */
 struct opa_error *report_totals(const struct report *report, struct cost **ret);
 
+/**
+ * The digits of the greatest total of wall-clock, for which columns make room. Other events keep
+ * OProfile's layout, in which a long count pushes its line along.
+ */
+int report_count_digits(const struct report *report);
+
 /** Whether any of @p costs is at least the threshold's share of its total. */
 bool report_reaches_threshold(const struct report *report, const struct cost *costs,
 			      const struct cost *totals);

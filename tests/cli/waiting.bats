@@ -216,3 +216,23 @@ interrupt() {
 	grep '^samples    %        total      total % ' report
 	grep -E '^0          +0  [0-9]{10} ' report
 }
+
+@test "a gmon.out has seconds, a compiler gets only running time, and annotations have room" {
+	compile thirds thirds.c
+	# The two take turns on one CPU, so each is preempted for about as long as it runs.
+	cpu=$(taskset -pc $$ | grep -o '[0-9]*$')
+	operf -e wall-clock:u -F 1000 -o run.opa taskset -c "$cpu" sh -c './thirds 0.6 & ./thirds 0.6; wait'
+	all=$(milliseconds_in run.opa '^heavy[; ]')
+	running=$(milliseconds_in run.opa '^heavy[; ]' label:state=running)
+	between "$(awk "BEGIN { print $running / $all }")" 0 0.7
+
+	reads opgprof run.opa lib-image:thirds
+	between "$(gprof -b -p thirds | awk -v all="$all" '$NF == "heavy" { print 1000 * $3 - all }')" -6 6
+	between "$(stat -c %s gmon.out)" 1 10000
+
+	reads opconvert -f llvm-sample -o run.prof run.opa lib-image:thirds
+	between "$(awk -F: -v running="$running" '$1 == "heavy" { print $2 / 1000 - running }' run.prof)" -1 1
+
+	reads opannotate -a run.opa lib-image:thirds >listing
+	equal "$(awk '/^[ 0-9.]*:/ { print index($0, ":") }' listing | sort -u | wc -l)" 1
+}
