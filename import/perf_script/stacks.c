@@ -73,6 +73,12 @@ static struct opa_error *add_image(struct opa_profile *profile, const struct scr
 	};
 	struct opa_bytes path =
 		image.kind == OPA_IMAGE_KERNEL ? bytes_of(KERNEL_NAME) : frame->image;
+	// An export has placeholders, such as [no stack], which are not generated code.
+	if (image.kind == OPA_IMAGE_ANONYMOUS && !frame->address &&
+	    bytes_start_with(frame->function, "[")) {
+		image.identity_kind = OPA_IDENTITY_PATH;
+		path = frame->function;
+	}
 	TRY(opa_text_add(profile, path, &image.path));
 	image.identity = image.path;
 	return opa_add_image(profile, &image, ret);

@@ -176,6 +176,11 @@ matches_with_any_fields() {
 	equal "$(folded text)" 'caller;leaf 1'
 }
 
+@test "an export's placeholder is not taken for generated code" {
+	printf '%s\n' 'app 7 1.000001: 1 cpu-clock:' $'\t0 [no stack]+0x0 ([no\\x20stack])' '' >text
+	equal "$(reads opreport -l --json text | jq -r '.. | .image? // empty' | uniq)" '[no stack]'
+}
+
 @test "a cut inside a line, or a line of something else, is damage" {
 	sample_text | head -c -12 >in
 	exits 3 opconvert -f folded --weights -o - in
