@@ -4,6 +4,8 @@ Each side records each program at two rates. The slope between them is the cost 
 sample, and what is left at no samples is the fixed cost.
 """
 
+import statistics
+
 import harness
 import workloads
 
@@ -15,11 +17,12 @@ STACKS = {"flat": ("", ""), "frame pointers": ("--call-graph=fp", "-g")}
 def line_through(bench: harness.Bench, collector: str, output: str,
                  command: str) -> tuple[float, float]:
     """Seconds for each further sample, and seconds for none."""
-    points = []
-    for rate in LOW_RATE, HIGH_RATE:
+    def point(rate: int) -> tuple[int, float]:
         cpu = workloads.own_cpu(bench, f"{collector} -F {rate} -o {output}", command)
-        points.append((workloads.samples_in(bench, output), cpu))
-    (few, few_cpu), (many, many_cpu) = points
+        return workloads.samples_in(bench, output), cpu
+
+    rounds = [(*point(LOW_RATE), *point(HIGH_RATE)) for _ in range(bench.rounds)]
+    few, few_cpu, many, many_cpu = map(statistics.median, zip(*rounds))
     slope = (many_cpu - few_cpu) / (many - few)
     return slope, few_cpu - slope * few
 
