@@ -1,5 +1,6 @@
 #include "track/tracker.h"
 
+#include "track/chain.h"
 #include "track/jit.h"
 #include "track/placeholder.h"
 #include "track/program.h"
@@ -131,11 +132,28 @@ static bool needs_unwinding(const struct tracker *tracker, const struct process 
 	       address_space_find(&process->space, INTERPRETED_START);
 }
 
+/**
+ * The kernel copies nothing while the stack pointer is on a page that has not been touched. It has
+ * still followed frame pointers, and only the unwinder can tell how far those may be trusted.
+ */
+static bool has_user_callers(const struct record *record)
+{
+	if (record->sample.user.stack.left)
+		return true;
+	if (!record->sample.has_user_stack || record->sample.is_unwound)
+		return false;
+	for (struct chain_reader caller = chain_reader_of(record); chain_next_caller(&caller);)
+		if (caller.mode == MODE_USER)
+			return true;
+	return false;
+}
+
 static struct opa_error *add_stack(struct tracker *tracker, struct process *process,
 				   const struct record *record, struct opa_sample *sample)
 {
 	struct record unwound;
-	if (tracker->options.unwinds && record->sample.user.stack.left && !process->in_exec) {
+	bool can_unwind = has_user_callers(record) && !process->in_exec;
+	if (tracker->options.unwinds && can_unwind) {
 		if (!needs_unwinding(tracker, process))
 			return stack_builder_add(&tracker->stacks, process, record, &sample->stack);
 		if (!tracker->unwinder)
@@ -146,7 +164,7 @@ static struct opa_error *add_stack(struct tracker *tracker, struct process *proc
 		TRY(unwinder_unwind(tracker->unwinder, &process->space, &unwound));
 	}
 	if (record->sample.has_user_stack && !record->sample.is_unwound &&
-	    (!tracker->options.unwinds || (record->sample.user.stack.left && !process->in_exec)))
+	    (!tracker->options.unwinds || can_unwind))
 		TRY(add_loss(tracker, sample->event, OPA_LOSS_NOT_UNWOUND, 1));
 	return stack_builder_add(&tracker->stacks, process, record, &sample->stack);
 }

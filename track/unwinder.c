@@ -272,7 +272,8 @@ static struct opa_error *walk_beyond_copy(struct unwinder *unwinder, struct walk
 	struct cursor chain = kernel_chain_beyond(walk);
 	if (!chain.left && result == STEP_OTHER_STACK && unwinder->is_live)
 		TRY(cgo_callers_find(&unwinder->cgo_callers, walk, record, &chain));
-	*ret = result == STEP_OTHER_STACK ? OPA_CUT_UNWIND : OPA_CUT_STACK_SIZE;
+	bool needs_larger_copy = result == STEP_BEYOND_COPY && record->sample.user.stack.left;
+	*ret = needs_larger_copy ? OPA_CUT_STACK_SIZE : OPA_CUT_UNWIND;
 	// Current releases of Go clear the frame pointer there.
 	if (!chain.left && walk->point.kind == CODE_GO && walk->point.go.role == GO_GROWTH)
 		*ret = OPA_CUT_GO_GROWTH;

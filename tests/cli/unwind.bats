@@ -53,6 +53,19 @@ setup_file() {
 	between "$(share_of run.opa '^_start;.*;main;dispatch;.*with_large_frames' with_large_frames)" 99 100
 }
 
+@test "where the kernel could copy no stack, frame pointers are followed only through code that keeps them" {
+	compile framed frames.c -fno-stack-clash-protection
+	operf -g -F 5000 -o run.opa ./framed callback,untouched
+	between "$(share_of run.opa '^_start;.*;main;dispatch;above_untouched_pages' above_untouched_pages)" 99 100
+
+	# The pointer is still that of dispatch, so it leads straight to main.
+	compile leaf frames.c -fno-stack-clash-protection -momit-leaf-frame-pointer
+	operf -g -F 5000 -o run.opa ./leaf callback,untouched
+	equal "$(share_of run.opa 'main;above_untouched_pages' above_untouched_pages)" 0
+	exits 0 opreport -c run.opa
+	contains "$stderr" 'cut short where code could not be unwound'
+}
+
 @test "without them, such a stack is reported as cut short" {
 	operf --call-graph=dwarf,8192 -o run.opa frames deep
 	between "$(share_of run.opa '^(with_large_frames;)+innermost' innermost)" 99 100

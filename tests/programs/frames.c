@@ -43,6 +43,15 @@ static NOINLINE void with_large_frames(int depth)
 	room[1] = room[0];
 }
 
+/** It calls nothing, so the page at its stack pointer is never touched. */
+static NOINLINE void above_untouched_pages(void)
+{
+	volatile char room[1 << 18];
+	room[sizeof(room) - 1] = 0;
+	for (long i = 0; i < CALLS; i++)
+		room[sizeof(room) - 1]++;
+}
+
 /** Code with a frame pointer and no unwind table, as a JIT compiler makes it. */
 static NOINLINE void through_generated_code(void)
 {
@@ -71,6 +80,8 @@ static NOINLINE void dispatch(const char *scenario)
 		qsort((char[]){ 1, 2 }, 2, 1, compare);
 	if (strstr(scenario, "deep"))
 		with_large_frames(19);
+	if (strstr(scenario, "untouched"))
+		above_untouched_pages();
 	if (strcmp(scenario, "generated") == 0)
 		through_generated_code();
 	if (strcmp(scenario, "stubs") == 0)
