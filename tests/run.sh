@@ -40,14 +40,17 @@ list_runs() {
 
 # Runs one file of tests. One that fails without saying which test did counts as a failed test.
 run_file() {
-	local log status=0
+	local log reason status=0
 	log=$LOGS/$(basename "$1").tap
 	case $1 in
 	tests/vm/*) VARIANT=${1#*:} timeout 3600 bats --tap --print-output-on-failure "${1%:*}" ;;
 	*.bats) timeout 900 bats --tap --print-output-on-failure "$1" ;;
 	*) CMOCKA_MESSAGE_OUTPUT=TAP timeout 900 "$BUILD_DIR/${1%.c}" ;;
 	esac >"$log" 2>&1 </dev/null || status=$?
-	if ((status)) && ! grep -iv '# skip' "$log" | grep -q '^not ok'; then
+	reason=$(sed -n 's/^# file skipped: //p' "$log")
+	if [[ -n $reason ]]; then
+		echo "ok - $1 # skip $reason" >"$log"
+	elif ((status)) && ! grep -iv '# skip' "$log" | grep -q '^not ok'; then
 		echo "not ok - $1 ended with status $status" >>"$log"
 	fi
 	printf '%s\n' "== $1" "$(cat "$log")"

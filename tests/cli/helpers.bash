@@ -13,6 +13,15 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 }
 
+# Debian's bats takes a skip in setup_file for a failure. tests/run.sh knows it by this line.
+mark_skipped_file() {
+	[[ -z ${BATS_TEST_SKIPPED:-} ]] || echo "file skipped: $BATS_TEST_SKIPPED"
+}
+
+teardown_file() {
+	mark_skipped_file
+}
+
 fail() {
 	printf '%s\n' "$@" >&2
 	return 1

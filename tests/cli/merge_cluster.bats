@@ -40,6 +40,7 @@ setup_file() {
 }
 
 teardown_file() {
+	mark_skipped_file
 	[[ ! -f $BATS_FILE_TMPDIR/pids ]] || xargs kill -KILL <"$BATS_FILE_TMPDIR/pids" 2>/dev/null || true
 }
 
