@@ -158,7 +158,7 @@ shared_share() {
 		exits 1 on intel operf -e "$event" -o run.opa true
 		contains "$stderr" "$reason"
 	done <<-EOF
-		cache-misses:pp cannot sample cache-misses with precision 2
+		cache-misses:upp cannot sample cache-misses with precision 2
 		cycles:pppp the highest precision is ppp
 		cycles:p:precise=2 more than one precision
 		cycles:uG the modifiers are

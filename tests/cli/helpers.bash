@@ -44,6 +44,13 @@ needs_perf_events() {
 	((EUID == 0 || paranoid <= 2)) || skip "kernel.perf_event_paranoid is $paranoid"
 }
 
+# The newest kernels refuse what Debian's perf asks for with -g, unless root runs it.
+needs_perf_call_graphs() {
+	needs_perf_events
+	((EUID == 0)) || perf record -q -N -g -e cpu-clock:u -o "$BATS_TEST_TMPDIR.perf" true 2>/dev/null ||
+		skip "perf may not record call graphs"
+}
+
 needs_root() {
 	((EUID == 0)) || skip "needs root"
 }

@@ -132,7 +132,7 @@ android() {
 }
 
 @test "libraries are unwound and get lines from inside an APK, and from a binary_cache of any layout" {
-	needs_perf_events
+	needs_perf_call_graphs
 	member=lib/x86_64/libthirds.so
 	mkdir -p "base.apk!/${member%/*}" "root$PWD" "old$PWD" new/other
 	compile "base.apk!/$member" thirds.c -fomit-frame-pointer

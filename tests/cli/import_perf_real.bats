@@ -133,6 +133,7 @@ matches_its_machine() {
 
 @test "each of perf's ways to record is read as perf reads it" {
 	needs_perf
+	needs_perf_call_graphs
 	for options in '' -g '-g -z' '-g --threads' '-z --threads' '--buildid-mmap -c 500000' \
 		'--call-graph dwarf,1024' '-d -k monotonic'; do
 		rm -rf in cache
@@ -146,6 +147,7 @@ matches_its_machine() {
 
 @test "a newer perf's recordings are read as it reads them" {
 	needs_perf
+	needs_perf_call_graphs
 	needs_newer_perf
 	perf() { "${NEWER_PERF[@]}" "$@"; }
 	for options in '' '-g -z' '-g --threads' '--buildid-mmap --call-graph dwarf,1024'; do
@@ -175,6 +177,7 @@ matches_its_machine() {
 
 @test "perf's pipe is read as it is written" {
 	needs_perf
+	needs_perf_call_graphs
 	record - -e cpu-clock -g | tee in | opimport -o out.opa -
 	agrees_with_perf in
 	contains "$(listed out.opa stack)" $'\nheavy;main;'
@@ -182,6 +185,7 @@ matches_its_machine() {
 
 @test "a flat report, which builds no stacks, is that of the imported archive" {
 	needs_perf
+	needs_perf_call_graphs
 	for options in '' -g '-g -z' '--call-graph dwarf' '-g --sample-cpu -e page-faults'; do
 		# shellcheck disable=SC2086 # They are several words.
 		record in -e cpu-clock $options
@@ -233,6 +237,7 @@ matches_its_machine() {
 
 @test "an import has operf's events, images and addresses, so the two merge" {
 	needs_perf
+	needs_perf_call_graphs
 	script='./thirds 0.1; head -c 50M /dev/urandom >/dev/null'
 	operf -e cpu-clock -o ours.opa sh -c "$script"
 	for options in -g -z; do

@@ -49,10 +49,12 @@ matches_with_any_fields() {
 }
 
 @test "real text gives the stacks and weights of its perf.data, with any usual fields" {
+	needs_perf_call_graphs
 	matches_with_any_fields
 }
 
 @test "so does a newer perf's" {
+	needs_perf_call_graphs
 	needs_newer_perf
 	perf() { "${NEWER_PERF[@]}" "$@"; }
 	matches_with_any_fields
@@ -81,6 +83,7 @@ matches_with_any_fields() {
 }
 
 @test "text is recognised beside its perf.data, and beside a cut copy of itself" {
+	needs_perf_call_graphs
 	record -e cpu-clock:u -g
 	perf script -i in.data >whole.txt
 	head -n 40 whole.txt >start.txt

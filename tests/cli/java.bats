@@ -172,12 +172,16 @@ has_whole_stacks() {
 	contains "$stderr" 'it does not handle SIGQUIT'
 	kill -0 "$jvm"
 	[[ ! -e run.opa ]]
+}
 
+@test "--java does not go with -s" {
+	needs_root
 	exits 1 record --java -s
 	contains "$stderr" '--java needs a command or --pid'
 }
 
 @test "the agent works under OProfile's name, and with perf" {
+	needs_perf_call_graphs
 	JITDUMPDIR=$PWD HOME=$PWD LD_LIBRARY_PATH=${AGENT%/*} perf record -q -g -k mono -e cpu-clock:u -F 1000 \
 		-o perf.data "$JAVA" -agentlib:jvmti_oprofile Thirds 700
 	between "$(share_of perf.data Thirds.heavy "$HOT")" 55 78

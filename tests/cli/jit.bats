@@ -116,6 +116,7 @@ rows_of() {
 }
 
 @test "Node's functions have their lines, and their callers at each instruction" {
+	needs_perf_call_graphs
 	cat >busy.js <<-'END'
 		function leaf(n) {
 			let x = 0;

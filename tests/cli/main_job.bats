@@ -23,6 +23,7 @@ setup() {
 }
 
 @test "the image summary has OProfile's layout" {
+	needs_root
 	exits 0 opreport run.opa
 	[[ ${lines[0]} == 'CPU: '* ]]
 	equal "${lines[1]}" 'Counted cpu-clock events (CPU time in nanoseconds) with a unit mask of 0x00 (No unit mask) count 1003009'

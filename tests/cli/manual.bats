@@ -64,6 +64,7 @@ script_of() {
 }
 
 @test "the commands of each page run" {
+	needs_perf_call_graphs
 	ran=0
 	for page in "$SOURCE_DIR"/README.md "$SOURCE_DIR"/docs/*.md; do
 		[[ $page != */production.md && $page != */architecture.md ]] || continue

@@ -62,7 +62,7 @@ functions_in() {
 }
 
 @test "perf.data, pprof and operf's own recordings of one build share its image" {
-	needs_perf_events
+	needs_perf_call_graphs
 	compile thirds thirds.c
 	operf -g -e cpu-clock:250000 -o first.opa ./thirds 0.05
 	operf -g -e cpu-clock:250000 -o second.opa ./thirds 0.05
