@@ -157,11 +157,19 @@ static struct opa_error *cover(struct thread_events *self, uint32_t pid, uint32_
 {
 	struct thread_state thread = { .tid = tid };
 	struct opa_error *error = open_set(self, pid, is_fleeting, &thread);
+	bool has_ended = !error && !thread.set;
 	if (error)
 		TRY(do_without(self, pid, error));
-	else
-		*was_late |= !thread.set && tid != pid;
+	*was_late |= has_ended && tid != pid;
 	TRY(perf_events_connect(self->events));
+
+	// The records of its birth and its exit still tell whether it ever had events.
+	const struct thread_state *known = find_thread(self, tid);
+	if (known && has_ended) {
+		thread.pid = known->pid;
+		thread.born_at = known->born_at;
+		thread.ended_at = known->ended_at;
+	}
 	return note_opened(self, thread);
 }
 

@@ -123,9 +123,25 @@ has_ended() {
 @test "a thread that escapes its events is a caveat, if its process ends before any comparison" {
 	compile escape.so no_inheritance.c -shared -fPIC
 	background brood late 10 0
+	target=$!
+	eventually test -e ready
 	LD_PRELOAD=$PWD/escape.so ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 \
+		background operf -e cpu-clock:u -p $target -o run.opa 2>messages
+	eventually test -e run.opa
+	kill -STOP $!
+	touch go
+	wait $target
+	kill -CONT $!
+	wait $!
+	contains "$(<messages)" 'too fast to be given events'
+}
+
+@test "so is one that ends just as it is being given events of its own" {
+	compile escape.so no_inheritance.c -shared -fPIC
+	background brood eager 500 0
+	OUTLIVE=$! LD_PRELOAD=$PWD/escape.so ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 \
 		record_go operf -e cpu-clock:u -p $!
-	(($(info run.opa .samples) >= 3)) || contains "$(<messages)" 'too fast to be given events'
+	contains "$(<messages)" 'too fast to be given events'
 }
 
 @test "a thread that escapes its events is found while recording, and its time is kept" {

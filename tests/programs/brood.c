@@ -7,6 +7,7 @@
  *   pool       COUNT threads that live until the end
  *   workers    COUNT grandchildren that wait for the file "go"
  *   late       a thread that starts when there is the file "go"
+ *   eager      the same, but the main thread never sleeps while it waits
  *   relay      each thread starts the next and ends, until there is the file "go"
  * Those that wait for "go" make the file "ready" first.
  */
@@ -15,6 +16,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,7 @@
 #include <unistd.h>
 
 static long first_ms;
+static bool is_eager;
 static atomic_bool is_told;
 static sem_t done;
 
@@ -55,7 +58,8 @@ static void await_go(void)
 {
 	fclose(fopen("ready", "w"));
 	while (access("go", F_OK) != 0)
-		usleep(2000);
+		if (!is_eager)
+			usleep(2000);
 }
 
 static void *work_and_stay(void *unused)
@@ -105,7 +109,7 @@ static void run_one(const char *scenario)
 	} else if (strcmp(scenario, "pool") == 0) {
 		pthread_create(&thread, NULL, work_and_stay, NULL);
 		sem_wait(&done);
-	} else if (strcmp(scenario, "late") == 0) {
+	} else if (strcmp(scenario, "late") == 0 || is_eager) {
 		await_go();
 		pthread_create(&thread, NULL, first, NULL);
 		pthread_join(thread, NULL);
@@ -127,6 +131,7 @@ int main(int argc, char **argv)
 {
 	long count = argc > 4 ? strtol(argv[4], NULL, 10) : 1;
 	first_ms = strtol(argv[2], NULL, 10);
+	is_eager = strcmp(argv[1], "eager") == 0;
 	sem_init(&done, 0, 0);
 	if (strcmp(argv[1], "workers") == 0)
 		run_workers(count);
