@@ -99,14 +99,10 @@ struct opa_error *report_totals(const struct report *report, struct cost **ret)
 
 int report_count_digits(const struct report *report)
 {
-	const struct view *view = report->view;
 	int64_t greatest = 0;
-	for (size_t i = 0; i < report->classes.count; i++) {
-		const struct measure *measure =
-			&view->measures.items[report_column(report, i)->measure];
-		if (is_wall_clock(view->profile, &measure->event))
+	for (size_t i = 0; i < report->classes.count; i++)
+		if (is_wall_clock(report->view->profile, &report_measure(report, i)->event))
 			greatest = MAX(greatest, report_column(report, i)->total.count);
-	}
 	return (int)strlen(text_decimal(&(struct number_text){ 0 }, greatest));
 }
 
