@@ -154,11 +154,12 @@ shared_share() {
 }
 
 @test "modifiers that cannot be honoured are refused, with the reason" {
+	needs_root
 	while read -r event reason; do
 		exits 1 on intel operf -e "$event" -o run.opa true
 		contains "$stderr" "$reason"
 	done <<-EOF
-		cache-misses:upp cannot sample cache-misses with precision 2
+		cache-misses:pp cannot sample cache-misses with precision 2
 		cycles:pppp the highest precision is ppp
 		cycles:p:precise=2 more than one precision
 		cycles:uG the modifiers are

@@ -35,11 +35,12 @@ build_id_of() {
 }
 
 @test "samples before and after an exec stay with their own programs" {
+	# Only the kernel's samples give programs a column of their own.
+	needs_root
 	operf -o run.opa ./tasks exec ./thirds 0.4
 	exits 0 opreport -l -n run.opa
-	# Without the kernel's samples, each image is its own program, and one column stands for both.
-	grep -E '[0-9] +(tasks +){1,2}before_exec$' <<<"$output"
-	grep -E '[0-9] +(thirds +){1,2}heavy$' <<<"$output"
+	grep -E ' tasks +tasks +before_exec$' <<<"$output"
+	grep -E ' thirds +thirds +heavy$' <<<"$output"
 }
 
 @test "threads that outlive the main one keep their names and mappings" {
