@@ -29,16 +29,17 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
 /** Takes out the least value as the origin, and the common divisor of the rest as the scale. */
 static void factor_out(uint64_t *values, size_t count, Oparchive__Column *column)
 {
-	column->origin = (int64_t)values[0];
+	int64_t least = (int64_t)values[0];
 	for (size_t i = 1; i < count; i++)
-		column->origin = MIN(column->origin, (int64_t)values[i]);
+		least = MIN(least, (int64_t)values[i]);
 
 	uint64_t scale = 0;
 	for (size_t i = 0; i < count; i++) {
-		values[i] -= (uint64_t)column->origin;
+		values[i] -= (uint64_t)least;
 		if (scale != 1 && values[i] && values[i] != scale)
 			scale = common_divisor(values[i], scale);
 	}
+	column->origin = least;
 	column->scale = scale ?: 1;
 	for (size_t i = 0; scale > 1 && i < count; i++)
 		values[i] /= scale;
@@ -120,7 +121,7 @@ struct opa_error *column_encode(struct arena *arena, uint64_t *values, size_t co
 	oparchive__column__init(column);
 
 	factor_out(values, count, column);
-	if (count > 1)
+	if (!all_zero(values, count))
 		take_differences_if_shorter(values, count, column);
 	TRY(split_into_planes(arena, values, count, column));
 	column->has_origin = column->origin != 0;

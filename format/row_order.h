@@ -16,10 +16,14 @@ struct file_numbers {
 void file_numbers_deinit(struct file_numbers *numbers);
 
 /**
- * Numbers the rows of @p table that have none yet, and gives them in that order, with their
- * references as in the file. Earlier tables must have been done. The caller frees ret->rows.
+ * Numbers the rows of @p table that have none yet, and gives their numbers in memory in that order.
+ * Earlier tables must have been done.
  */
 struct opa_error *order_new_rows(const struct opa_profile *profile, enum opa_table table,
-				 struct file_numbers *numbers, struct row_slice *ret);
+				 struct file_numbers *numbers, u32_vector *ret);
+
+/** Fills @p slice with the rows at @p indexes, with their references as in the file. */
+void gather_rows(const struct opa_profile *profile, const struct file_numbers *numbers,
+		 const opa_index *indexes, const struct row_slice *slice);
 
 #endif

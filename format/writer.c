@@ -87,16 +87,17 @@ static struct opa_error *end_block(struct opa_writer *writer)
 }
 
 /** Shortens @p slice to what one block can hold, and returns a bound on its encoded size. */
-static size_t fit_slice(const struct opa_profile *profile, struct row_slice *slice)
+static size_t fit_slice(const struct opa_profile *profile, const opa_index *indexes,
+			struct row_slice *slice)
 {
 	const struct table_schema *schema = schema_of(slice->table);
 	size_t size = 0, numbers_size = schema->column_count * VALUE_MAX_SIZE;
 	uint32_t most = slice->table == OPA_SAMPLES ? SLICE_MAX_SAMPLES : BLOCK_MAX_ROWS, count = 0;
 	bool has_texts = table_has_texts(schema);
 	for (; count < slice->count && count < most && size < SLICE_MAX_SIZE; count++) {
-		const char *row = slice->rows + (size_t)count * schema->row_size;
 		size += numbers_size;
 		for (size_t c = 0; has_texts && c < schema->column_count; c++) {
+			const void *row = profile_row(profile, slice->table, indexes[count]);
 			const struct column *column = &schema->columns[c];
 			if (column->type == COLUMN_TEXT)
 				size += opa_text_get(profile, (opa_text)column_get(column, row))
@@ -107,7 +108,8 @@ static size_t fit_slice(const struct opa_profile *profile, struct row_slice *sli
 	return size;
 }
 
-static struct opa_error *put_slice(struct opa_writer *writer, struct row_slice slice, size_t size)
+static struct opa_error *put_slice(struct opa_writer *writer, const opa_index *indexes,
+				   struct row_slice slice, size_t size)
 {
 	const struct table_schema *schema = schema_of(slice.table);
 	enum block_kind kind = block_kind_of(slice.table);
@@ -117,31 +119,30 @@ static struct opa_error *put_slice(struct opa_writer *writer, struct row_slice s
 	writer->size_bound += size;
 	struct queued_block *block = block_queue_current(&writer->blocks);
 	block->rows += slice.count;
+	slice.rows = arena_allocate(&block->arena, (size_t)slice.count * schema->row_size);
+	if (!slice.rows)
+		return error_no_memory();
+	gather_rows(writer->profile, &writer->numbers, indexes, &slice);
 	if (size <= SHARED_BLOCK_SIZE || table_has_texts(schema))
 		return table_encode(&block->arena, writer->profile, &slice, &block->message);
 
 	// It fills the block, and needs nothing from the profile, so the queue can encode it.
-	struct opa_bytes rows = bytes_at(slice.rows, (size_t)slice.count * schema->row_size);
-	if (writer->blocks.in_background)
-		TRY(arena_copy(&block->arena, rows, &rows));
 	block->slice = slice;
-	block->slice.rows = (char *)rows.data;
 	return end_block(writer);
 }
 
 static struct opa_error *write_table(struct opa_writer *writer, enum opa_table table)
 {
-	struct row_slice rest;
-	TRY(order_new_rows(writer->profile, table, &writer->numbers, &rest));
-	AUTO_FREE char *rows = rest.rows;
-
-	while (rest.count) {
-		struct row_slice slice = rest;
-		size_t size = fit_slice(writer->profile, &slice);
-		TRY(put_slice(writer, slice, size));
-		rest.first += rest.first ? slice.count : 0;
-		rest.count -= slice.count;
-		rest.rows += (size_t)slice.count * schema_of(table)->row_size;
+	AUTO_FREE u32_vector order = { 0 };
+	TRY(order_new_rows(writer->profile, table, &writer->numbers, &order));
+	for (size_t done = 0; done < order.count;) {
+		const opa_index *indexes = order.items + done;
+		struct row_slice slice = { table, .count = (uint32_t)(order.count - done) };
+		if (!table_has_measurements(table))
+			slice.first = writer->numbers.of[table].items[*indexes];
+		size_t size = fit_slice(writer->profile, indexes, &slice);
+		TRY(put_slice(writer, indexes, slice, size));
+		done += slice.count;
 	}
 	return NULL;
 }
