@@ -1,19 +1,9 @@
 #include "common/cursor.h"
 
-static bool is_blank(char c)
-{
-	return c == ' ' || c == '\t';
-}
-
-struct opa_bytes cursor_field(struct cursor *cursor)
-{
-	while (cursor->left && is_blank(*cursor->next))
-		cursor_skip(cursor, 1);
-	size_t size = 0;
-	while (size < cursor->left && !is_blank(cursor->next[size]))
-		size++;
-	return cursor_bytes(cursor, size);
-}
+enum {
+	/** So many cannot overflow. */
+	SAFE_DIGITS = 16,
+};
 
 /** Without branches, since an address's digits and letters come in no pattern. */
 static unsigned digit_value(uint8_t c)
@@ -23,22 +13,29 @@ static unsigned digit_value(uint8_t c)
 	return digit < 10 ? digit : as_letter;
 }
 
+/** Inlined, it has a constant base. */
+static inline __attribute__((always_inline)) bool parse_digits(struct opa_bytes text, unsigned base,
+							       uint64_t *ret)
+{
+	uint64_t value = 0;
+	for (size_t i = 0; i < text.size; i++) {
+		unsigned digit = base == 10 ? (uint8_t)(text.data[i] - '0')
+					    : digit_value((uint8_t)text.data[i]);
+		if (digit >= base || (i >= SAFE_DIGITS && value > (UINT64_MAX - digit) / base))
+			return false;
+		value = value * base + digit;
+	}
+	if (text.size)
+		*ret = value;
+	return text.size;
+}
+
 // strtoull() would need a terminator, and accepts signs and leading space.
 bool parse_number(struct opa_bytes text, unsigned base, uint64_t *ret)
 {
-	struct cursor cursor = cursor_over(text, false);
-	if (base == 16 && (bytes_start_with(text, "0x") || bytes_start_with(text, "0X")))
-		cursor_skip(&cursor, 2);
-	if (!cursor.left)
-		return false;
-
-	uint64_t value = 0;
-	while (cursor.left) {
-		unsigned digit = digit_value(cursor_u8(&cursor));
-		if (digit >= base || __builtin_mul_overflow(value, base, &value) ||
-		    __builtin_add_overflow(value, digit, &value))
-			return false;
-	}
-	*ret = value;
-	return true;
+	if (base == 10)
+		return parse_digits(text, 10, ret);
+	if (bytes_start_with(text, "0x") || bytes_start_with(text, "0X"))
+		text = bytes_at(text.data + 2, text.size - 2);
+	return parse_digits(text, 16, ret);
 }

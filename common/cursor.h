@@ -110,8 +110,23 @@ static inline struct opa_bytes cursor_until(struct cursor *cursor, char separato
 	return taken;
 }
 
+static inline bool is_field_separator(char c)
+{
+	return c == ' ' || c == '\t';
+}
+
 /** Takes the next run of bytes that are neither space nor tab. Empty when there is none. */
-struct opa_bytes cursor_field(struct cursor *cursor);
+static inline struct opa_bytes cursor_field(struct cursor *cursor)
+{
+	size_t start = 0;
+	while (start < cursor->left && is_field_separator(cursor->next[start]))
+		start++;
+	size_t end = start;
+	while (end < cursor->left && !is_field_separator(cursor->next[end]))
+		end++;
+	cursor_skip(cursor, start);
+	return cursor_bytes(cursor, end - start);
+}
 
 /** Parses all of @p text as an unsigned number in @p base 10 or 16 ("0x" is optional). */
 bool parse_number(struct opa_bytes text, unsigned base, uint64_t *ret);

@@ -28,6 +28,25 @@ struct fingerprint hash_fingerprint(struct opa_bytes bytes)
 	return canonical(XXH3_128bits(bytes.data, bytes.size));
 }
 
+__attribute__((flatten)) struct fingerprint hash_link(struct fingerprint chain,
+						      struct opa_bytes bytes)
+{
+	// XXH3 is at its quickest for this size, and takes half as long for 64 bits as for 128.
+	enum {
+		PIECE_SIZE = 128
+	};
+	struct {
+		struct fingerprint chain;
+		uint64_t pieces[HASH_LINK_SIZE / PIECE_SIZE];
+	} link = { .chain = chain };
+	size_t whole = bytes.size / PIECE_SIZE, rest = bytes.size % PIECE_SIZE;
+	for (size_t i = 0; i < whole; i++)
+		link.pieces[i] = htole64(XXH3_64bits(bytes.data + i * PIECE_SIZE, PIECE_SIZE));
+	if (rest)
+		link.pieces[whole] = htole64(XXH3_64bits(bytes.data + whole * PIECE_SIZE, rest));
+	return canonical(XXH3_128bits(&link, sizeof(link)));
+}
+
 struct opa_error *hasher_create(struct hasher **ret)
 {
 	struct hasher *hasher = aligned_alloc(_Alignof(struct hasher), sizeof(*hasher));

@@ -1,4 +1,4 @@
-/* Hashes whose values are stored in files, and so are the same on every machine. */
+/* Hashes that are the same on every machine, since most of them are stored in files. */
 #ifndef COMMON_HASH_H
 #define COMMON_HASH_H
 
@@ -29,6 +29,14 @@ static inline uint64_t fingerprint_number(struct fingerprint fingerprint)
 	memcpy(&number, fingerprint.bytes, sizeof(number));
 	return le64toh(number);
 }
+
+#define HASH_LINK_SIZE 512U
+
+/**
+ * The fingerprint of a chain with up to HASH_LINK_SIZE more bytes. An empty chain's is zero. Links
+ * that continue the same chain are told apart by at least 64 bits, and any others by 128.
+ */
+struct fingerprint hash_link(struct fingerprint chain, struct opa_bytes bytes);
 
 /** Makes the fingerprint of bytes that arrive in pieces. */
 struct hasher;

@@ -42,9 +42,11 @@ static struct opa_error *grow_slots(struct intern *table, size_t rows)
 	uint32_t slot_count = table->slot_count ?: 16;
 	while (rows_that_fit(slot_count) < rows)
 		slot_count *= 2;
-	struct intern_slot *slots;
-	TRY(ALLOCATE(slots, slot_count));
+	// A page from calloc() that is read before it is written faults twice.
+	VECTOR(struct intern_slot) grown = { 0 };
+	TRY(vector_resize(&grown, slot_count));
 
+	struct intern_slot *slots = grown.items;
 	for (uint32_t i = 0; i < table->slot_count; i++) {
 		if (!table->slots[i].index)
 			continue;
@@ -153,19 +155,30 @@ struct opa_error *intern_hash_row(struct intern *table, uint32_t index)
 	return NULL;
 }
 
-void intern_prefetch(const struct intern *table, const void *rows, size_t count)
+/** The keys are @p stride bytes apart, and @p hashes gets their hashes. */
+static void prefetch_keys(const struct intern *table, const char *keys, size_t stride, size_t count,
+			  uint32_t *hashes)
 {
-	uint32_t hashes[INTERN_PREFETCH_ROWS], mask = table->slot_count - 1;
-	for (size_t i = 0; table->used_slots && i < count; i++) {
-		hashes[i] = hash_key(table, (const char *)rows + i * table->row_size);
+	uint32_t mask = table->slot_count - 1;
+	for (size_t i = 0; i < count; i++) {
+		hashes[i] = hash_key(table, keys + i * stride);
 		prefetch(&table->slots[hashes[i] & mask]);
 	}
-	for (size_t i = 0; table->used_slots && i < count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		uint32_t at = hashes[i] & mask;
 		while (table->slots[at].index && table->slots[at].hash != hashes[i])
 			at = (at + 1) & mask;
-		prefetch(intern_row(table, table->slots[at].index));
+		const char *row = intern_row(table, table->slots[at].index);
+		prefetch(row);
+		prefetch(row + table->row_size - 1);
 	}
+}
+
+void intern_prefetch(const struct intern *table, const void *rows, size_t count)
+{
+	uint32_t hashes[INTERN_PREFETCH_ROWS];
+	if (table->used_slots)
+		prefetch_keys(table, rows, table->row_size, count, hashes);
 }
 
 void intern_prefetch_slot(const struct intern *table, const void *row)
@@ -177,6 +190,18 @@ void intern_prefetch_slot(const struct intern *table, const void *row)
 uint32_t intern_find(const struct intern *table, const void *key)
 {
 	return table->used_slots ? probe(table, key, hash_key(table, key))->index : 0;
+}
+
+void intern_find_many(const struct intern *table, const void *keys, size_t count, uint32_t *ret)
+{
+	if (!table->used_slots) {
+		memset(ret, 0, count * sizeof(*ret));
+		return;
+	}
+	uint32_t hashes[INTERN_PREFETCH_ROWS];
+	prefetch_keys(table, keys, table->key_size, count, hashes);
+	for (size_t i = 0; i < count; i++)
+		ret[i] = probe(table, (const char *)keys + i * table->key_size, hashes[i])->index;
 }
 
 size_t intern_memory(const struct intern *table)

@@ -73,6 +73,10 @@ void intern_prefetch_slot(const struct intern *table, const void *row);
 /** The number of the row with this key, or 0. */
 uint32_t intern_find(const struct intern *table, const void *key);
 
+/** Like intern_find() for each of up to INTERN_PREFETCH_ROWS @p keys, but faster in a large table.
+ */
+void intern_find_many(const struct intern *table, const void *keys, size_t count, uint32_t *ret);
+
 static inline void *intern_row(const struct intern *table, uint32_t index)
 {
 	return table->rows + (size_t)index * table->row_size;

@@ -87,12 +87,19 @@ struct opa_error *profile_append_stacks(struct opa_profile *profile, const struc
 struct opa_error *profile_add_stack(struct opa_profile *profile, struct opa_stack stack,
 				    opa_index *ret);
 
+/** Whether @p stack is, or would be, the row after its parent. Adding it then needs no look-up. */
+bool profile_stack_follows_parent(const struct opa_profile *profile, struct opa_stack stack);
+
 /** Gives the stack of @p location alone, which must exist, faster than opa_add() does. */
 struct opa_error *profile_add_leaf_stack(struct opa_profile *profile, opa_index location,
 					 opa_index *ret);
 
 /** Starts to fetch what adding @p stack will touch. */
 void profile_expect_stack(const struct opa_profile *profile, struct opa_stack stack);
+
+/** Fetches all that adding up to INTERN_PREFETCH_ROWS @p stacks will touch. */
+void profile_expect_stacks(const struct opa_profile *profile, const struct opa_stack *stacks,
+			   size_t count);
 
 /** Makes room for @p count more rows. */
 struct opa_error *profile_reserve(struct opa_profile *profile, enum opa_table table, size_t count);

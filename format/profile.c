@@ -249,19 +249,25 @@ struct opa_error *profile_append_stacks(struct opa_profile *profile, const struc
 	return NULL;
 }
 
+bool profile_stack_follows_parent(const struct opa_profile *profile, struct opa_stack stack)
+{
+	const struct intern *stacks = &profile->tables[OPA_STACKS].rows;
+	const struct opa_stack *next = (const struct opa_stack *)stacks->rows + stack.parent + 1;
+	return stack.parent == stacks->count ||
+	       (next->parent == stack.parent && next->location == stack.location &&
+		next->cut == stack.cut);
+}
+
 struct opa_error *profile_add_stack(struct opa_profile *profile, struct opa_stack stack,
 				    opa_index *ret)
 {
 	// This is the way of row_store.h for a tree, without the cost of serving any table.
-	const struct intern *stacks = &profile->tables[OPA_STACKS].rows;
+	if (!profile_stack_follows_parent(profile, stack))
+		return add_to_tree(profile, OPA_STACKS, &stack, ret);
 	*ret = stack.parent + 1;
-	if (stack.parent == stacks->count)
-		return profile_append_stacks(profile, &stack, 1);
-	const struct opa_stack *next = (const struct opa_stack *)stacks->rows + *ret;
-	if (next->parent == stack.parent && next->location == stack.location &&
-	    next->cut == stack.cut)
-		return NULL;
-	return add_to_tree(profile, OPA_STACKS, &stack, ret);
+	return stack.parent == profile->tables[OPA_STACKS].rows.count
+		       ? profile_append_stacks(profile, &stack, 1)
+		       : NULL;
 }
 
 struct opa_error *profile_add_leaf_stack(struct opa_profile *profile, opa_index location,
@@ -289,6 +295,19 @@ void profile_expect_stack(const struct opa_profile *profile, struct opa_stack st
 	const struct intern *stacks = &profile->tables[OPA_STACKS].rows;
 	prefetch(intern_row(stacks, stack.parent + 1));
 	intern_prefetch_slot(stacks, &stack);
+}
+
+void profile_expect_stacks(const struct opa_profile *profile, const struct opa_stack *stacks,
+			   size_t count)
+{
+	const struct intern *stored = &profile->tables[OPA_STACKS].rows;
+	if (stored->count <= CACHED_ROWS)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		prefetch(intern_row(stored, stacks[i].parent + 1));
+		prefetch(&profile->depths[OPA_STACKS].items[stacks[i].parent]);
+	}
+	intern_prefetch(stored, stacks, count);
 }
 
 struct opa_error *profile_reserve(struct opa_profile *profile, enum opa_table table, size_t count)
