@@ -7,11 +7,16 @@ static void *run(void *context)
 	return NULL;
 }
 
-void task_start(struct task *task, struct opa_error *(*work)(void *context), void *context)
+bool task_try(struct task *task, struct opa_error *(*work)(void *context), void *context)
 {
 	*task = (struct task){ .work = work, .context = context };
 	task->has_thread = pthread_create(&task->thread, NULL, run, task) == 0;
-	if (!task->has_thread)
+	return task->has_thread;
+}
+
+void task_start(struct task *task, struct opa_error *(*work)(void *context), void *context)
+{
+	if (!task_try(task, work, context))
 		run(task);
 }
 

@@ -18,6 +18,10 @@ struct task {
 /** If no thread can be had, the work is done before this returns. */
 void task_start(struct task *task, struct opa_error *(*work)(void *context), void *context);
 
+/** For work that waits for the caller. If no thread can be had, it is not done, and this says so.
+ */
+bool task_try(struct task *task, struct opa_error *(*work)(void *context), void *context);
+
 /** Waits for the work, and gives its error once. */
 struct opa_error *task_finish(struct task *task);
 

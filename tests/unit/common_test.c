@@ -1,5 +1,6 @@
 #include "collect/machine.h"
 #include "common/cursor.h"
+#include "common/producer.h"
 #include "common/ranges.h"
 #include "common/sort.h"
 #include "common/text.h"
@@ -61,6 +62,10 @@ static void numbers_are_parsed_whole_or_not_at_all(void **state)
 	assert_true(parse_number(bytes_of("18446744073709551615"), 10, &value) &&
 		    value == UINT64_MAX);
 	assert_true(parse_number(bytes_of("0xfF"), 16, &value) && value == 255);
+	assert_true(parse_number(bytes_of("00ffffffffffffffff"), 16, &value) &&
+		    value == UINT64_MAX);
+	assert_false(parse_number(bytes_of("10000000000000000"), 16, &value));
+	assert_false(parse_number(bytes_of("0x"), 16, &value));
 	const char *const bad[] = { "", "18446744073709551616", "-1", " 1", "1f", "0x1" };
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		assert_false(parse_number(bytes_of(bad[i]), 10, &value));
@@ -147,6 +152,52 @@ static void sorting_by_key_is_complete_and_keeps_ties_in_order(void **state)
 	}
 }
 
+struct counting {
+	unsigned made, last;
+	bool fails;
+	unsigned places[PRODUCER_PLACES];
+};
+
+static struct opa_error *count_on(void *context, unsigned place, bool *ret)
+{
+	struct counting *counting = context;
+	*ret = counting->made < counting->last;
+	if (*ret)
+		counting->places[place] = ++counting->made;
+	return !*ret && counting->fails ? error_new(OPA_ERROR_LIMIT, "no more") : NULL;
+}
+
+static void a_producer_gives_every_item_in_order_and_then_its_error(void **state)
+{
+	for (unsigned round = 0; round < 40; round++) {
+		struct counting counting = { .last = round / 2 * (round / 2), .fails = round % 2 };
+		AUTO(producer_deinit) struct producer producer = { 0 };
+		producer_start(&producer, count_on, &counting);
+		unsigned place;
+		for (unsigned item = 1; item <= counting.last; item++) {
+			OK(producer_take(&producer, &place));
+			// The thread has time to use every other place.
+			if (item % 100 == 1)
+				usleep(1000);
+			assert_int_equal(counting.places[place], item);
+		}
+		AUTO_ERROR struct opa_error *error = producer_take(&producer, &place);
+		assert_int_equal(error != NULL, counting.fails);
+		assert_int_equal(place, PRODUCER_PLACES);
+	}
+}
+
+static void a_producer_that_is_left_stops_within_its_places(void **state)
+{
+	struct counting counting = { .last = UINT32_MAX };
+	struct producer producer;
+	producer_start(&producer, count_on, &counting);
+	OK(producer_take(&producer, &(unsigned){ 0 }));
+	usleep(1000);
+	producer_deinit(&producer);
+	assert_in_range(counting.made, 1, PRODUCER_PLACES);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -157,6 +208,8 @@ int main(void)
 		cmocka_unit_test(numbers_are_parsed_whole_or_not_at_all),
 		cmocka_unit_test(flattened_ranges_agree_with_a_plain_search),
 		cmocka_unit_test(sorting_by_key_is_complete_and_keeps_ties_in_order),
+		cmocka_unit_test(a_producer_gives_every_item_in_order_and_then_its_error),
+		cmocka_unit_test(a_producer_that_is_left_stops_within_its_places),
 		cmocka_unit_test(cpus_of_several_architectures_are_described),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
