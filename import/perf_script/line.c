@@ -1,5 +1,6 @@
 #include "import/perf_script/line.h"
 
+#include "common/sixteen_bytes.h"
 #include "format/provenance.h"
 
 enum {
@@ -89,24 +90,26 @@ static bool take_ids(struct opa_bytes text, struct script_heading *heading)
 	if (!parse_id(first, &heading->pid) ||
 	    !parse_id(has_both ? cursor_rest(&parts) : first, &heading->tid))
 		return false;
+	heading->numbers[NUMBER_IDS] = text;
 	heading->fields |= FIELD_TID | (has_both ? FIELD_PID : 0);
 	return true;
 }
 
 static bool take_cpu(struct opa_bytes text, struct script_heading *heading)
 {
-	if (!bytes_start_with(text, "[") || !remove_suffix(&text, "]") ||
-	    !parse_id(bytes_at(text.data + 1, text.size - 1), &heading->cpu))
+	if (!bytes_start_with(text, "[") || !bytes_end_with(text, "]") ||
+	    !parse_id(bytes_at(text.data + 1, text.size - 2), &heading->cpu))
 		return false;
+	heading->numbers[NUMBER_CPU] = text;
 	heading->fields |= FIELD_CPU;
 	return true;
 }
 
 static bool take_time(struct opa_bytes text, struct script_heading *heading)
 {
-	if (!remove_suffix(&text, ":"))
+	if (!bytes_end_with(text, ":"))
 		return false;
-	struct cursor parts = cursor_over(text, false);
+	struct cursor parts = cursor_over(bytes_at(text.data, text.size - 1), false);
 	uint64_t seconds, fraction, resolution = 1;
 	if (!parse_number(cursor_until(&parts, '.'), 10, &seconds) ||
 	    parts.left > NANOSECOND_DIGITS)
@@ -118,6 +121,7 @@ static bool take_time(struct opa_bytes text, struct script_heading *heading)
 	    __builtin_add_overflow(heading->time, fraction * resolution, &heading->time))
 		return false;
 	heading->time_resolution = resolution;
+	heading->numbers[NUMBER_TIME] = text;
 	heading->fields |= FIELD_TIME;
 	return true;
 }
@@ -127,6 +131,7 @@ static bool take_period(struct opa_bytes text, struct script_heading *heading)
 	uint64_t value;
 	if (!parse_number(text, 10, &value) || value > INT64_MAX)
 		return false;
+	heading->numbers[NUMBER_PERIOD] = text;
 	heading->period = (int64_t)value;
 	heading->fields |= FIELD_PERIOD;
 	return true;
@@ -238,7 +243,8 @@ static size_t take_fields_without_time(struct words *words, struct script_headin
 	return after;
 }
 
-struct script_heading script_parse_heading(struct opa_bytes line)
+/** With all of its helpers inlined, it takes half as long. */
+__attribute__((flatten)) struct script_heading script_parse_heading(struct opa_bytes line)
 {
 	struct script_heading heading = { 0 };
 	struct words words;
@@ -248,6 +254,40 @@ struct script_heading script_parse_heading(struct opa_bytes line)
 			       ?: take_fields_without_time(&words, &heading);
 	heading.rest = after ? slice(end_of(words.items[after - 1].text), end_of(line)) : line;
 	return heading;
+}
+
+/** On failure, @p usual is spoilt. */
+static bool update_usual(struct usual_heading *usual, struct opa_bytes line)
+{
+	static bool (*const take[NUMBER_COUNT])(struct opa_bytes, struct script_heading *) = {
+		take_ids, take_cpu, take_time, take_period
+	};
+	struct script_heading *heading = &usual->heading;
+	if (!usual->size || line.size != usual->size || !(heading->fields & FIELD_TIME))
+		return false;
+	unsigned fields = heading->fields;
+	heading->fields &= FIELD_NAME | FIELD_EVENT;
+	for (enum heading_number i = 0; i < NUMBER_COUNT; i++) {
+		struct opa_bytes number = heading->numbers[i];
+		if (!number.size)
+			continue;
+		size_t start = (size_t)(number.data - usual->line);
+		memcpy(usual->line + start, line.data + start, number.size);
+		take[i](number, heading);
+	}
+	return heading->fields == fields && memcmp(usual->line, line.data, line.size) == 0;
+}
+
+const struct script_heading *script_parse_next_heading(struct usual_heading *usual,
+						       struct opa_bytes line)
+{
+	if (update_usual(usual, line))
+		return &usual->heading;
+	usual->size = line.size <= sizeof(usual->line) ? line.size : 0;
+	memcpy(usual->line, line.data, usual->size);
+	usual->heading =
+		script_parse_heading(usual->size ? bytes_at(usual->line, line.size) : line);
+	return &usual->heading;
 }
 
 bool script_heading_is_certain(const struct script_heading *heading)
@@ -363,7 +403,7 @@ static bool is_unknown(struct opa_bytes function, struct opa_bytes image)
 	       parse_number(slice(open + 2, end_of(function)), 16, &(uint64_t){ 0 });
 }
 
-bool script_parse_frame(struct opa_bytes text, struct script_frame *ret)
+__attribute__((flatten)) bool script_parse_frame(struct opa_bytes text, struct script_frame *ret)
 {
 	*ret = (struct script_frame){ .function = bytes_of(""), .image = bytes_of("") };
 	struct cursor cursor = cursor_over(bytes_trim(text), false);
@@ -378,6 +418,25 @@ bool script_parse_frame(struct opa_bytes text, struct script_frame *ret)
 	if (!is_unknown(rest, ret->image))
 		ret->function = rest;
 	return true;
+}
+
+/** perf pads an address to 16 digits, between a tab and a space. */
+static bool has_padded_address(struct opa_bytes text)
+{
+	if (text.size <= ADDRESS_WIDTH || text.data[0] != '\t' ||
+	    text.data[ADDRESS_WIDTH - 1] == ' ' || text.data[ADDRESS_WIDTH] != ' ')
+		return false;
+	sixteen_bytes bytes = *(const sixteen_bytes *)(text.data + 1);
+	two_words others = ~(two_words)((bytes - '0' < 10) | (bytes - 'a' < 6) | (bytes == ' '));
+	return !(others[0] | others[1]);
+}
+
+bool script_is_frame(struct opa_bytes text)
+{
+	if (has_padded_address(text))
+		return true;
+	struct cursor cursor = cursor_over(bytes_trim(text), false);
+	return parse_number(cursor_field(&cursor), 16, &(uint64_t){ 0 });
 }
 
 bool script_parse_source(struct opa_bytes line, struct script_source *ret)

@@ -27,9 +27,18 @@ enum script_field {
 	FIELD_EVENT = 64,
 };
 
+enum heading_number {
+	NUMBER_IDS,
+	NUMBER_CPU,
+	NUMBER_TIME,
+	NUMBER_PERIOD,
+	NUMBER_COUNT,
+};
+
 struct script_heading {
 	unsigned fields;
 	struct opa_bytes name, event;
+	struct opa_bytes numbers[NUMBER_COUNT]; ///< Where each stands in the line, if it has one.
 	uint32_t pid, tid, cpu;
 	uint64_t time; ///< In nanoseconds.
 	uint64_t time_resolution;
@@ -55,6 +64,20 @@ struct script_source {
 /** Any line gives a heading: at worst, one that is all name. */
 struct script_heading script_parse_heading(struct opa_bytes line);
 
+/** The last heading, and the line that it points into. Zero it, and do not move it. */
+struct usual_heading {
+	struct script_heading heading;
+	char line[128];
+	size_t size;
+};
+
+/**
+ * The same, but far sooner where the line differs from @p usual only in its numbers, as most do.
+ * The result lasts until the next call, and no longer than the line.
+ */
+const struct script_heading *script_parse_next_heading(struct usual_heading *usual,
+						       struct opa_bytes line);
+
 /** Whether the fields show that the line can be nothing but a heading. */
 bool script_heading_is_certain(const struct script_heading *heading);
 
@@ -62,6 +85,10 @@ bool script_heading_is_certain(const struct script_heading *heading);
 struct opa_bytes script_frame_in_heading(const struct script_heading *heading);
 
 bool script_parse_frame(struct opa_bytes text, struct script_frame *ret);
+
+/** Whether script_parse_frame() accepts @p text, found far sooner. */
+bool script_is_frame(struct opa_bytes text);
+
 bool script_parse_source(struct opa_bytes line, struct script_source *ret);
 
 bool script_line_is_comment(struct opa_bytes line);

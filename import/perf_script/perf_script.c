@@ -24,6 +24,7 @@ struct script_reading {
 	struct script_text text;
 	struct known_endings endings;
 	struct script_samples samples;
+	struct usual_heading usual;
 	enum place place;
 	bool has_heading;      ///< One has been read, so the next two are known.
 	unsigned first_fields; ///< Those of the first heading.
@@ -46,15 +47,23 @@ static bool recognises(const struct import_source *source)
 	return script_starts_here(source->start);
 }
 
+static struct opa_error *deliver_samples(struct script_reading *reading)
+{
+	TRY(script_stacks_build(&reading->samples.stacks));
+	known_endings_learn(&reading->endings, &reading->samples.stacks);
+	return script_samples_deliver(&reading->samples);
+}
+
 static struct opa_error *end_sample(struct script_reading *reading)
 {
+	struct script_stacks *stacks = &reading->samples.stacks;
 	enum place place = reading->place;
 	reading->place = BETWEEN_SAMPLES;
-	if (place == AFTER_HEADING || place == IN_CHAIN)
-		TRY(script_samples_deliver(&reading->samples, place == IN_CHAIN));
-	return place == IN_CHAIN ? known_endings_learn(&reading->endings, &reading->samples.stacks,
-						       reading->at)
-				 : NULL;
+	if (place != AFTER_HEADING && place != IN_CHAIN)
+		return NULL;
+	TRY(script_samples_end(&reading->samples, place == IN_CHAIN));
+	TRY(known_endings_end(&reading->endings, stacks->chain_count, reading->at));
+	return script_stacks_close(stacks) ? deliver_samples(reading) : NULL;
 }
 
 /** What `--show-lost-events`, `--show-mmap-events` and the like add. */
@@ -90,34 +99,28 @@ static struct opa_error *take_heading(struct script_reading *reading,
 	reading->place = AFTER_HEADING;
 	TRY(script_samples_begin(&reading->samples, heading));
 	struct opa_bytes frame = script_frame_in_heading(heading);
-	uint32_t known = 0;
-	if (frame.size)
-		TRY(script_stacks_find(&reading->samples.stacks, frame, &known));
-	return known ? script_stacks_push(&reading->samples.stacks, known, reading->at) : NULL;
+	return script_is_frame(frame)
+		       ? script_stacks_push(&reading->samples.stacks, frame, reading->at)
+		       : NULL;
 }
 
 static struct opa_error *take_frame(struct script_reading *reading, struct opa_bytes line,
 				    bool *ret)
 {
-	if (reading->place == IN_RECORD || reading->place == BETWEEN_SAMPLES) {
-		// With no other field, a heading is a blank line.
-		*ret = (reading->place == IN_RECORD || !reading->first_fields) &&
-		       script_parse_frame(line, &(struct script_frame){ 0 });
-		if (!*ret || reading->place == IN_RECORD)
-			return NULL;
+	// With no other field, a heading is a blank line.
+	*ret = (reading->place != BETWEEN_SAMPLES || !reading->first_fields) &&
+	       script_is_frame(line);
+	if (!*ret || reading->place == IN_RECORD)
+		return NULL;
+	if (reading->place == BETWEEN_SAMPLES)
 		TRY(take_heading(reading, &(struct script_heading){ .rest = bytes_of("") }));
-	}
-	struct script_stacks *stacks = &reading->samples.stacks;
-	uint32_t known;
-	TRY(script_stacks_find(stacks, line, &known));
-	*ret = known;
-	if (known && reading->place == AFTER_HEADING) {
+	if (reading->place == AFTER_HEADING) {
 		// Before a chain, an address in the heading is that of the data.
-		script_stacks_restart(stacks);
+		script_stacks_restart(&reading->samples.stacks);
 		reading->place = IN_CHAIN;
-		known_endings_begin(&reading->endings, &reading->text);
+		TRY(known_endings_begin(&reading->endings, &reading->text));
 	}
-	return known ? script_stacks_push(stacks, known, reading->at) : NULL;
+	return script_stacks_push(&reading->samples.stacks, line, reading->at);
 }
 
 /** What perf writes to its standard error, which is often saved with the rest. */
@@ -155,7 +158,8 @@ static bool is_heading(const struct script_reading *reading, const struct script
 	if (reading->first_is_certain || reading->place == IN_CHAIN)
 		return false;
 	if (script_frame_in_heading(heading).size)
-		return reading->place != AFTER_HEADING || reading->samples.stacks.frames.count;
+		return reading->place != AFTER_HEADING ||
+		       reading->samples.stacks.current.frame_count;
 	// A sample's chain can be empty.
 	if (reading->has_heading)
 		return reading->place != AFTER_HEADING && reading->first_fields;
@@ -186,6 +190,7 @@ static struct opa_error *finish_run(struct script_reading *reading)
 {
 	struct script_samples *samples = &reading->samples;
 	TRY(end_sample(reading));
+	TRY(deliver_samples(reading));
 	static const struct caveat lost = {
 		.kind = "lost-records",
 		.cause = "perf said that it had lost records, but the text does not say how many",
@@ -226,26 +231,25 @@ static struct opa_error *take_line(struct script_reading *reading, struct opa_by
 		return take_comment(reading, line);
 	}
 
-	struct script_heading heading = script_parse_heading(line);
-	bool is_certain = script_heading_is_certain(&heading);
+	const struct script_heading *heading = script_parse_next_heading(&reading->usual, line);
+	bool is_certain = script_heading_is_certain(heading);
 	struct script_source source;
-	if (!is_certain && stacks->frames.count && script_parse_source(line, &source))
+	if (!is_certain && stacks->current.frame_count && script_parse_source(line, &source))
 		return script_stacks_set_source(stacks, &source);
 	known_endings_abandon(&reading->endings);
 	if (!is_certain && take_message(reading, line))
 		return NULL;
-	if (is_heading(reading, &heading, next))
-		return take_heading(reading, &heading);
+	if (is_heading(reading, heading, next))
+		return take_heading(reading, heading);
 	if (is_other_field(reading, line))
 		return NULL;
 	// Mail and web pages turn a frame's tab into spaces, or drop it.
 	if (reading->place == IN_CHAIN ||
-	    (reading->place == AFTER_HEADING && !stacks->frames.count))
+	    (reading->place == AFTER_HEADING && !stacks->current.frame_count))
 		TRY(take_frame(reading, line, &is_frame));
 	if (is_frame)
 		return NULL;
-	bool is_preface =
-		!reading->has_heading && !script_parse_frame(line, &(struct script_frame){ 0 });
+	bool is_preface = !reading->has_heading && !script_is_frame(line);
 	note_line(reading, is_preface ? &reading->preface : &reading->unknown);
 	return NULL;
 }
@@ -258,11 +262,11 @@ static bool last_line_is_cut(const struct script_reading *reading, struct opa_by
 	if (!reading->has_heading || script_line_is_comment(line) || is_record(&heading) ||
 	    script_parse_source(line, &(struct script_source){ 0 }))
 		return false;
-	bool lacks_image = stacks->names_images && !bytes_end_with(line, ")");
+	bool lacks_image = stacks->frames.names_images && !bytes_end_with(line, ")");
 	if (reading->place == IN_CHAIN || bytes_start_with(line, "\t"))
 		return lacks_image;
 	if (heading.fields != reading->first_fields)
-		return !script_parse_frame(line, &(struct script_frame){ 0 }) || lacks_image;
+		return !script_is_frame(line) || lacks_image;
 	return lacks_image && !is_other_field(reading, line);
 }
 
@@ -270,7 +274,7 @@ static bool last_line_is_cut(const struct script_reading *reading, struct opa_by
 static struct opa_error *stop_at_cut(struct script_reading *reading)
 {
 	reading->is_cut = true;
-	if (reading->place == AFTER_HEADING && reading->samples.stacks.frames.count)
+	if (reading->place == AFTER_HEADING && reading->samples.stacks.current.frame_count)
 		return end_sample(reading);
 	reading->place = BETWEEN_SAMPLES;
 	return NULL;
@@ -290,6 +294,8 @@ static struct opa_error *take_lines(struct script_reading *reading)
 		reading->at.line++;
 		bool is_ended = input->offset - reading->at.offset > line.size;
 		line = bytes_trim_end(line);
+		if (!is_ended)
+			TRY(script_frames_look_up(&reading->samples.stacks.frames));
 		if (!is_ended && line.size && last_line_is_cut(reading, line))
 			return stop_at_cut(reading);
 		struct opa_error *error = take_line(reading, line, input_buffered(input));
@@ -326,8 +332,7 @@ static struct opa_error *read_script(const struct import_source *source,
 {
 	bool lines_end_in_returns = script_line_end(source->start) == '\r';
 	AUTO(script_reading_deinit)
-	struct script_reading reading = { .endings = known_endings_empty(),
-					  .samples = script_samples_for(source, target) };
+	struct script_reading reading = { .samples = script_samples_for(source, target) };
 	script_text_init(&reading.text, source->input);
 	reading.text.lines.lines_end_in_returns = lines_end_in_returns;
 	TRY(take_lines(&reading));

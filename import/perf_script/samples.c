@@ -25,7 +25,7 @@ struct script_samples script_samples_for(const struct import_source *source,
 		.source = source,
 		.target = target,
 		.header = script_header_for(target->profile),
-		.stacks = script_stacks_for(target->profile),
+		.stacks.frames = script_frames_for(target->profile),
 		.threads = INTERN_OF(struct known_thread, name),
 		.processes = INTERN_OF(struct known_process, pid),
 		.earliest = UINT64_MAX,
@@ -36,7 +36,6 @@ void script_samples_deinit(struct script_samples *samples)
 {
 	script_header_deinit(&samples->header);
 	script_stacks_deinit(&samples->stacks);
-	free(samples->name.items);
 	intern_deinit(&samples->threads);
 	intern_deinit(&samples->processes);
 }
@@ -44,11 +43,10 @@ void script_samples_deinit(struct script_samples *samples)
 struct opa_error *script_samples_begin(struct script_samples *samples,
 				       const struct script_heading *heading)
 {
-	samples->name.count = 0;
-	TRY(vector_append(&samples->name, heading->name.data, heading->name.size));
+	struct opa_profile *profile = samples->target->profile;
+	if (!bytes_equal(heading->name, opa_text_get(profile, samples->name)))
+		TRY(opa_text_add(profile, heading->name, &samples->name));
 	samples->heading = *heading;
-	samples->heading.name = bytes_in(&samples->name);
-	samples->heading.event = samples->heading.rest = bytes_of("");
 	script_stacks_restart(&samples->stacks);
 	return script_header_event(&samples->header, heading, &samples->event);
 }
@@ -110,11 +108,10 @@ static struct opa_error *find_thread(struct script_samples *samples, opa_index *
 {
 	const struct script_heading *heading = &samples->heading;
 	struct known_thread key = { heading->fields & (FIELD_NAME | FIELD_PID | FIELD_TID),
-				    heading->pid, .tid = heading->tid };
+				    heading->pid, heading->tid, .name = samples->name };
 	*ret = 0;
 	if (!key.fields)
 		return NULL;
-	TRY(opa_text_add(samples->target->profile, heading->name, &key.name));
 	struct known_thread *thread;
 	TRY(intern_get(&samples->threads, &key, &thread));
 	if (!thread->row) {
@@ -128,18 +125,29 @@ static struct opa_error *find_thread(struct script_samples *samples, opa_index *
 	return NULL;
 }
 
-struct opa_error *script_samples_deliver(struct script_samples *samples, bool has_chain)
+static uint64_t leaf_address(const struct script_stacks *stacks, const struct script_chain *chain)
+{
+	return chain->frame_count ? script_frames_line(&stacks->frames, chain->first_frame)->address
+				  : 0;
+}
+
+struct opa_error *script_samples_end(struct script_samples *samples, bool has_chain)
 {
 	const struct script_heading *heading = &samples->heading;
-	struct identifying_sample identifying = { heading->time,
-						  script_stacks_leaf_address(&samples->stacks),
-						  heading->tid };
-	if (!samples->has_run)
-		TRY(add_run(samples, identifying, has_chain));
+	struct script_stacks *stacks = &samples->stacks;
+	if (!samples->has_run) {
+		TRY(script_frames_look_up(&stacks->frames));
+		struct identifying_sample first = { heading->time,
+						    leaf_address(stacks, &stacks->current),
+						    heading->tid };
+		TRY(add_run(samples, first, has_chain));
+	}
 	const struct opa_run *run = &opa_runs(samples->target->profile)[samples->run];
-	if (run->start_clock)
-		sample_identity_add(&samples->identity, identifying);
-	struct opa_sample sample = {
+	struct waiting_sample *waiting = &samples->waiting[stacks->chain_count];
+	waiting->identifying = (struct identifying_sample){ run->start_clock ? heading->time : 0,
+							    .thread = heading->tid };
+	struct opa_sample *sample = &waiting->sample;
+	*sample = (struct opa_sample){
 		.run = samples->run,
 		.event = samples->event.row,
 		.cpu_plus_1 = heading->fields & FIELD_CPU ? heading->cpu + 1 : 0,
@@ -148,13 +156,26 @@ struct opa_error *script_samples_deliver(struct script_samples *samples, bool ha
 	};
 	// The sums of `perf record --off-cpu` have times from the far end of the clock.
 	if (run->time_resolution && heading->time <= INT64_MAX) {
-		sample.time = heading->time - heading->time % run->time_resolution;
-		samples->earliest = MIN(samples->earliest, sample.time);
-		samples->latest = MAX(samples->latest, sample.time);
+		sample->time = heading->time - heading->time % run->time_resolution;
+		samples->earliest = MIN(samples->earliest, sample->time);
+		samples->latest = MAX(samples->latest, sample->time);
 	}
-	TRY(find_thread(samples, &sample.thread));
-	TRY(script_stacks_finish(&samples->stacks, &sample.stack));
-	return samples->target->sink.take(samples->target->sink.context, &sample);
+	return find_thread(samples, &sample->thread);
+}
+
+struct opa_error *script_samples_deliver(struct script_samples *samples)
+{
+	struct script_stacks *stacks = &samples->stacks;
+	struct sample_sink sink = samples->target->sink;
+	for (size_t i = 0; i < stacks->chain_count; i++) {
+		struct waiting_sample *waiting = &samples->waiting[i];
+		waiting->sample.stack = stacks->chains[i].outer.stack;
+		waiting->identifying.address = leaf_address(stacks, &stacks->chains[i]);
+		sample_identity_add(&samples->identity, waiting->identifying);
+		TRY(sink.take(sink.context, &waiting->sample));
+	}
+	script_stacks_clear(stacks);
+	return NULL;
 }
 
 /** An export's comments give all of this themselves. */

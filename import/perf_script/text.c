@@ -1,22 +1,19 @@
 #include "import/perf_script/text.h"
 
+#include "common/cursor.h"
+#include "common/sixteen_bytes.h"
+
 #include <sys/param.h>
 
 enum {
-	BLOCK_SIZE = 2 << 20,
-	MAX_ENDINGS = 256,
+	BLOCK_SIZE = 1 << 20,
 	/** A newline, and a blank line that may end as on Windows. */
 	BREAK_SIZE = 3,
 };
 
-typedef uint8_t sixteen_bytes __attribute__((vector_size(16), aligned(1), may_alias));
-typedef uint64_t two_words __attribute__((vector_size(16)));
-
-/** The size of the blank line after a newline at @p at, or 0. */
+/** The size of the blank line after the newline at @p at, or 0. */
 static size_t blank_after(const char *at)
 {
-	if (at[0] != '\n')
-		return 0;
 	return at[1] == '\n' ? 1 : at[1] == '\r' && at[2] == '\n' ? 2 : 0;
 }
 
@@ -27,86 +24,68 @@ static two_words mark_breaks(const char *at)
 	       ~(two_words)(*(const sixteen_bytes *)(at + 1) == '\t');
 }
 
-static bool may_have_break(const char *at)
+/** Inlined among calls, it would load its constants again for every 16 bytes. */
+static __attribute__((noinline)) const char *skip_frames(const char *at, const char *end)
 {
-	two_words marks = mark_breaks(at) | mark_breaks(at + 16) | mark_breaks(at + 32) |
-			  mark_breaks(at + 48);
-	return marks[0] | marks[1];
+	for (; end - at >= 64; at += 64) {
+		two_words marks = mark_breaks(at) | mark_breaks(at + 16) | mark_breaks(at + 32) |
+				  mark_breaks(at + 48);
+		if (marks[0] | marks[1])
+			break;
+	}
+	return at;
 }
 
-/** The first newline before a blank line, or @p end. memmem() takes ten times as long. */
+/** The first such newline, or @p end. */
 static const char *find_break(const char *at, const char *end)
 {
 	while (at < end) {
-		while (end - at >= 64 && !may_have_break(at))
-			at += 64;
+		at = skip_frames(at, end);
 		const char *stop = at + MIN(end - at, 64);
 		for (; (at = memchr(at, '\n', (size_t)(stop - at))); at++)
-			if (blank_after(at))
+			if (at[1] != '\t')
 				return at;
 		at = stop;
 	}
 	return end;
 }
 
-/** Most of a paragraph's ending is the last one's, and comparing is far quicker than hashing. */
-static struct opa_error *repeat_endings(struct script_text *text, const struct paragraph *last,
-					const struct paragraph *paragraph)
+/** Of @p lines, all but the first start with a tab. */
+static struct opa_error *add_chain(struct script_text *text, struct opa_bytes lines, uint64_t end)
 {
-	const char *last_step = text->block.items + (last->end - text->offset);
-	const char *step = text->block.items + (paragraph->end - text->offset);
-	for (uint32_t i = 0; i < MIN(last->ending_count, paragraph->ending_count); i++) {
-		last_step -= ENDING_STEP;
-		step -= ENDING_STEP;
-		if (memcmp(step, last_step, ENDING_STEP) != 0)
-			break;
-		struct fingerprint same = text->next.endings.items[last->first_ending + i];
-		TRY(vector_push(&text->next.endings, same));
-	}
-	return NULL;
-}
-
-static struct opa_error *add_paragraph(struct script_text *text, size_t start, size_t end)
-{
-	struct paragraphs *next = &text->next;
-	struct paragraph paragraph = { text->offset + end, (uint32_t)next->endings.count,
-				       (uint32_t)MIN((end - start) / ENDING_STEP, MAX_ENDINGS) };
-	if (next->list.count)
-		TRY(repeat_endings(text, &next->list.items[next->list.count - 1], &paragraph));
-	size_t steps = next->endings.count - paragraph.first_ending;
-	// That of the ending so far, and that of the step before it.
-	struct fingerprint pair[2] = { 0 };
-	if (steps)
-		pair[0] = next->endings.items[next->endings.count - 1];
-	while (++steps <= paragraph.ending_count) {
-		pair[1] = hash_fingerprint(
-			bytes_at(text->block.items + end - steps * ENDING_STEP, ENDING_STEP));
-		pair[0] = hash_fingerprint(bytes_at(pair, sizeof(pair)));
-		TRY(vector_push(&next->endings, pair[0]));
-	}
-	return vector_push(&next->list, paragraph);
+	// The leaf is left out, since far more samples share all their callers than the leaf too.
+	struct cursor callers = cursor_over(lines, false);
+	cursor_until(&callers, '\n');
+	cursor_until(&callers, '\n');
+	size_t size = callers.left + 1;
+	return ending_numbers_add(&text->numbers, bytes_at(lines.data + lines.size - size, size),
+				  end - size);
 }
 
 /** Reads whole paragraphs, as far as there are any. Each piece is searched while it is in cache. */
-static struct opa_error *read_block(void *context)
+static struct opa_error *read_paragraphs(struct script_text *text, char_vector *block)
 {
-	struct script_text *text = context;
-	char_vector *block = &text->block;
-	block->count = text->next.list.count = text->next.endings.count = 0;
+	block->count = 0;
 	TRY(vector_append(block, text->left_over.items, text->left_over.count));
-	size_t start = 0, searched = 0;
+	size_t searched = 0, heading = 0, whole = 0;
 	bool has_more = true;
 	while (has_more && block->count < BLOCK_SIZE) {
 		TRY(input_move(text->source, block, &has_more));
 		const char *end = block->items + block->count - MIN(block->count, BREAK_SIZE - 1U);
-		for (const char *at = block->items + searched; (at = find_break(at, end)) < end;) {
-			size_t blank = (size_t)(at - block->items) + 1;
-			TRY(add_paragraph(text, MIN(start, blank), blank));
-			start = blank + blank_after(at++);
+		for (const char *at = block->items + searched; (at = find_break(at, end)) < end;
+		     at++) {
+			size_t line = (size_t)(at - block->items) + 1;
+			if (blank_after(at)) {
+				TRY(add_chain(text,
+					      bytes_at(block->items + heading, line - heading),
+					      text->offset + line));
+				whole = line + blank_after(at);
+			}
+			heading = line;
 		}
 		searched = (size_t)(end - block->items);
 	}
-	size_t kept = has_more && start ? start : block->count;
+	size_t kept = has_more && whole ? whole : block->count;
 	text->left_over.count = 0;
 	TRY(vector_append(&text->left_over, block->items + kept, block->count - kept));
 	block->count = kept;
@@ -114,64 +93,64 @@ static struct opa_error *read_block(void *context)
 	return NULL;
 }
 
+static struct opa_error *read_block(void *context, unsigned place, bool *ret)
+{
+	struct script_text *text = context;
+	struct text_block *block = &text->blocks[place];
+	TRY(read_paragraphs(text, &block->bytes));
+	*ret = block->bytes.count;
+	return ending_numbers_take(&text->numbers, &block->chains);
+}
+
 static struct opa_error *take_block(void *context, char_vector *buffer)
 {
 	struct script_text *text = context;
-	TRY(task_finish(&text->task));
-	if (!text->block.count) {
+	unsigned place;
+	text->chains = NULL;
+	TRY(producer_take(&text->producer, &place));
+	if (place == PRODUCER_PLACES) {
 		text->lines.fault = text->source->fault;
 		return NULL;
 	}
-	// After a whole paragraph nothing is left in the buffer, and nothing need be copied.
-	if (buffer->count) {
-		TRY(vector_append(buffer, text->block.items, text->block.count));
-	} else {
-		char_vector empty = *buffer;
-		*buffer = text->block;
-		text->block = empty;
-	}
-	struct paragraphs spent = text->current;
-	text->current = text->next;
-	text->next = spent;
+	struct text_block *block = &text->blocks[place];
+	text->chains = &block->chains;
 	text->place = 0;
-	task_start(&text->task, read_block, text);
+	// After a whole paragraph nothing is left in the buffer, and nothing need be copied.
+	if (buffer->count)
+		return vector_append(buffer, block->bytes.items, block->bytes.count);
+	char_vector empty = *buffer;
+	*buffer = block->bytes;
+	block->bytes = empty;
 	return NULL;
 }
 
 void script_text_init(struct script_text *text, struct input *source)
 {
-	*text = (struct script_text){ .lines = input_from(-1, source->name), .source = source };
+	*text = (struct script_text){ .lines = input_from(-1, source->name),
+				      .source = source,
+				      .numbers = ending_numbers_empty() };
 	text->lines.decoder = (struct input_decoder){ take_block, text };
-	task_start(&text->task, read_block, text);
-}
-
-static void paragraphs_deinit(struct paragraphs *paragraphs)
-{
-	free(paragraphs->list.items);
-	free(paragraphs->endings.items);
+	producer_start(&text->producer, read_block, text);
 }
 
 void script_text_deinit(struct script_text *text)
 {
-	task_deinit(&text->task);
+	producer_deinit(&text->producer);
 	input_deinit(&text->lines);
-	paragraphs_deinit(&text->current);
-	paragraphs_deinit(&text->next);
-	free(text->block.items);
+	ending_numbers_deinit(&text->numbers);
+	for (unsigned i = 0; i < PRODUCER_PLACES; i++) {
+		free(text->blocks[i].bytes.items);
+		free(text->blocks[i].chains.items);
+	}
 	free(text->left_over.items);
 }
 
-struct endings script_text_endings(struct script_text *text, size_t later)
+const struct chain_endings *script_text_chain(struct script_text *text, size_t later)
 {
-	const struct paragraphs *current = &text->current;
-	while (text->place < current->list.count &&
-	       current->list.items[text->place].end < text->lines.offset)
+	const chain_endings_vector *chains = text->chains;
+	if (!chains || text->lines.lines_end_in_returns)
+		return NULL;
+	while (text->place < chains->count && chains->items[text->place].end < text->lines.offset)
 		text->place++;
-	if (text->place + later >= current->list.count || text->lines.lines_end_in_returns)
-		return (struct endings){ 0 };
-	const struct paragraph *paragraph = &current->list.items[text->place + later];
-	if (!paragraph->ending_count)
-		return (struct endings){ 0 };
-	return (struct endings){ paragraph->end, current->endings.items + paragraph->first_ending,
-				 paragraph->ending_count };
+	return text->place + later < chains->count ? &chains->items[text->place + later] : NULL;
 }

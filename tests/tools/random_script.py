@@ -4,6 +4,8 @@ import random
 import sys
 
 generator = random.Random(int(sys.argv[1]))
+# Only callers with no other line among them are passed over, so an odd seed gives longer runs.
+has_sources = int(sys.argv[1]) % 2 == 0
 
 
 def random_frame() -> list[str]:
@@ -17,9 +19,9 @@ def random_frame() -> list[str]:
     if kind < 15:
         return [f"\t{0x1000 + number % 2:16x} {name} (inlined)"]
     line = f"\t{0x1000 + number % 3:16x} {name} (/bin/app)"
-    if kind == 15:
+    if kind == 15 and has_sources:
         return [line, "Warning: a message among the frames"]
-    return [line, f"  app.c:{number}"] if kind < 25 else [line]
+    return [line, f"  app.c:{number}"] if kind < 25 and has_sources else [line]
 
 
 def is_junk(frame: list[str]) -> bool:
