@@ -31,4 +31,19 @@ static inline struct image_description image_description_of(const struct opa_pro
 	};
 }
 
+/** Whether an image is known only from the text of perf script, so that no file is looked for. */
+static inline bool image_is_from_text(const struct opa_image *image)
+{
+	return image->identity_kind == OPA_IDENTITY_PROCESS && image->identity == image->path;
+}
+
+/** Whether every run was read from such a text. */
+static inline bool profile_is_from_text(const struct opa_profile *profile)
+{
+	for (opa_index i = 1; i <= opa_count(profile, OPA_RUNS); i++)
+		if (!bytes_are(opa_text_get(profile, opa_runs(profile)[i].sampler), "perf script"))
+			return false;
+	return opa_count(profile, OPA_RUNS);
+}
+
 #endif

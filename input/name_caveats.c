@@ -1,4 +1,5 @@
 /* The shares of samples that lack names or lines, each with its own cause. */
+#include "format/image_description.h"
 #include "input/caveat_list.h"
 
 #include <elf.h>
@@ -13,6 +14,7 @@ enum gap {
 	GAP_LINE_REFUSED,
 	GAP_STRIPPED,
 	GAP_NO_FILE,
+	GAP_NOT_PRINTED,
 	GAP_KERNEL,
 	GAP_JIT,
 	GAP_JVM,
@@ -37,6 +39,8 @@ static const struct {
 			   "it is stripped; install its debug symbols, or give --image-path" },
 	[GAP_NO_FILE] = { "missing-file", NO_NAME,
 			  "its file was not found; give --root or --image-path" },
+	[GAP_NOT_PRINTED] = { "names-not-printed", NO_NAME,
+			      "perf script printed none; run it with the fields sym and dso, where the symbols are" },
 	[GAP_KERNEL] = { "kernel-names", NO_NAME,
 			 "the kernel's symbols were hidden or not kept; record as root, or give --kallsyms" },
 	[GAP_JIT] = { "jit-names", NO_NAME,
@@ -88,6 +92,8 @@ static enum gap why_unnamed(const struct opa_image *image, bool with_jvm)
 	case OPA_IMAGE_ANONYMOUS:
 		return with_jvm ? GAP_JVM : GAP_JIT;
 	default:
+		if (image_is_from_text(image))
+			return GAP_NOT_PRINTED;
 		// An image has a machine once its file has been seen.
 		return image->machine != EM_NONE ? GAP_STRIPPED : GAP_NO_FILE;
 	}
@@ -101,7 +107,8 @@ static struct opa_error *judge_images(struct gap_survey *survey)
 	TRY(ALLOCATE(survey->by_image, count));
 	TRY(ALLOCATE(survey->other_builds, count));
 	TRY(ALLOCATE(survey->unnamed, count));
-	survey->unnamed[0] = GAP_UNMAPPED;
+	survey->unnamed[0] =
+		count == 1 && profile_is_from_text(profile) ? GAP_NOT_PRINTED : GAP_UNMAPPED;
 	bool with_jvm = has_jvm(profile);
 	for (size_t i = 1; i < count; i++) {
 		const struct opa_image *image = &opa_images(profile)[i];

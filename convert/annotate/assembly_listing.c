@@ -1,6 +1,7 @@
 /* opannotate --assembly, in the layout of objdump. */
 #include "common/text.h"
 #include "convert/annotate/interleave.h"
+#include "format/image_description.h"
 #include "symbols/debug/disassemble.h"
 
 #include <inttypes.h>
@@ -335,12 +336,13 @@ static struct opa_error *warn_of_unshown(const struct assembly *listing)
 		if (listing->unshown[i] > listing->unshown[worst])
 			worst = i;
 	}
+	const char *cure =
+		profile_is_from_text(listing->profile)
+			? "the text of perf script has none, so give its perf.data"
+			: "say where the files are with --root or --image-path, or run oparchive where they are";
 	if (!listing->has_begun && !listing->marks.count && total)
-		return error_new(
-			OPA_ERROR_USAGE,
-			"%s: there is no code to show, as for %s; say where the files are with"
-			" --root or --image-path, or run oparchive where they are",
-			annotator->view->name, annotator->view->image_paths[worst]);
+		return error_new(OPA_ERROR_USAGE, "%s: there is no code to show, as for %s; %s",
+				 annotator->view->name, annotator->view->image_paths[worst], cure);
 	if (!listing->has_begun)
 		return notices_warn(annotator->notices, "the options leave no function to show");
 	return total ? notices_warn(annotator->notices,

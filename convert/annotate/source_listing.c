@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "convert/annotate/source_file.h"
 #include "convert/annotate/source_lines.h"
+#include "format/image_description.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -274,12 +275,13 @@ struct opa_error *annotate_sources(struct annotator *annotator, FILE *out)
 	AUTO(sources_deinit) struct sources listing = { .annotator = annotator };
 	TRY(ALLOCATE(listing.sums, annotator->columns));
 	TRY(source_lines_count(annotator, &listing.lines));
+	const char *cure =
+		profile_is_from_text(annotator->view->profile)
+			? "print it with 'perf script -F +srcline'"
+			: "compile with -g, say where the files are with --root or --image-path, or use --assembly";
 	if (!listing.lines.by_file.keys.count)
-		return error_new(
-			OPA_ERROR_USAGE,
-			"%s: no sample has a source line; compile with -g, say where the files"
-			" are with --root or --image-path, or use --assembly",
-			annotator->view->name);
+		return error_new(OPA_ERROR_USAGE, "%s: no sample has a source line; %s",
+				 annotator->view->name, cure);
 	TRY(choose_files(&listing));
 	if (!listing.rows.count)
 		TRY(notices_warn(annotator->notices,

@@ -173,6 +173,39 @@ matches_with_any_fields() {
 	equal "$("$BUILD_DIR/tests/tools/list_samples" text.opa | cut -f 10 | sort -u | xargs)" '0 1 2'
 }
 
+@test "a text of many blocks gives the same archive when no thread can be had" {
+	[[ -z ${SANITIZED:-} ]] || skip 'the sanitizers need more address space'
+	python3 "$SOURCE_DIR/tests/tools/random_script.py" 1 6000 | sed '$d' >text
+	(($(stat -c %s text) > 10 << 20))
+	opimport -o threads.opa text 2>/dev/null
+	# Each thread's stack would be larger than the address space.
+	(ulimit -s 4000000 -v 2000000 && opimport -o alone.opa text 2>/dev/null)
+	cmp threads.opa alone.opa
+}
+
+@test "headings that differ in one character are each read for themselves" {
+	headings=('app 17/17 1.000001: 100 cycles:' 'app 17/17 1.000002: 200 cycles:'
+		'app 17/18 1.000003: 200 cycles:' 'apq 17/18 1.000004: 200 cycles:'
+		'apq 17/18 1.000005:  20 cycles:' 'apq 17/18 1.000006:  20 cyclez:')
+	printf '%s\n\t10 f (/app)\n\n' "${headings[@]}" >text
+	equal "$(opconvert -f perf-script -o - text 2>/dev/null | grep ^ap | xargs)" \
+		"$(xargs <<<"${headings[*]}")"
+}
+
+@test "what is said of missing names, lines and code is what can be done for a text" {
+	printf '%s\n' 'app 7 1.000001: 1 cpu-clock:' $'\t10 [unknown] (/bin/sh)' '' >no-symbols
+	printf '%s\n' 'app 7 1.000001: 1 cpu-clock:' $'\t10' '' >no-fields
+	for text in no-symbols no-fields; do
+		opimport -o $text.opa $text 2>/dev/null
+		equal "$(info $text.opa '.caveats[].kind | select(. != "few-samples")')" names-not-printed
+	done
+	sample_text >text
+	exits 1 opannotate --source text
+	contains "$stderr" "perf script -F +srcline"
+	exits 1 opannotate --assembly text
+	contains "$stderr" "give its perf.data"
+}
+
 @test "a stack is cut at the first caller that lies in no mapping" {
 	printf '%s\n' 'app 7 1.000001: 1 cpu-clock:' $'\t10 leaf (/app)' $'\t20 caller (/app)' \
 		$'\t7 [unknown] ([unknown])' $'\t30 stale (/app)' '' >text
