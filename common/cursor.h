@@ -119,6 +119,7 @@ static inline bool is_field_separator(char c)
 static inline struct opa_bytes cursor_field(struct cursor *cursor)
 {
 	size_t start = 0;
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): next is set if any are left.
 	while (start < cursor->left && is_field_separator(cursor->next[start]))
 		start++;
 	size_t end = start;

@@ -31,7 +31,7 @@ struct fingerprint hash_fingerprint(struct opa_bytes bytes)
 __attribute__((flatten)) struct fingerprint hash_link(struct fingerprint chain,
 						      struct opa_bytes bytes)
 {
-	// XXH3 is at its quickest for this size, and takes half as long for 64 bits as for 128.
+	// XXH3 is quicker for 64 bits of each such piece than for 128 bits of the whole.
 	enum {
 		PIECE_SIZE = 128
 	};

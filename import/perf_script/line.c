@@ -243,7 +243,7 @@ static size_t take_fields_without_time(struct words *words, struct script_headin
 	return after;
 }
 
-/** With all of its helpers inlined, it takes half as long. */
+/** Its helpers are inlined, since their calls cost more than their work. */
 __attribute__((flatten)) struct script_heading script_parse_heading(struct opa_bytes line)
 {
 	struct script_heading heading = { 0 };
