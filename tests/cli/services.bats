@@ -168,7 +168,7 @@ has_ended() {
 
 @test "that time is spread over the recording, although it comes to light at the end" {
 	become_public brood
-	"${as_user[@]}" ./operf -F 99 -o run.opa ./brood pool 6 0 100
+	"${as_user[@]}" ./operf -F 99 -o run.opa ./brood pool 6 0 80
 	opconvert -f perf-script -o text run.opa 'stack:*unsampled*'
 	between "$(samples_in run.opa '[unsampled]')" 5 60
 	equal "$(grep -oE '[0-9]+\.[0-9]+:' text | sort -u | wc -l)" "$(samples_in run.opa '[unsampled]')"

@@ -16,7 +16,8 @@ __attribute__((noinline)) void choose(unsigned turn)
 
 int main(void)
 {
-	for (unsigned turn = 0; turn < 100000000; turn++)
+	// The step has a discriminator of its own, and must take long enough to be sampled.
+	for (unsigned turn = 0; turn < 100000000; turn++, sink /= 3)
 		choose(turn);
 	return 0;
 }

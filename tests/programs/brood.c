@@ -108,7 +108,9 @@ static void run_one(const char *scenario)
 		pthread_join(thread, NULL);
 	} else if (strcmp(scenario, "pool") == 0) {
 		pthread_create(&thread, NULL, work_and_stay, NULL);
-		sem_wait(&done);
+		// Waking straight after the thread, this one would take over its unsampled time.
+		while (sem_trywait(&done) != 0)
+			usleep(1000 * (useconds_t)first_ms + 1000);
 	} else if (strcmp(scenario, "late") == 0 || is_eager) {
 		await_go();
 		pthread_create(&thread, NULL, first, NULL);
