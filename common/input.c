@@ -70,9 +70,8 @@ struct opa_error *input_peek(struct input *input, size_t wanted, struct opa_byte
 struct opa_error *input_line(struct input *input, size_t limit, struct opa_bytes *ret)
 {
 	for (size_t searched = 0;;) {
-		struct opa_bytes ahead = input_buffered(input);
-		if (ahead.size == searched)
-			TRY(input_peek(input, searched + 1, &ahead));
+		struct opa_bytes ahead;
+		TRY(input_peek(input, searched + 1, &ahead));
 		const char *newline =
 			memchr(ahead.data + searched, input->lines_end_in_returns ? '\r' : '\n',
 			       ahead.size - searched);

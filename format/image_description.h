@@ -40,10 +40,7 @@ static inline bool image_is_from_text(const struct opa_image *image)
 /** Whether every run was read from such a text. */
 static inline bool profile_is_from_text(const struct opa_profile *profile)
 {
-	for (opa_index i = 1; i <= opa_count(profile, OPA_RUNS); i++)
-		if (!bytes_are(opa_text_get(profile, opa_runs(profile)[i].sampler), "perf script"))
-			return false;
-	return opa_count(profile, OPA_RUNS);
+	return opa_count(profile, OPA_RUNS) && profile_runs_are_from(profile, "perf script");
 }
 
 #endif

@@ -114,6 +114,9 @@ void profile_clear(struct opa_profile *profile, enum opa_table table);
 struct opa_error *profile_count_losses(const struct opa_profile *profile, enum opa_loss_kind kind,
 				       int64_t *ret);
 
+/** Whether no run has any other sampler than @p sampler. */
+bool profile_runs_are_from(const struct opa_profile *profile, const char *sampler);
+
 /** Stores what only a collector or an importer knows. @p event is 0 if it holds for all. */
 struct opa_error *profile_add_caveat(struct opa_profile *profile, opa_index run, opa_index event,
 				     const struct caveat *caveat);

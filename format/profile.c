@@ -103,6 +103,14 @@ struct opa_error *profile_count_losses(const struct opa_profile *profile, enum o
 	return NULL;
 }
 
+bool profile_runs_are_from(const struct opa_profile *profile, const char *sampler)
+{
+	for (opa_index i = 1; i <= opa_count(profile, OPA_RUNS); i++)
+		if (!bytes_are(opa_text_get(profile, opa_runs(profile)[i].sampler), sampler))
+			return false;
+	return true;
+}
+
 struct opa_error *profile_add_caveat(struct opa_profile *profile, opa_index run, opa_index event,
 				     const struct caveat *caveat)
 {

@@ -55,19 +55,11 @@ static int compare_codes(const void *left, const void *right, void *context)
 	       COMPARE(a->measure, b->measure) ?: COMPARE(a->is_weight, b->is_weight);
 }
 
-static bool is_from_pprof(const struct opa_profile *profile)
-{
-	for (opa_index i = 1; i <= opa_count(profile, OPA_RUNS); i++)
-		if (!bytes_are(opa_text_get(profile, opa_runs(profile)[i].sampler), "pprof"))
-			return false;
-	return true;
-}
-
 /** Columns that came from pprof files go back in their own order: see import/pprof/events.h. */
 static struct opa_error *list_columns(struct writing *writing)
 {
 	TRY(export_columns(writing->job, &writing->columns));
-	if (is_from_pprof(writing->job->view->profile))
+	if (profile_runs_are_from(writing->job->view->profile, "pprof"))
 		vector_sort(&writing->columns, compare_codes, (void *)writing->job);
 	return NULL;
 }
@@ -113,7 +105,7 @@ static struct opa_error *weigh_counts(struct writing *writing)
 	const struct export_job *job = writing->job;
 	const struct opa_profile *profile = job->view->profile;
 	if (job->value == EXPORT_COUNT ||
-	    (opa_count(profile, OPA_RUNS) == 1 && is_from_pprof(profile)))
+	    (opa_count(profile, OPA_RUNS) == 1 && profile_runs_are_from(profile, "pprof")))
 		return NULL;
 	for (uint32_t i = 1; i <= job->measure_count; i++) {
 		const struct measure *measure = export_measure(job, i);

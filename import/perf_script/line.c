@@ -403,13 +403,21 @@ static bool is_unknown(struct opa_bytes function, struct opa_bytes image)
 	       parse_number(slice(open + 2, end_of(function)), 16, &(uint64_t){ 0 });
 }
 
+/** A frame is any text that starts with an address. @p rest gets what follows that. */
+static bool take_address(struct opa_bytes text, uint64_t *address, struct opa_bytes *rest)
+{
+	struct cursor cursor = cursor_over(bytes_trim(text), false);
+	bool found = parse_number(cursor_field(&cursor), 16, address);
+	*rest = cursor_rest(&cursor);
+	return found;
+}
+
 __attribute__((flatten)) bool script_parse_frame(struct opa_bytes text, struct script_frame *ret)
 {
 	*ret = (struct script_frame){ .function = bytes_of(""), .image = bytes_of("") };
-	struct cursor cursor = cursor_over(bytes_trim(text), false);
-	if (!parse_number(cursor_field(&cursor), 16, &ret->address))
+	struct opa_bytes rest;
+	if (!take_address(text, &ret->address, &rest))
 		return false;
-	struct opa_bytes rest = cursor_rest(&cursor);
 	ret->is_inlined = remove_suffix(&rest, " (inlined)");
 	take_image(&rest, ret);
 	rest = bytes_trim(rest);
@@ -433,10 +441,7 @@ static bool has_padded_address(struct opa_bytes text)
 
 bool script_is_frame(struct opa_bytes text)
 {
-	if (has_padded_address(text))
-		return true;
-	struct cursor cursor = cursor_over(bytes_trim(text), false);
-	return parse_number(cursor_field(&cursor), 16, &(uint64_t){ 0 });
+	return has_padded_address(text) || take_address(text, &(uint64_t){ 0 }, &text);
 }
 
 bool script_parse_source(struct opa_bytes line, struct script_source *ret)
